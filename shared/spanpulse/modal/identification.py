@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from spanpulse.errors import InputError
 from spanpulse.modal.bands import Band, halves, octave_bands
 from spanpulse.modal.candidate import Candidate, Reason
 from spanpulse.modal.clustering import cluster
-from spanpulse.modal.mode import Mode
+from spanpulse.modal.mode import Mode, WeakMode
 from spanpulse.modal.peak import Peak, reweighted, shape_of
 from spanpulse.modal.pooling import pooled
+from spanpulse.modal.runs import separate_runs
 from spanpulse.modal.selection import select
 from spanpulse.modal.shapes import normalised
 from spanpulse.modal.spectrum import Lines, Spectrum, spectra_of
@@ -55,7 +56,8 @@ class Identification:
     """Modes, tones and rejected candidates by rising frequency, within the band that was searched.
 
     ``left_out`` gives the reason for each channel that could not be used. ``set_aside_s`` is the length of
-    loud spells that were passed over because they hid the modes.
+    loud spells that were passed over because they hid the modes. If there were several ``runs``, each was
+    analysed alone, and the other fields are those of the first.
     """
 
     modes: tuple[Mode, ...]
@@ -65,15 +67,46 @@ class Identification:
     left_out: dict[str, str] = field(default_factory=dict)
     stabilisation: tuple[Stabilisation, ...] = ()
     set_aside_s: float = 0.0
+    weak_modes: tuple[WeakMode, ...] = ()
+    runs: tuple[Run, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One of several runs or set-ups, and what it shows."""
+
+    name: str
+    record: Record
+    found: Identification
 
 
 @one_thread()
-def identify(record: Record, band_hz: tuple[float, float] | None = None) -> Identification:
-    """The modes in a record of ambient vibration, at all frequencies that it resolves or within ``band_hz``.
+def identify(record: Record | Sequence[Record], band_hz: tuple[float, float] | None = None) -> Identification:
+    """The modes in a record of vibration, at all frequencies that it resolves or within ``band_hz``.
+
+    Several records, and the parts of one that long gaps divide, are separate runs.
 
     Raises:
         InputError: if the record is too short, has no usable channel, or does not reach the band.
     """
+    records = [record] if isinstance(record, Record) else record
+    parts = [part for each in records for part in separate_runs(each)]
+    if not parts:
+        raise InputError("There is no record to analyse.")
+    if len(parts) == 1:
+        return _identify_run(parts[0], band_hz)
+    runs = [_run(f"Run {number}", part, band_hz) for number, part in enumerate(parts, start=1)]
+    return replace(runs[0].found, runs=tuple(runs))
+
+
+def _run(name: str, record: Record, band_hz: tuple[float, float] | None) -> Run:
+    try:
+        return Run(name, record, _identify_run(record, band_hz))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+
+
+def _identify_run(record: Record, band_hz: tuple[float, float] | None) -> Identification:
     if len(record.channels) > MOST_CHANNELS:
         raise InputError(
             f"The record has {len(record.channels):,} channels, and the limit is {MOST_CHANNELS:,}. "

@@ -40,3 +40,10 @@ class Mode:
     @property
     def phase_deviation_deg(self) -> float:
         return shapes.phase_deviation_deg(self.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class WeakMode(Mode):
+    """A peak that is more than noise, but that an engineer should not rely on, for the ``reason`` given."""
+
+    reason: str = ""

@@ -3,14 +3,23 @@
 import math
 from typing import Any
 
-from spanpulse.modal.identification import Identification
+from spanpulse.modal.identification import Identification, Run
 from spanpulse.modal.mode import Mode
+from spanpulse.modal.shapes import mac
 from spanpulse.record import Record
 
 MODE_HEADERS = ("Mode", "Frequency (Hz) ± σ", "Damping (%) ± σ", "Significance (σ)", "Collinearity")
+WEAK_HEADERS = ("Frequency (Hz) ± σ", "Damping (%) ± σ", "Why it is not listed as a mode")
+
+_SAME_SHAPE = 0.8  # MAC
+_LARGEST_CHANGE = 0.3  # of a frequency between runs
+_LEAST_CHANGE = 0.01
+_CERTAIN = 4  # standard deviations
 
 
 def as_json(record: Record, found: Identification) -> dict[str, Any]:
+    """With several runs, the top level repeats the first of ``runs``."""
+    record = found.runs[0].record if found.runs else record
     return {
         "rate_hz": record.rate_hz,
         "duration_s": record.duration_s,
@@ -21,7 +30,12 @@ def as_json(record: Record, found: Identification) -> dict[str, Any]:
         "band_hz": list(found.band_hz),
         "tones_hz": list(found.tones_hz),
         "modes": [_mode_as_json(mode) for mode in found.modes],
+        "weak_modes": [_mode_as_json(mode) for mode in found.weak_modes],
         "rejected": [vars(rejection) for rejection in found.rejected],
+        "runs": [
+            {"name": run.name, "start_s": run.record.start_s} | as_json(run.record, run.found)
+            for run in found.runs
+        ],
     }
 
 
@@ -49,6 +63,50 @@ def mode_rows(found: Identification) -> list[tuple[str, ...]]:
     ]
 
 
+def weak_rows(found: Identification) -> list[tuple[str, ...]]:
+    return [
+        (
+            _with_error(mode.frequency_hz, mode.frequency_std_hz),
+            _with_error(100 * mode.damping_ratio, 100 * mode.damping_ratio_std),
+            mode.reason,
+        )
+        for mode in found.weak_modes
+    ]
+
+
+def runs_of(record: Record, found: Identification) -> tuple[Run, ...]:
+    """What to show in turn: the runs, or the one record as a run without a name."""
+    return found.runs or (Run("", record, found),)
+
+
+def run_remarks(found: Identification) -> list[str]:
+    """That there were several runs, and which modes certainly differ from the first run's."""
+    if not found.runs:
+        return []
+    sentences = [f"These are {len(found.runs)} separate runs or set-ups, and each was analysed alone."]
+    for run in found.runs[1:]:
+        if run.record.channels == found.runs[0].record.channels and (changes := _changes(found, run.found)):
+            sentences.append(f"{run.name} differs from the first: {'; '.join(changes)}.")
+    return sentences
+
+
+def _changes(before: Identification, after: Identification) -> list[str]:
+    changes = []
+    for old in before.modes:
+        alike = [new for new in after.modes if mac(old.shape, new.shape) > _SAME_SHAPE]
+        if not alike:
+            continue
+        new = min(alike, key=lambda mode: abs(mode.frequency_hz - old.frequency_hz))
+        change = new.frequency_hz / old.frequency_hz - 1
+        by_chance = _CERTAIN * math.hypot(old.frequency_std_hz, new.frequency_std_hz) / old.frequency_hz
+        nearest = min(before.modes, key=lambda mode: abs(mode.frequency_hz - new.frequency_hz))
+        if nearest is old and max(by_chance, _LEAST_CHANGE) < abs(change) < _LARGEST_CHANGE:
+            changes.append(
+                f"{old.frequency_hz:.4g} Hz became {new.frequency_hz:.4g} Hz ({100 * change:+.1f} %)"
+            )
+    return changes
+
+
 def remarks(found: Identification) -> list[str]:
     sentences = [f"Channel {name} was left out: it is {why}." for name, why in found.left_out.items()]
     if found.set_aside_s:
@@ -56,6 +114,11 @@ def remarks(found: Identification) -> list[str]:
     if found.tones_hz:
         listed = ", ".join(f"{tone_hz:.5g}" for tone_hz in found.tones_hz)
         sentences.append(f"Tones from machinery or hum, which are not modes: {listed} Hz.")
+    if found.weak_modes:
+        sentences.append(
+            f"Peaks too weak or doubtful to list: {len(found.weak_modes)}. "
+            "The report and the JSON output give them, with the reasons."
+        )
     if not found.modes:
         sentences.append(
             "No mode stands out from the noise. A longer record, or a busier hour, may show some."
