@@ -12,6 +12,7 @@ from distributed import Client, LocalCluster
 
 from spanpulse import read_table
 from spanpulse.errors import InputError
+from spanpulse.readers.options import ReadingOptions
 from spanpulse.simulator import Bridge
 from spanpulse.simulator.bridge import CHILLON_MODES, START_S
 from spanpulse.times import HOUR_S, parse_time
@@ -164,7 +165,8 @@ def test_a_files_temperature_goes_into_the_table(tmp_path):
 
 
 def laid_out(names, **options):
-    timeline = lay_out({(Path(name),): Findings(duration_s=600) for name in names}, ArchiveOptions(**options))
+    settings = ArchiveOptions(reading=ReadingOptions(**options))
+    timeline = lay_out({(Path(name),): Findings(duration_s=600) for name in names}, settings)
     return {str(files[0]): start_s for files, start_s in timeline.starts_s.items()}
 
 
@@ -199,7 +201,9 @@ def test_no_recording_is_dropped_in_silence(tmp_path):
         np.save(tmp_path / name, samples)
     for number in range(9):
         (tmp_path / f"empty{number}.npy").touch()
-    archive = track_archive([tmp_path], tmp_path / "t.csv", ArchiveOptions(300, rate_hz=25))
+    archive = track_archive(
+        [tmp_path], tmp_path / "t.csv", ArchiveOptions(300, reading=ReadingOptions(rate_hz=25))
+    )
     assert list(archive.table.time_s) == [parse_time("2024-04-10"), parse_time("2024-04-11")]
     repeated, empty, undated = archive.problems
     assert "morning.npy: It has the same times as" in repeated

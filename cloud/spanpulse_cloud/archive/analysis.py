@@ -9,6 +9,7 @@ import numpy as np
 from spanpulse.errors import InputError
 from spanpulse.modal.identification import identify
 from spanpulse.modal.mode import Mode
+from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Series
 from spanpulse.readers.records import read_with_temperatures
 from spanpulse.record import Record
@@ -20,11 +21,8 @@ _LEAST_SHARE_OF_WINDOW = 0.5
 class ArchiveOptions:
     window_s: float = 600.0
     band_hz: tuple[float, float] | None = None
-    rate_hz: float | None = None
     channels: tuple[str, ...] | None = None
-    timezone: str | None = None
-    day_first: bool | None = None
-    decimal: str | None = None
+    reading: ReadingOptions = field(default_factory=ReadingOptions)
 
 
 @dataclass(frozen=True)
@@ -62,14 +60,7 @@ def analyse(job: Job) -> Findings:
     options = job.options
     logging.getLogger("spanpulse.readers").setLevel(logging.ERROR)
     try:
-        record, temperatures = read_with_temperatures(
-            job.files,
-            rate_hz=options.rate_hz,
-            channels=options.channels,
-            timezone=options.timezone,
-            day_first=options.day_first,
-            decimal=options.decimal,
-        )
+        record, temperatures = read_with_temperatures(job.files, options.reading, options.channels)
     except (InputError, OSError) as error:
         return Findings(problem=str(error))
     count = int(record.duration_s / options.window_s + 1 - _LEAST_SHARE_OF_WINDOW)

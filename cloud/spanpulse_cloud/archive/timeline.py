@@ -35,16 +35,16 @@ def lay_out(findings: Mapping[Recording, Findings], options: ArchiveOptions) -> 
     """Recordings whose names give the same time follow one another, as do those of an undated archive."""
     starts_s = {files: found.start_s for files, found in findings.items() if found.start_s is not None}
     others = [files for files in findings if files not in starts_s]
-    named = _named_times({files: files[0] for files in others}, options.day_first)
+    named = _named_times({files: files[0] for files in others}, options.reading.day_first)
     if not (starts_s or named):
-        named = _folder_times(others, options.day_first)
+        named = _folder_times(others, options.reading.day_first)
     dated = bool(starts_s or named)
     problems: dict[Recording, str] = {}
     taken_s: dict[float, float] = defaultdict(float)
     guessed = 0
     for files in others:
         try:
-            first_s = _in_utc(named.get(files), options.timezone) if dated else 0.0
+            first_s = _in_utc(named.get(files), options.reading.timezone) if dated else 0.0
         except InputError as error:
             problems[files] = f"{files[0]}: {error}"
         else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,17 +11,17 @@ from typer import Option
 from spanpulse.console import print_json, print_table, progress
 from spanpulse.errors import InputError
 from spanpulse.files import check_outputs
+from spanpulse.readers.options import ReadingOptions
 from spanpulse_cloud.commands import training_options as shared
 from spanpulse_cloud.commands.options import (
     AsJson,
-    DayFirst,
-    Decimal,
     Report,
-    TableFile,
-    Timezone,
+    TableFiles,
     Weather,
+    files_name,
     names,
 )
+from spanpulse_cloud.commands.reading import GUESSED, reads_files
 
 if TYPE_CHECKING:
     from spanpulse.settings.alarms import AlarmSettings
@@ -38,8 +39,9 @@ Budget = Annotated[float | None, Option(metavar="N", min=1e-3, max=1e3, help="Th
 Detectors = Annotated[str | None, Option(metavar="A,B", help=f"Compare with the papers' rules: {_DETECTORS}")]
 
 
+@reads_files
 def assess(
-    table: TableFile,
+    files: TableFiles,
     bundle: BundleFile = None,
     baseline: shared.Baseline = None,
     output: Rows = None,
@@ -55,11 +57,9 @@ def assess(
     false_alarms_per_decade: Budget = None,
     detectors: Detectors = None,
     seed: shared.Seed = 0,
-    timezone: Timezone = None,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
     as_json: AsJson = False,
     report: Report = None,
+    reading: ReadingOptions = GUESSED,
 ) -> None:
     """Say whether, when and where a structure has changed."""
     from spanpulse.bundle import Bundle
@@ -67,16 +67,15 @@ def assess(
     from spanpulse.writers import write_table
     from spanpulse_cloud.pages.assess_summary import Summary
 
-    check_outputs([output, report], [table, bundle, weather, site, Path(slope) if slope else None])
+    check_outputs([output, report], [*files, bundle, weather, site, Path(slope) if slope else None])
     options: dict[str, Any] = {"baseline": baseline, "targets": targets, "drivers": drivers}
     options |= {"kernel": kernel, "slope": slope, "cointegrate": cointegrate}
     _check_source(bundle, {**options, "model": None if model == "auto" else model, "seed": seed or None})
-    alarms, sensors, timezone = _rules(site, exclude or [], false_alarms_per_decade, timezone)
+    alarms, sensors, timezone = _rules(site, exclude or [], false_alarms_per_decade, reading.timezone)
+    reading = replace(reading, timezone=timezone)
     trained = Bundle.load(bundle) if bundle else None
     channels = list(trained.manifest.ranges) if trained else shared.named_channels(targets, drivers)
-    history = shared.read_history(
-        table, weather, channels=channels, timezone=timezone, day_first=day_first, decimal=decimal
-    )
+    history = shared.read_history(files, weather, channels, reading)
     if trained is None:
         trained = shared.train_from_options(
             history, **options, model=model, seed=seed, timezone=timezone, alarms=alarms
@@ -89,7 +88,7 @@ def assess(
     if report:
         from spanpulse_cloud.pages.assess import assessment_page
 
-        assessment_page(summary, history, table.name).write(report)
+        assessment_page(summary, history, files_name(files)).write(report)
     print_json(summary.document()) if as_json else _print(summary)
 
 

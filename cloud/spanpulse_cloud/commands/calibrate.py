@@ -8,40 +8,39 @@ from typer import Argument, Option
 
 from spanpulse.console import print_json, print_table, progress
 from spanpulse.files import check_outputs
-from spanpulse_cloud.commands.options import AsJson, DayFirst, Decimal, Report, TableFile, Timezone, Weather
+from spanpulse.readers.options import ReadingOptions
+from spanpulse_cloud.commands.options import AsJson, Report, TableFiles, Weather, files_name
+from spanpulse_cloud.commands.reading import GUESSED, reads_files
 from spanpulse_cloud.commands.training_options import read_history
 
 
+@reads_files
 def calibrate(
     model: Annotated[Path, Argument(metavar="MODEL.toml", help="A beam or frame, with the springs to fit.")],
-    table: TableFile,
+    files: TableFiles,
     temperature: Annotated[
         str | None, Option(metavar="COLUMN", help="Default: the first temperature.")
     ] = None,
     weather: Weather = None,
-    timezone: Timezone = None,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
     as_json: AsJson = False,
     report: Report = None,
+    reading: ReadingOptions = GUESSED,
 ) -> None:
     """Fit the support springs of a finite-element model to identified frequencies."""
-    check_outputs([report], [model, table, weather])
+    check_outputs([report], [model, *files, weather])
     from spanpulse_cloud.frame_file import read_frame_model
     from spanpulse_cloud.pages.calibrate_tables import tables
     from spanpulse_models.calibration import analysis
 
     frame = read_frame_model(model)
     channels = [*frame.modes, *filter(None, [temperature])]
-    history = read_history(
-        table, weather, channels=channels, timezone=timezone, day_first=day_first, decimal=decimal
-    )
+    history = read_history(files, weather, channels, reading)
     with progress("Fitting the springs") as on_progress:
         calibration = analysis.calibrate(frame, history, temperature=temperature, on_progress=on_progress)
     if report:
         from spanpulse_cloud.pages.calibrate import calibration_page
 
-        calibration_page(calibration, f"{model.name} and {table.name}").write(report)
+        calibration_page(calibration, f"{model.name} and {files_name(files)}").write(report)
     if as_json:
         return print_json({**asdict(calibration), "slopes": calibration.slopes})
     for title, headers, rows in tables(calibration):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,9 +10,12 @@ from typer import Argument, Option
 
 from spanpulse.console import print_json, print_table, progress
 from spanpulse.files import check_outputs
-from spanpulse_cloud.commands.options import AsJson, DayFirst, Decimal, Report, Timezone
+from spanpulse.readers.options import ReadingOptions
+from spanpulse_cloud.commands.options import AsJson, Report
+from spanpulse_cloud.commands.reading import GUESSED, reads_files
 
 
+@reads_files
 def climate(
     bundle: Annotated[
         Path, Argument(metavar="BUNDLE", help="A bundle with a temperature among its drivers.")
@@ -36,11 +39,9 @@ def climate(
     first_year: Annotated[
         int | None, Option(metavar="YEAR", min=1800, help="Default: the end of the baseline.")
     ] = None,
-    timezone: Timezone = None,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
     as_json: AsJson = False,
     report: Report = None,
+    reading: ReadingOptions = GUESSED,
 ) -> None:
     """Project a structure's frequencies to 2100 under climate scenarios, and set them beside fatigue."""
     check_outputs([report], [bundle, observed])
@@ -54,12 +55,12 @@ def climate(
     check_outputs([report], files)
     loaded = Bundle.load(bundle)
     drivers = thermometers(loaded)
-    hints: dict[str, Any] = {"location": location, "day_first": day_first, "decimal": decimal}
+    conventions = replace(reading.for_other_files(), timezone=None)
     with progress("Driving the bundle") as on_progress:
         projection = project_climate(
             loaded,
-            [run for path in files for run in read_scenarios(path, **hints)],
-            read_observed(observed, drivers, daily_range_c=daily_range, timezone=timezone, **hints)
+            [run for path in files for run in read_scenarios(path, conventions, location=location)],
+            read_observed(observed, drivers, reading, location=location, daily_range_c=daily_range)
             if observed
             else None,
             first_year=first_year,

@@ -8,35 +8,29 @@ from typer import Argument
 from spanpulse.console import print_json, print_table, progress, say
 from spanpulse.errors import InputError
 from spanpulse.files import check_outputs
+from spanpulse.readers.options import ReadingOptions
 from spanpulse_cloud.commands import options
+from spanpulse_cloud.commands.reading import GUESSED, reads_files
 
 
+@reads_files
 def identify(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="The file or files of one record.")],
     rate: options.Rate = None,
     band: options.Band = None,
     channels: options.Channels = None,
-    timezone: options.Timezone = None,
-    day_first: options.DayFirst = None,
-    decimal: options.Decimal = None,
     as_json: options.AsJson = False,
     report: options.Report = None,
+    reading: ReadingOptions = GUESSED,
 ) -> None:
     """Find the modes in a record of vibration, with error bars."""
     check_outputs([report], files)
     from spanpulse.modal import identification, summary
     from spanpulse.readers.records import read_record
 
-    name = files[0].name + (f" and {len(files) - 1} more" if len(files) > 1 else "")
+    name = options.files_name(files)
     with progress(f"Analysing {name}"):
-        record = read_record(
-            files,
-            rate_hz=rate,
-            channels=options.names(channels),
-            timezone=timezone,
-            day_first=day_first,
-            decimal=decimal,
-        )
+        record = read_record(files, reading, rate_hz=rate, channels=options.names(channels))
         try:
             found = identification.identify(record, band)
         except InputError as error:

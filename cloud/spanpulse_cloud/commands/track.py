@@ -7,21 +7,21 @@ from typer import Argument, Option
 
 from spanpulse.console import print_json, print_table, progress, say
 from spanpulse.files import check_outputs
+from spanpulse.readers.options import ReadingOptions
 from spanpulse.times import parse_duration
 from spanpulse_cloud.commands.options import (
     AsJson,
     Band,
     Channels,
-    DayFirst,
-    Decimal,
     Rate,
     Report,
     Scheduler,
-    Timezone,
     names,
 )
+from spanpulse_cloud.commands.reading import GUESSED, reads_files
 
 
+@reads_files
 def track(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Records, or folders of them.")],
     output: Annotated[Path, Option("-o", "--output", metavar="TABLE.csv", help="A row for each window.")],
@@ -31,14 +31,12 @@ def track(
     channels: Channels = None,
     site: Annotated[Path | None, Option(help="Track the [[modes]] that this site file names.")] = None,
     scheduler: Scheduler = None,
-    timezone: Timezone = None,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
     as_json: AsJson = False,
     report: Report = None,
+    reading: ReadingOptions = GUESSED,
 ) -> None:
     """Track modes through an archive. Run it again to resume."""
-    from dataclasses import asdict
+    from dataclasses import asdict, replace
 
     from spanpulse.settings.site import load_site
     from spanpulse_cloud.archive.analysis import ArchiveOptions
@@ -47,10 +45,12 @@ def track(
 
     check_outputs([output, report], [*paths, site])
     settings = load_site(site) if site else None
+    timezone = reading.timezone
     if settings:
         band, timezone = band or settings.analysis.band_hz, timezone or settings.structure.timezone
     chosen = tuple(names(channels) or ()) or None
-    options = ArchiveOptions(parse_duration(window), band, rate, chosen, timezone, day_first, decimal)
+    reading = replace(reading, rate_hz=rate, timezone=timezone)
+    options = ArchiveOptions(parse_duration(window), band, chosen, reading)
     with progress("Identifying") as on_progress:
         known = settings.modes if settings else ()
         archive = track_archive(

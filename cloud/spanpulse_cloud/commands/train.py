@@ -9,15 +9,18 @@ from typer import Option
 
 from spanpulse.console import print_json, print_table, say
 from spanpulse.files import check_outputs
+from spanpulse.readers.options import ReadingOptions
 from spanpulse_cloud.commands import training_options as shared
-from spanpulse_cloud.commands.options import AsJson, DayFirst, Decimal, Report, TableFile, Timezone, Weather
+from spanpulse_cloud.commands.options import AsJson, Report, TableFiles, Weather, files_name
+from spanpulse_cloud.commands.reading import GUESSED, reads_files
 
 if TYPE_CHECKING:
     from spanpulse_models.training import Training
 
 
+@reads_files
 def train(
-    table: TableFile,
+    files: TableFiles,
     baseline: shared.Baseline = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="BUNDLE", help="Write the bundle.")
@@ -33,18 +36,14 @@ def train(
     structure: Annotated[str, Option(metavar="ID", help="The site that the bundle is for.")] = "",
     version: Annotated[int, Option(min=1, help="The bundle's version.")] = 1,
     seed: shared.Seed = 0,
-    timezone: Timezone = None,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
     as_json: AsJson = False,
     report: Report = None,
+    reading: ReadingOptions = GUESSED,
 ) -> None:
     """Learn a structure's healthy behaviour from a baseline, and compare the models."""
-    check_outputs([output, report], [table, weather, Path(slope) if slope and "=" not in slope else None])
+    check_outputs([output, report], [*files, weather, Path(slope) if slope and "=" not in slope else None])
     channels = shared.named_channels(targets, drivers)
-    history = shared.read_history(
-        table, weather, channels=channels, timezone=timezone, day_first=day_first, decimal=decimal
-    )
+    history = shared.read_history(files, weather, channels, reading)
     training = shared.train_from_options(
         history,
         baseline=baseline,
@@ -56,7 +55,7 @@ def train(
         cointegrate=cointegrate,
         exclude=exclude,
         seed=seed,
-        timezone=timezone,
+        timezone=reading.timezone,
         structure=structure,
         version=version,
     )
@@ -67,7 +66,7 @@ def train(
     if report:
         from spanpulse_cloud.pages.train import training_page
 
-        training_page(training, table.name).write(report)
+        training_page(training, files_name(files)).write(report)
     print_json(_document(training)) if as_json else _print(training)
 
 

@@ -13,6 +13,7 @@ from spanpulse.errors import InputError
 from spanpulse_cloud.commands.options import names
 
 if TYPE_CHECKING:
+    from spanpulse.readers.options import ReadingOptions
     from spanpulse.settings.alarms import AlarmSettings
     from spanpulse.table import Table
     from spanpulse_models.options import ModelOptions
@@ -45,22 +46,16 @@ Seed = Annotated[int, Option(min=0, help="For the random parts of training.")]
 
 
 def read_history(
-    path: Path,
-    weather: Path | None = None,
-    *,
-    channels: Sequence[str] = (),
-    timezone: str | None = None,
-    day_first: bool | None = None,
-    decimal: str | None = None,
+    files: Sequence[Path], weather: Path | None, channels: Sequence[str], reading: ReadingOptions
 ) -> Table:
     """The table with the weather joined to it, and with the ``channels`` spelt as they are given."""
     from spanpulse.readers.tables import read_table, respell
     from spanpulse.readers.weather import join_weather, read_weather
 
-    table = respell(read_table(path, timezone=timezone, day_first=day_first, decimal=decimal), channels)
+    table = respell(read_table(files, reading), channels)
     if weather is None:
         return table
-    readings = read_weather(weather, timezone=timezone, day_first=day_first, decimal=decimal)
+    readings = read_weather(weather, reading.for_other_files())
     return join_weather(table, readings, channels)
 
 

@@ -11,24 +11,25 @@ from typer import Option
 from spanpulse.console import print_json, print_table, progress
 from spanpulse.errors import InputError
 from spanpulse.files import check_outputs
+from spanpulse.readers.options import ReadingOptions
 from spanpulse_cloud.commands.options import (
     AsJson,
     Channels,
-    DayFirst,
-    Decimal,
     Report,
-    TableFile,
-    Timezone,
+    TableFiles,
     Weather,
+    files_name,
     names,
 )
+from spanpulse_cloud.commands.reading import GUESSED, reads_files
 
 if TYPE_CHECKING:
     from spanpulse_models.trends.analysis import Trends
 
 
+@reads_files
 def trends(
-    table: TableFile,
+    files: TableFiles,
     sensors: Annotated[
         Path | None, Option(metavar="META.csv", help="A row for each sensor: name, type, place…")
     ] = None,
@@ -45,14 +46,12 @@ def trends(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="BUNDLE", help="Write that bundle.")
     ] = None,
-    timezone: Timezone = None,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
     as_json: AsJson = False,
     report: Report = None,
+    reading: ReadingOptions = GUESSED,
 ) -> None:
     """Look for ageing: combinations of sensors in which the weather cancels and a drift remains."""
-    check_outputs([output, report], [table, sensors, weather, bundle])
+    check_outputs([output, report], [*files, sensors, weather, bundle])
     if (bundle is None) != (output is None):
         raise InputError("--bundle and -o go together: the first is read, and the second is written.")
     from spanpulse.readers.tables import read_columns, read_table, respell
@@ -60,13 +59,12 @@ def trends(
     from spanpulse_cloud.pages.trends_tables import tables
     from spanpulse_models.trends.analysis import find_trends
 
-    hints: dict[str, Any] = {"timezone": timezone, "day_first": day_first, "decimal": decimal}
     with progress("Searching for trends") as on_progress:
         found = find_trends(
-            respell(read_table(table, **hints), names(channels) or ()),
+            respell(read_table(files, reading), names(channels) or ()),
             channels=names(channels),
-            metadata=read_columns(sensors, decimal=decimal) if sensors else None,
-            weather=read_weather(weather, **hints) if weather else None,
+            metadata=read_columns(sensors, decimal=reading.decimal) if sensors else None,
+            weather=read_weather(weather, reading.for_other_files()) if weather else None,
             terms=terms,
             proxies=proxies,
             max_monotonicity=max_monotonicity,
@@ -77,7 +75,7 @@ def trends(
     if report:
         from spanpulse_cloud.pages.trends import trends_page
 
-        trends_page(found, table.name).write(report)
+        trends_page(found, files_name(files)).write(report)
     if as_json:
         return print_json(_document(found))
     for title, headers, rows in tables(found, most_sensors=10):

@@ -10,7 +10,7 @@ import numpy as np
 
 from spanpulse.errors import InputError
 from spanpulse.readers.messages import naming
-from spanpulse.readers.parts import Hints
+from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.tables import read_table, respell
 from spanpulse.readers.weather import read_weather
 from spanpulse.table import Table
@@ -35,29 +35,23 @@ def scenario_files(paths: Iterable[Path], location: str | None = None) -> list[P
 
 
 def read_scenarios(
-    path: str | PathLike[str],
-    *,
-    location: str | None = None,
-    day_first: bool | None = None,
-    decimal: str | None = None,
+    path: str | PathLike[str], options: ReadingOptions | None = None, *, location: str | None = None
 ) -> list[Run]:
     """The runs in one file, in °C. Where it holds several places, ``location`` is a name or ``LAT,LON``."""
     path = Path(path)
     with naming(path):
         if path.is_file() and is_netcdf(path):
             return read_netcdf(path, location)
-        return read_tabled(path, location, Hints(None, day_first, decimal))
+        return read_tabled(path, location, options or ReadingOptions())
 
 
 def read_observed(
     path: str | PathLike[str],
     thermometers: Sequence[str],
+    options: ReadingOptions | None = None,
     *,
     location: str | None = None,
     daily_range_c: float = USUAL_DAILY_RANGE_C,
-    timezone: str | None = None,
-    day_first: bool | None = None,
-    decimal: str | None = None,
 ) -> Table:
     """The structure's own table if it has the ``thermometers``; else a weather service's file, or NetCDF."""
     path = Path(path)
@@ -65,11 +59,9 @@ def read_observed(
         with naming(path):
             return _as_table(read_netcdf(path, location), daily_range_c)
     try:
-        weather = read_weather(path, timezone=timezone, day_first=day_first, decimal=decimal)
+        weather = read_weather(path, options)
     except InputError:
-        table = respell(
-            read_table(path, timezone=timezone, day_first=day_first, decimal=decimal), thermometers
-        )
+        table = respell(read_table(path, options), thermometers)
         if not set(thermometers) <= set(table.numbers):
             raise
         return table

@@ -11,15 +11,16 @@ import numpy as np
 
 from spanpulse.errors import InputError
 from spanpulse.readers.numbers import without_sentinels
-from spanpulse.readers.parts import Column, Hints, Sheet
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Column, Sheet
 from spanpulse.readers.source import read_parts
 from spanpulse.readers.timeline import split_time
 from spanpulse_cloud.scenarios import naming
 from spanpulse_models.climate.runs import Run, Statistic, days_at, years_of
 
 
-def read_tabled(path: Path, location: str | None, hints: Hints) -> list[Run]:
-    sheets = [part for part in read_parts(path, hints) if isinstance(part, Sheet)]
+def read_tabled(path: Path, location: str | None, options: ReadingOptions) -> list[Run]:
+    sheets = [part for part in read_parts(path, options) if isinstance(part, Sheet)]
     if not sheets:
         raise InputError("It is neither a table nor a NetCDF file.")
     sources = [Path(sheet.source or path.name) for sheet in sheets]
@@ -28,14 +29,16 @@ def read_tabled(path: Path, location: str | None, hints: Hints) -> list[Run]:
         run
         for sheet, source in zip(sheets, sources, strict=True)
         if source in wanted
-        for run in _runs(sheet, source, path, location, hints)
+        for run in _runs(sheet, source, path, location, options)
     ]
 
 
-def _runs(sheet: Sheet, source: Path, path: Path, location: str | None, hints: Hints) -> Iterator[Run]:
+def _runs(
+    sheet: Sheet, source: Path, path: Path, location: str | None, options: ReadingOptions
+) -> Iterator[Run]:
     named = naming.in_file_name(source) or naming.in_file_name(path)
     preamble = " ".join(cell for row in sheet.preamble for cell in row)
-    timeline, sheet = split_time(sheet, hints)
+    timeline, sheet = split_time(sheet, options)
     if not (timeline and timeline.dated):
         raise InputError("It has no column of dates or years.")
     years = years_of(days_at(timeline.time_s))

@@ -6,17 +6,18 @@ import re
 from abc import abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import NonNegativeInt, PositiveFloat
 
 from spanpulse.columns import is_temperature
 from spanpulse.errors import InputError
+from spanpulse.readers.options import ReadingOptions
 from spanpulse.record import Record
-from spanpulse.settings.section import Name, Section
+from spanpulse.settings.section import Duration, Name, Section
 from spanpulse.table import Table
 from spanpulse.times import Period
 from spanpulse_edge.sensors.channel import ACCELERATION, CELSIUS, GRAVITY, Channel, telling_name, temperature
@@ -28,13 +29,11 @@ _SAME_RATE = 1e-4
 # The reader's messages name options of the command line, which are keys in a site file.
 _KEYS = {
     "--rate": "'rate_hz'",
-    "--channels": "'channels'",
-    "--timezone": "'timezone'",
-    "--decimal": "'decimal'",
     "--day-first": "day_first = true",
     "--month-first": "day_first = false",
+    "--year-first": "year_first = true",
 }
-_OPTIONS = re.compile("|".join(_KEYS))
+_OPTION = re.compile(r"(?<![\w-])--([a-z]+(?:-[a-z]+)*)")
 
 
 class FileSettings(Section):
@@ -47,7 +46,22 @@ class FileSettings(Section):
     means: tuple[Name, ...] | None = None
     timezone: str | None = None
     day_first: bool | None = None
+    year_first: bool = False
     decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header_row: NonNegativeInt | None = None
+    missing: tuple[str | float, ...] | None = None
+    time_column: str | tuple[str, ...] | None = None
+    time_format: str | None = None
+    key_column: str | tuple[str, ...] | None = None
+    same_row: Duration | None = None
+
+    def reading_options(self, timezone: str) -> ReadingOptions:
+        """``timezone`` is the structure's."""
+        shared = self.model_dump(include={field.name for field in fields(ReadingOptions)})
+        shared |= {"timezone": self.timezone or timezone, "same_row_s": self.same_row}
+        return ReadingOptions(**shared)
 
 
 @dataclass(frozen=True)
@@ -93,7 +107,7 @@ class FileSensor(RecordedSensor):
                 path, start_s
             )
         except InputError as error:
-            raise InputError(_OPTIONS.sub(lambda option: _KEYS[option[0]], str(error))) from error
+            raise InputError(_OPTION.sub(_as_key, str(error))) from error
 
     def joined(self, stretches: Iterable[Period]) -> list[Period]:
         """Stretches in order, as one wherever a window can bridge the gap between them."""
@@ -108,10 +122,8 @@ class FileSensor(RecordedSensor):
     def fills_a_window(self, stretch: Period) -> bool:
         return stretch.end_s - stretch.start_s >= (1 - MOST_MISSING) * self.site.analysis.window
 
-    def _reading_options(self) -> dict[str, Any]:
-        settings = self.settings
-        timezone = settings.timezone or self.site.structure.timezone
-        return {"timezone": timezone, "day_first": settings.day_first, "decimal": settings.decimal}
+    def _reading_options(self) -> ReadingOptions:
+        return self.settings.reading_options(self.site.structure.timezone)
 
     def _load_record(self, path: Path, start_s: float | None) -> Contents:
         record, rest = self._read_records(path)
@@ -129,12 +141,11 @@ class FileSensor(RecordedSensor):
         from spanpulse.readers.records import read_record
 
         settings, options = self.settings, self._reading_options()
-        options["rate_hz"] = settings.rate_hz
-        record = read_record(path, channels=list(settings.channels) or None, **options)
+        record = read_record(path, options, channels=list(settings.channels) or None)
         if settings.means:
-            rest = read_record(path, channels=list(settings.means), **options)
+            rest = read_record(path, options, channels=list(settings.means))
         else:
-            every = read_record(path, every_channel=True, **options)
+            every = read_record(path, options, every_channel=True)
             pairs = zip(every.channels, every.units, strict=True) if settings.means is None else ()
             names = [
                 name for name, unit in pairs if is_temperature(name, unit) and name not in settings.channels
@@ -146,7 +157,7 @@ class FileSensor(RecordedSensor):
     def _load_table(self, path: Path, start_s: float | None) -> Contents:
         from spanpulse.readers.tables import read_table, respell
 
-        table, window_s = read_table(path, **self._reading_options()), self.site.analysis.window
+        table, window_s = read_table(path, self._reading_options()), self.site.analysis.window
         if names := self.settings.means:
             table = respell(table, names)
             table = replace(table, numbers={name: table.column(name) for name in names})
@@ -169,6 +180,10 @@ class FileSensor(RecordedSensor):
         names = {name: telling_name(self.channel_name(name), unit) for name, unit in units.items()}
         numbers = {names[name]: column for name, column in table.numbers.items()}
         return Table(table.time_s, numbers, units={names[name]: unit for name, unit in units.items()})
+
+
+def _as_key(option: re.Match[str]) -> str:
+    return _KEYS.get(option[0], repr(option[1].replace("-", "_")))
 
 
 def _rows(table: Table, start_s: float, duration_s: float) -> Table:

@@ -1,5 +1,6 @@
 """From series with their own starts and rates to one record."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,7 +21,7 @@ _SHARED_ENOUGH = 0.8
 _ON_GRID = 0.02
 
 
-def named_apart(series: Sequence[Series]) -> list[Series]:
+def clashing_names(series: Sequence[Series]) -> set[str]:
     """Series of one name are stretches of one channel, unless two files give it for the same time."""
     clashing = set()
     latest: dict[str, Series] = {}
@@ -29,7 +30,26 @@ def named_apart(series: Sequence[Series]) -> list[Series]:
         if last.source != found.source and _clash(last, found):
             clashing.add(found.name)
         latest[found.name] = max(last, found, key=lambda found: found.end_s)
-    if not clashing:
+    return clashing
+
+
+def between_gaps(series: Sequence[Series]) -> list[list[Series]]:
+    """The series in groups that are parted by gaps longer than any series."""
+    longest_s = max(found.end_s - found.start_s for found in series)
+    starts_s, end_s = [], -np.inf
+    for found in sorted(series, key=lambda found: found.start_s):
+        if found.start_s - end_s > longest_s:
+            starts_s.append(found.start_s)
+        end_s = max(end_s, found.end_s)
+    runs: list[list[Series]] = [[] for _ in starts_s]
+    for found in series:
+        runs[bisect_right(starts_s, found.start_s) - 1].append(found)
+    return runs
+
+
+def named_apart(series: Sequence[Series]) -> list[Series]:
+    """The series, with the name of its file before each name that clashes."""
+    if not (clashing := clashing_names(series)):
         return list(series)
     if not series[0].dated and not any(found.start_s for found in series):
         note("The files have no dates and the same channels, so they are taken as recorded side by side.")

@@ -1,7 +1,7 @@
 """What the readers tell the user: errors that name their file, and notes on what they left out."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from spanpulse.errors import InputError
@@ -18,6 +18,10 @@ def listed(names: Iterable[str]) -> str:
     shown = [repr(name[:60]) for name in dict.fromkeys(names)]
     more = f" and {len(shown) - _SHOWN} more" if len(shown) > _SHOWN else ""
     return ", ".join(shown[:_SHOWN]) + more
+
+
+def first_and_more(files: Sequence[object]) -> str:
+    return str(files[0]) + (f" and {len(files) - 1} more" if len(files) > 1 else "")
 
 
 @contextmanager

@@ -14,19 +14,6 @@ from spanpulse.arrays import Floats, Integers, Mask
 from spanpulse.errors import InputError
 
 
-@dataclass(frozen=True)
-class Hints:
-    """The user's answers to what a file may leave open."""
-
-    timezone: str | None = None
-    day_first: bool | None = None
-    decimal: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
-
-
 @dataclass(frozen=True, eq=False)
 class Column:
     """Numbers in a NumPy array, or text in an Arrow array. The name is empty where the file gives none."""

@@ -3,62 +3,73 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from os import PathLike
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from spanpulse.columns import in_celsius
 from spanpulse.errors import InputError
-from spanpulse.readers.alignment import align, named_apart
+from spanpulse.readers.alignment import align, between_gaps, clashing_names, named_apart
 from spanpulse.readers.channels import main_rate, measures_temperature, named_channels, vibration_channels
 from spanpulse.readers.file_names import time_in_name
 from spanpulse.readers.limits import MAX_VALUES, check_limit
-from spanpulse.readers.messages import listed, naming, note
-from spanpulse.readers.parts import Hints, Part, Series
+from spanpulse.readers.messages import first_and_more, listed, naming, note
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Part, Series
 from spanpulse.readers.series import dated_from, series_of
-from spanpulse.readers.source import SIDE_FILE_SHARE, read_parts
+from spanpulse.readers.source import SIDE_FILE_SHARE, Paths, as_files, read_parts
 from spanpulse.readers.zones import to_utc
 from spanpulse.record import Record
 
 _RATE_TOLERANCE = 0.05
 
-Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
-
 
 def read_record(
     paths: Paths,
+    options: ReadingOptions | None = None,
     *,
-    rate_hz: float | None = None,
     channels: Sequence[str] | None = None,
     every_channel: bool = False,
-    timezone: str | None = None,
-    day_first: bool | None = None,
-    decimal: str | None = None,
+    **changes: Any,
 ) -> Record:
     """Read one record from a file, or from several that follow one another or lie side by side in time.
 
     It has the named ``channels``, or ``every_channel``, or by default those that look like vibration.
-    ``rate_hz``, ``timezone``, ``day_first`` and ``decimal`` settle what a file leaves open.
+    Any field of ``ReadingOptions``, such as ``rate_hz`` or ``timezone``, may be given as a keyword.
     """
-    name, series = _read_files(paths, rate_hz, Hints(timezone, day_first, decimal))
+    options = ReadingOptions.of(options, changes)
+    name, series = _read_together(paths, options)
     with naming(name):
-        return _aligned(series if every_channel and not channels else _chosen(series, channels), rate_hz)[0]
+        return _aligned(series if every_channel and not channels else _chosen(series, channels), options)[0]
+
+
+def read_runs(
+    paths: Paths,
+    options: ReadingOptions | None = None,
+    *,
+    channels: Sequence[str] | None = None,
+    **changes: Any,
+) -> list[Record]:
+    """Like ``read_record``, but each set-up, and each stretch between long gaps, is a record of its own."""
+    options = ReadingOptions.of(options, changes)
+    name, files = _read_files(paths, options)
+    with naming(name):
+        if _are_setups(files, options):
+            note("The files have no dates and the same channels, so each is a run; or give --side-by-side.")
+            return [_aligned(_chosen(named_apart(series), channels), options)[0] for series in files]
+        return [_aligned(run, options)[0] for run in between_gaps(_chosen(_joined(files), channels))]
 
 
 def read_with_temperatures(
-    paths: Paths,
-    *,
-    rate_hz: float | None = None,
-    channels: Sequence[str] | None = None,
-    timezone: str | None = None,
-    day_first: bool | None = None,
-    decimal: str | None = None,
+    paths: Paths, options: ReadingOptions | None = None, channels: Sequence[str] | None = None
 ) -> tuple[Record, list[Series]]:
     """The record, and the files' temperatures at their own rates, timed from the record's start."""
-    name, series = _read_files(paths, rate_hz, Hints(timezone, day_first, decimal))
+    options = options or ReadingOptions()
+    name, series = _read_together(paths, options)
     with naming(name):
-        record, start_s = _aligned(_chosen(series, channels), rate_hz)
+        record, start_s = _aligned(_chosen(series, channels), options)
     return record, [
         replace(
             found, values=in_celsius(found.values, found.unit), unit="°C", start_s=found.start_s - start_s
@@ -68,46 +79,65 @@ def read_with_temperatures(
     ]
 
 
-def _read_files(paths: Paths, rate_hz: float | None, hints: Hints) -> tuple[str, list[Series]]:
-    """What to call the files in a message, and all that they hold."""
-    files = [Path(paths)] if isinstance(paths, str | PathLike) else list(dict.fromkeys(map(Path, paths)))
-    if not files:
-        raise InputError("Name at least one file to read.")
-    if rate_hz is not None and not (math.isfinite(rate_hz) and rate_hz > 0):
-        raise InputError(f"The sample rate must be a positive number of hertz, not {rate_hz}.")
-    series: list[Series] = []
+def _read_together(paths: Paths, options: ReadingOptions) -> tuple[str, list[Series]]:
+    name, files = _read_files(paths, options)
+    with naming(name):
+        if _are_setups(files, options):
+            raise InputError(
+                "The files have no dates and the same channels, so they may be separate runs. Read each by "
+                "itself, or give --side-by-side if they were recorded at the same time."
+            )
+        return name, _joined(files)
+
+
+def _read_files(paths: Paths, options: ReadingOptions) -> tuple[str, list[list[Series]]]:
+    """What to call the files in a message, and what each holds."""
+    files = as_files(paths)
+    held: list[list[Series]] = []
+    size = 0
     for file in files:
         with naming(file):
-            series += _read_series(file, rate_hz, hints, several=len(files) > 1)
-            check_limit(sum(found.size for found in series), MAX_VALUES, "values, with the files before it")
-    name = str(files[0]) if len(files) == 1 else f"{files[0]} and {len(files) - 1} more"
-    with naming(name):
-        return name, named_apart(_on_one_clock(series))
+            held.append(_read_series(file, options, several=len(files) > 1))
+            size += sum(found.size for found in held[-1])
+            check_limit(size, MAX_VALUES, "values, with the files before it")
+    return first_and_more(files), held
 
 
-def _read_series(file: Path, rate_hz: float | None, hints: Hints, several: bool) -> list[Series]:
-    parts = read_parts(file, hints)
+def _are_setups(files: list[list[Series]], options: ReadingOptions) -> bool:
+    """Whether undated files of several channels each give the same channels for the same time."""
+    series = list(chain(*files))
+    if options.side_by_side or len(files) < 2 or any(found.dated for found in series):
+        return False
+    return all(len(held) > 1 for held in files) and bool(clashing_names(series))
+
+
+def _joined(files: list[list[Series]]) -> list[Series]:
+    return named_apart(_on_one_clock(list(chain(*files))))
+
+
+def _read_series(file: Path, options: ReadingOptions, several: bool) -> list[Series]:
+    parts = read_parts(file, options)
     largest = max(part.size for part in parts)
-    series = [found for part in parts for found in _series_in(part, largest, rate_hz, hints)]
+    series = [found for part in parts for found in _series_in(part, largest, options)]
     if not series:
         raise InputError("It holds no samples.")
     named = None if any(found.dated for found in series) else time_in_name(file)
     if named and not named.is_numbered:
-        zone = "UTC" if named.is_utc else hints.timezone or "UTC"
+        zone = "UTC" if named.is_utc else options.timezone or "UTC"
         start_s = float(to_utc(np.array([named.shown_s]), zone)[0])
         series = dated_from(series, start_s, keep_offset=not named.has_clock)
     owner = file.with_suffix("").as_posix() if several else ""
     return [replace(found, source=f"{owner} {found.source}".strip()) for found in series]
 
 
-def _series_in(part: Part, largest: int, rate_hz: float | None, hints: Hints) -> list[Series]:
+def _series_in(part: Part, largest: int, options: ReadingOptions) -> list[Series]:
     """A small sheet beside a large one, such as a phone's list of its sensors, is no part of the record."""
     if isinstance(part, Series):
         return [part]
     is_small = part.size < SIDE_FILE_SHARE * largest
     try:
         with naming(part.source):
-            return [] if is_small and len(part) < 20 else series_of(part, rate_hz, hints)
+            return [] if is_small and len(part) < 20 else series_of(part, options.rate_hz, options)
     except InputError as error:
         if not is_small:
             raise
@@ -135,7 +165,8 @@ def _chosen(series: list[Series], channels: Sequence[str] | None) -> list[Series
     return named_channels(series, channels) if channels else vibration_channels(series)
 
 
-def _aligned(series: Sequence[Series], rate_hz: float | None) -> tuple[Record, float]:
+def _aligned(series: Sequence[Series], options: ReadingOptions) -> tuple[Record, float]:
+    rate_hz = options.rate_hz
     if not any(np.isfinite(found.values).any() for found in series):
         raise InputError("It has no values: every sample is NaN or marked as missing.")
     if rate_hz and abs(main_rate(series) / rate_hz - 1) > _RATE_TOLERANCE:

@@ -9,7 +9,8 @@ from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
 from spanpulse.readers.messages import listed, note
 from spanpulse.readers.numeric_times import unix_seconds
-from spanpulse.readers.parts import Column, Hints, Series, Sheet, distinct
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Column, Series, Sheet, distinct
 from spanpulse.readers.preamble import stated_count, stated_rate, stated_start
 from spanpulse.readers.spacing import CoarseError, Even, UnevenError, make_even
 from spanpulse.readers.stacked import by_sensor, side_by_side
@@ -24,16 +25,16 @@ _MOST_LIKELY_CHANNELS = 200
 _TIME_UNITS_S = (1.0, 1e-3, 1e-6, 1e-9)
 
 
-def series_of(sheet: Sheet, rate_hz: float | None, hints: Hints) -> list[Series]:
+def series_of(sheet: Sheet, rate_hz: float | None, options: ReadingOptions) -> list[Series]:
     """``rate_hz`` serves where neither the rows' times nor the lines above them give the rate."""
-    series = [found for block in side_by_side(sheet) for found in _block_series(block, rate_hz, hints)]
+    series = [found for block in side_by_side(sheet) for found in _block_series(block, rate_hz, options)]
     names = distinct([found.name for found in series])
     return [replace(found, name=name, source=sheet.source) for found, name in zip(series, names, strict=True)]
 
 
-def _block_series(sheet: Sheet, given_hz: float | None, hints: Hints) -> list[Series]:
+def _block_series(sheet: Sheet, given_hz: float | None, options: ReadingOptions) -> list[Series]:
     numbers = _sample_numbers(sheet)
-    timeline, sheet = split_time(sheet, hints, _LONGEST_GUESSED_STEP_S)
+    timeline, sheet = split_time(sheet, options, _LONGEST_GUESSED_STEP_S)
     if all(column.is_text for column in sheet.columns):
         raise InputError("It has no column of numbers besides the time.")
     stated_hz = stated_rate(sheet.preamble, sheet.decimal)
@@ -47,7 +48,7 @@ def _block_series(sheet: Sheet, given_hz: float | None, hints: Hints) -> list[Se
         is_stacked = timeline and len(by_sensor(timeline.time_s, sheet)) > 1
         timeline = timeline if is_stacked else _by_number(numbers, timeline, rate_hz)
     series = _by_timeline(timeline, sheet, rate_hz) if timeline else _untimed(sheet, rate_hz)
-    start_s = None if timeline and timeline.dated else _stated_start(sheet, hints)
+    start_s = None if timeline and timeline.dated else _stated_start(sheet, options)
     return series if start_s is None else dated_from(series, start_s)
 
 
@@ -190,12 +191,12 @@ def _named(columns: list[Column], even: Even, dated: bool) -> list[Series]:
     ]
 
 
-def _stated_start(sheet: Sheet, hints: Hints) -> float | None:
+def _stated_start(sheet: Sheet, options: ReadingOptions) -> float | None:
     if not (text := stated_start(sheet.preamble)):
         return None
     stamps = parse_stamps(pa.array([text]), None)
     if np.isnan(stamps.shown_s[0]):
         return None
     if np.isnan(stamps.offset_s[0]):
-        return float(to_utc(stamps.shown_s, zone_of("", sheet.preamble, hints.timezone))[0])
+        return float(to_utc(stamps.shown_s, zone_of("", sheet.preamble, options.timezone))[0])
     return float(stamps.shown_s[0] - stamps.offset_s[0])

@@ -6,10 +6,11 @@ import io
 import lzma
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
+from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -24,7 +25,8 @@ from spanpulse.readers.limits import (
     room_to_unpack,
 )
 from spanpulse.readers.messages import naming
-from spanpulse.readers.parts import Hints, Part
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Part
 from spanpulse.readers.text import read_bytes
 
 # The first bytes of a file, the module of `formats` that reads it, and what people call it.
@@ -48,27 +50,39 @@ _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _MAX_DEPTH = 2
 SIDE_FILE_SHARE = 0.05
 
+Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 
-def read_parts(path: Path, hints: Hints) -> list[Part]:
+
+def as_files(paths: Paths) -> list[Path]:
+    try:
+        files = [Path(paths)] if isinstance(paths, str | PathLike) else list(dict.fromkeys(map(Path, paths)))
+    except TypeError as error:
+        raise InputError(f"Give the path of a file, or several, not {type(paths).__name__}.") from error
+    if not files:
+        raise InputError("Name at least one file to read.")
+    return files
+
+
+def read_parts(path: Path, options: ReadingOptions) -> list[Part]:
     data = read_bytes(path)
-    parts = [part for part in _parts(data, hints, room_to_unpack(len(data)), depth=0) if part.size]
+    parts = [part for part in _parts(data, options, room_to_unpack(len(data)), depth=0) if part.size]
     if not parts:
         raise InputError("It holds no data.")
     return parts
 
 
-def _parts(data: bytes, hints: Hints, room: int, depth: int) -> list[Part]:
+def _parts(data: bytes, options: ReadingOptions, room: int, depth: int) -> list[Part]:
     if not data[:4096].strip() and not data.strip():
         raise InputError("It is empty.")
     opener = next((opener for magic, opener in _COMPRESSIONS if re.match(magic, data)), None)
     if (opener or data.startswith(b"PK\3\4")) and depth > _MAX_DEPTH:
         raise LimitError(f"It holds archives within archives, and the limit is {_MAX_DEPTH} deep.")
     if opener:
-        return _parts(_decompressed(opener(io.BytesIO(data)), room), hints, room, depth + 1)
+        return _parts(_decompressed(opener(io.BytesIO(data)), room), options, room, depth + 1)
     if data.startswith((b"PK\3\4", b"PK\5\6")):
         with _reading("zip"):
-            return _zipped_parts(data, hints, room, depth)
-    return _read(*format_of(data), data, hints)
+            return _zipped_parts(data, options, room, depth)
+    return _read(*format_of(data), data, options)
 
 
 def format_of(data: bytes) -> tuple[str, str]:
@@ -77,10 +91,10 @@ def format_of(data: bytes) -> tuple[str, str]:
     return next(known, ("delimited", "text"))
 
 
-def _read(module: str, kind: str, data: bytes, hints: Hints) -> list[Part]:
+def _read(module: str, kind: str, data: bytes, options: ReadingOptions) -> list[Part]:
     read = import_module(f"spanpulse.readers.formats.{module}").read
     with _reading(kind):
-        return read(data, hints)
+        return read(data, options)
 
 
 def _decompressed(stream: IO[bytes], room: int) -> bytes:
@@ -92,19 +106,19 @@ def _decompressed(stream: IO[bytes], room: int) -> bytes:
     return content.getvalue()
 
 
-def _zipped_parts(data: bytes, hints: Hints, room: int, depth: int) -> list[Part]:
+def _zipped_parts(data: bytes, options: ReadingOptions, room: int, depth: int) -> list[Part]:
     archive = zipfile.ZipFile(io.BytesIO(data))
     names, size = archive.namelist(), sum(member.file_size for member in archive.infolist())
     check_limit(len(names), MAX_MEMBERS, "files")
     check_unpacked(size, room)
     if _WORKBOOK_MEMBERS & set(names):
-        return _read("workbook", "spreadsheet", data, hints)
+        return _read("workbook", "spreadsheet", data, options)
     if names and all(name.endswith(".npy") for name in names):
-        return _read("npy", "NumPy", data, hints)
-    return _parts_of_members(archive, hints, room, depth)
+        return _read("npy", "NumPy", data, options)
+    return _parts_of_members(archive, options, room, depth)
 
 
-def _parts_of_members(archive: zipfile.ZipFile, hints: Hints, room: int, depth: int) -> list[Part]:
+def _parts_of_members(archive: zipfile.ZipFile, options: ReadingOptions, room: int, depth: int) -> list[Part]:
     """A member that cannot be read is passed over only if it is named, or as small, as a note on the data."""
     members = {PurePosixPath(member.filename): member for member in archive.infolist() if not member.is_dir()}
     members = {path: member for path, member in members.items() if not is_hidden(path)}
@@ -116,7 +130,7 @@ def _parts_of_members(archive: zipfile.ZipFile, hints: Hints, room: int, depth: 
             raise InputError("It is locked with a password; unpack it first.")
         try:
             with naming(path):
-                found = _parts(archive.read(members[path]), hints, room // len(members), depth + 1)
+                found = _parts(archive.read(members[path]), options, room // len(members), depth + 1)
         except InputError as error:
             if isinstance(error, LimitError) or members[path].file_size >= SIDE_FILE_SHARE * largest:
                 raise

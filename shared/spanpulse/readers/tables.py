@@ -16,8 +16,9 @@ from spanpulse.readers.limits import MAX_VALUES, check_limit
 from spanpulse.readers.messages import listed, naming, note
 from spanpulse.readers.numbers import without_sentinels
 from spanpulse.readers.numeric_times import counts_rows
-from spanpulse.readers.parts import Column, Hints, Part, Series, Sheet, as_numpy, distinct
-from spanpulse.readers.source import read_parts
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Column, Part, Series, Sheet, as_numpy, distinct
+from spanpulse.readers.source import Paths, as_files, read_parts
 from spanpulse.readers.stacked import by_sensor, side_by_side
 from spanpulse.readers.timeline import LAST_TIME_S, Timeline, split_time
 from spanpulse.readers.vocabulary import (
@@ -38,23 +39,27 @@ class _NoTimeError(InputError):
     pass
 
 
-def read_table(
-    path: str | PathLike[str],
-    *,
-    timezone: str | None = None,
-    day_first: bool | None = None,
-    decimal: str | None = None,
-) -> Table:
-    """Read a table, in order of time and without repeated rows. The keywords settle what is left open."""
-    hints = Hints(timezone, day_first, decimal)
-    with naming(path):
-        return table_of(read_parts(Path(path), hints), hints)
+def read_table(path: Paths, options: ReadingOptions | None = None, **changes: Any) -> Table:
+    """Read a table, or several as one, in order of time and without repeated rows.
+
+    Any field of ``ReadingOptions``, such as ``timezone``, may be given as a keyword.
+    """
+    options = ReadingOptions.of(options, changes)
+    tables = []
+    for file in as_files(path):
+        with naming(file):
+            tables.append((file.stem, table_of(read_parts(file, options), options)))
+    return _merged(_named_apart(tables)) if len(tables) > 1 else tables[0][1]
 
 
 def read_columns(path: str | PathLike[str], *, decimal: str | None = None) -> dict[str, Floats | Texts]:
     """Read a table that need have no time, such as a list of sensors. Rows keep the file's order."""
     with naming(path):
-        sheets = [part for part in read_parts(Path(path), Hints(decimal=decimal)) if isinstance(part, Sheet)]
+        sheets = [
+            part
+            for part in read_parts(Path(path), ReadingOptions(decimal=decimal))
+            if isinstance(part, Sheet)
+        ]
         if not sheets:
             raise InputError("It holds raw samples, not a table.")
     columns = max(sheets, key=lambda sheet: sheet.size).columns
@@ -73,14 +78,14 @@ def respell(table: Table, names: Iterable[str]) -> Table:
     )
 
 
-def table_of(parts: Sequence[Part], hints: Hints) -> Table:
+def table_of(parts: Sequence[Part], options: ReadingOptions) -> Table:
     """One table from the parts that have times, be they a sheet for each year or one for each sensor."""
     tables: list[tuple[str, Table]] = []
     untimed: list[InputError] = []
     for part in parts:
         try:
             with naming(part.source if len(parts) > 1 else ""):
-                tables.append((part.source, _merged(_tables_in(part, hints))))
+                tables.append((part.source, _merged(_tables_in(part, options))))
         except _NoTimeError as error:
             untimed.append(error)
     if not tables:
@@ -90,13 +95,13 @@ def table_of(parts: Sequence[Part], hints: Hints) -> Table:
     return _merged(_named_apart(tables)) if len(tables) > 1 else tables[0][1]
 
 
-def _tables_in(part: Part, hints: Hints) -> list[Table]:
+def _tables_in(part: Part, options: ReadingOptions) -> list[Table]:
     if isinstance(part, Series):
         time_s = part.start_s + np.arange(part.size) / part.rate_hz
         return [_table(time_s, [Column(part.name, part.values, part.unit)])]
     tables = []
     for block in side_by_side(part):
-        timeline, sheet = split_time(block, hints)
+        timeline, sheet = split_time(block, options)
         time_s = _seconds(timeline or _row_count(block))
         if all(column.is_text for column in sheet.columns) and not any(
             is_verdict(c.name) for c in sheet.columns

@@ -21,7 +21,8 @@ from spanpulse.readers.numeric_times import (
     rises,
     unix_seconds,
 )
-from spanpulse.readers.parts import Column, Hints, Sheet
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Column, Sheet
 from spanpulse.readers.stamps import Stamps, parse_clocks, parse_stamps, stamp_kind
 from spanpulse.readers.vocabulary import (
     is_unit,
@@ -55,7 +56,9 @@ class Timeline:
     unit_known: bool = True
 
 
-def split_time(sheet: Sheet, hints: Hints, longest_step_s: float = np.inf) -> tuple[Timeline | None, Sheet]:
+def split_time(
+    sheet: Sheet, options: ReadingOptions, longest_step_s: float = np.inf
+) -> tuple[Timeline | None, Sheet]:
     """The rows that have a time, and their columns other than times and counters.
 
     Bare numbers are not taken for dates if they would then be more than ``longest_step_s`` apart.
@@ -65,7 +68,7 @@ def split_time(sheet: Sheet, hints: Hints, longest_step_s: float = np.inf) -> tu
     if not candidates and longest_step_s == np.inf and not any(map(_kind_of, sheet.columns)):
         candidates = list(filter(_holds_dates, sheet.columns))[:1]
     calendar = _calendar_dates(sheet, candidates, longest_step_s)
-    stamped = _from_text(sheet, calendar, hints)
+    stamped = _from_text(sheet, calendar, options)
     counts = (
         _counted(column, longest_step_s)
         for column in candidates
@@ -112,7 +115,9 @@ def _finer(stamped: Timeline, counted: Timeline) -> Timeline:
     return stamped
 
 
-def _from_text(sheet: Sheet, calendar: tuple[Floats, list[Column]] | None, hints: Hints) -> Timeline | None:
+def _from_text(
+    sheet: Sheet, calendar: tuple[Floats, list[Column]] | None, options: ReadingOptions
+) -> Timeline | None:
     """Dates in text, or else the ``calendar``'s, with their times of day; or those times alone."""
     kinds = {column: _kind_of(column) for column in sheet.columns}
     ranked = sorted(filter(kinds.get, kinds), key=_rank)
@@ -121,11 +126,13 @@ def _from_text(sheet: Sheet, calendar: tuple[Floats, list[Column]] | None, hints
         dates, clocks = [column for column in dates if column is not dotted], [dotted]
     if dates:
         return _with_time_of_day(
-            parse_stamps(dates[0].values, hints.day_first), dates[:1], clocks, sheet, hints
+            parse_stamps(dates[0].values, options.day_first), dates[:1], clocks, sheet, options
         )
     if calendar:
         shown_s, columns = calendar
-        return _with_time_of_day(Stamps(shown_s, shown_s * np.nan, dated=True), columns, clocks, sheet, hints)
+        return _with_time_of_day(
+            Stamps(shown_s, shown_s * np.nan, dated=True), columns, clocks, sheet, options
+        )
     if clocks:
         return Timeline(_past_midnight(parse_clocks(clocks[0].values).shown_s), clocks[:1], dated=False)
     return None
@@ -159,7 +166,7 @@ def _calendar_dates(
 
 
 def _with_time_of_day(
-    stamps: Stamps, columns: list[Column], clocks: list[Column], sheet: Sheet, hints: Hints
+    stamps: Stamps, columns: list[Column], clocks: list[Column], sheet: Sheet, options: ReadingOptions
 ) -> Timeline:
     shown_s, offset_s = stamps.shown_s, stamps.offset_s
     dates_only = not np.nanmax(shown_s % DAY_S, initial=0)
@@ -175,7 +182,8 @@ def _with_time_of_day(
     zones = [column for column in sheet.columns if _ZONE_NAME.fullmatch(column.name)][:1]
     for label, rows in _by_label(zones, bare):
         time_s[rows] = to_utc(
-            shown_s[rows], zone_in_cell(label) or zone_of(f"{header} {label}", sheet.preamble, hints.timezone)
+            shown_s[rows],
+            zone_in_cell(label) or zone_of(f"{header} {label}", sheet.preamble, options.timezone),
         )
     return Timeline(time_s, [*columns, *zones])
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from spanpulse.arrays import Floats
 from spanpulse.columns import in_celsius, is_temperature
 from spanpulse.errors import InputError
 from spanpulse.readers.messages import listed, naming, note
-from spanpulse.readers.parts import Column, Hints, Sheet
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Column, Sheet
 from spanpulse.readers.source import read_parts
 from spanpulse.readers.tables import table_of
 from spanpulse.readers.vocabulary import find_name, words
@@ -79,23 +81,17 @@ _NOT_THE_AIR = re.compile(
 _THE_AIR = re.compile(r"t?air|ambient|outside|outdoor|luft\w*|au(ss|ß)en\w*|dry|t?mean|t?avg")
 
 
-def read_weather(
-    path: str | PathLike[str],
-    *,
-    timezone: str | None = None,
-    day_first: bool | None = None,
-    decimal: str | None = None,
-) -> Table:
+def read_weather(path: str | PathLike[str], options: ReadingOptions | None = None, **changes: Any) -> Table:
     """The file's columns, and ``air_temperature`` in °C. Humidity, wind, rain and sun get plain names too.
 
     ``timezone`` is for a file that neither states its zone nor comes from a service whose zone is known.
     """
-    hints = Hints(timezone, day_first, decimal)
+    options = ReadingOptions.of(options, changes)
     with naming(path):
-        parts = read_parts(Path(path), hints)
+        parts = read_parts(Path(path), options)
         columns = [column for part in parts if isinstance(part, Sheet) for column in part.columns]
         service = next((service for service in _SERVICES if _is_from(service, columns)), None)
-        table = table_of(parts, replace(hints, timezone="UTC") if service else hints)
+        table = table_of(parts, replace(options, timezone="UTC") if service else options)
         known = _from_service(table, service) if service else _from_names(table)
         if AIR_TEMPERATURE not in known.numbers:
             raise InputError(

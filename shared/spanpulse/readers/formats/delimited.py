@@ -14,7 +14,8 @@ from spanpulse.readers.cells import columns_of, make_sheet
 from spanpulse.readers.formats.spaced import with_tabs
 from spanpulse.readers.layout import HEAD_ROWS, Layout, Row, find_layout, kind_of
 from spanpulse.readers.limits import MAX_COLUMNS, MAX_VALUES, check_limit
-from spanpulse.readers.parts import Hints, Part
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Part
 from spanpulse.readers.text import decode
 
 _SEPARATORS = "\t;|, "
@@ -22,10 +23,10 @@ _HEAD_CHARACTERS = 1_000_000
 _SAMPLE_LINES = 20
 
 
-def read(data: bytes, hints: Hints) -> list[Part]:
+def read(data: bytes, options: ReadingOptions) -> list[Part]:
     text = decode(data).rstrip("\0\x1a")
     head = _head(text)
-    separator = _separator(head, hints.decimal)
+    separator = _separator(head, options.decimal)
     if separator == " ":
         text = with_tabs(text)
         head = _head(text)
@@ -39,7 +40,9 @@ def read(data: bytes, hints: Hints) -> list[Part]:
     check_limit(text.count("\n") * len(layout.names), MAX_VALUES, "values")
     _check_last_line(text, delimiter, rows[layout.first_row :])
     text = text[sum(map(len, head[: line_ends[layout.first_row]])) :]
-    return [make_sheet(_columns(text, delimiter, layout), layout, hints.decimal, semicolons=separator == ";")]
+    return [
+        make_sheet(_columns(text, delimiter, layout), layout, options.decimal, semicolons=separator == ";")
+    ]
 
 
 def _head(text: str) -> list[str]:

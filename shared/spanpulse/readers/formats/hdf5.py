@@ -8,12 +8,13 @@ import numpy as np
 
 from spanpulse.readers.formats.variables import note_objects, sheet_of
 from spanpulse.readers.limits import MAX_BYTES, MAX_COLUMNS, MAX_VALUES, check_limit
-from spanpulse.readers.parts import Hints, Part
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Part
 
 _RESERVED = ("#refs#", "#subsystem#")
 
 
-def read(data: bytes, hints: Hints) -> list[Part]:
+def read(data: bytes, options: ReadingOptions) -> list[Part]:
     with h5py.File(io.BytesIO(data)) as file:
         found: dict[str, h5py.HLObject] = {"": file}
         file.visititems(found.__setitem__)

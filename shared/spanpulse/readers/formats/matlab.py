@@ -11,14 +11,15 @@ from scipy.io import loadmat, whosmat
 
 from spanpulse.readers.formats.variables import note_objects, sheet_of
 from spanpulse.readers.limits import MAX_COLUMNS, MAX_VALUES, check_limit, check_unpacked, room_to_unpack
-from spanpulse.readers.parts import Hints, Part
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Part
 
 _HEADER_BYTES = 128
 _COMPRESSED = 15
 _BLOCK_BYTES = 1 << 13
 
 
-def read(data: bytes, hints: Hints) -> list[Part]:
+def read(data: bytes, options: ReadingOptions) -> list[Part]:
     _check_expansion(data)
     check_limit(sum(math.prod(shape) for _, shape, _ in whosmat(io.BytesIO(data))), MAX_VALUES, "values")
     content = loadmat(io.BytesIO(data), simplify_cells=True)

@@ -4,10 +4,11 @@ from pymseed import MiniSEEDError, MS3Record, MS3TraceList, sourceid2nslc
 
 from spanpulse.errors import InputError
 from spanpulse.readers.limits import MAX_VALUES, check_limit
-from spanpulse.readers.parts import Hints, Part, Series, as_floats
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Part, Series, as_floats
 
 
-def read(data: bytes, hints: Hints) -> list[Part]:
+def read(data: bytes, options: ReadingOptions) -> list[Part]:
     blocks = [(record.reclen, record.samplecnt) for record in MS3Record.from_buffer(data)]
     if data[sum(length for length, _ in blocks) :].strip(b"\0 "):
         raise InputError("It is cut off: its last block is incomplete.")

@@ -10,11 +10,12 @@ import numpy as np
 from spanpulse.errors import InputError
 from spanpulse.readers.formats.variables import sheet_of
 from spanpulse.readers.limits import MAX_VALUES, check_limit
-from spanpulse.readers.parts import Hints, Part, Series, as_floats
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Part, Series, as_floats
 from spanpulse.writers import RECORD_KEY, RECORD_VERSION
 
 
-def read(data: bytes, hints: Hints) -> list[Part]:
+def read(data: bytes, options: ReadingOptions) -> list[Part]:
     if not data.startswith(b"PK"):
         return [sheet_of(_variables("", data))]
     variables: dict[str, np.ndarray] = {}

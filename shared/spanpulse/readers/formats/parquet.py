@@ -6,11 +6,12 @@ from pyarrow.parquet import ParquetFile, read_metadata
 
 from spanpulse.readers.limits import MAX_BYTES, MAX_COLUMNS, MAX_VALUES, check_limit
 from spanpulse.readers.numbers import with_numbers
-from spanpulse.readers.parts import Column, Hints, Part, Sheet, as_floats
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Column, Part, Sheet, as_floats
 from spanpulse.readers.vocabulary import name_and_unit
 
 
-def read(data: bytes, hints: Hints) -> list[Part]:
+def read(data: bytes, options: ReadingOptions) -> list[Part]:
     facts = read_metadata(pa.BufferReader(data))
     check_limit(facts.num_columns, MAX_COLUMNS, "columns")
     check_limit(facts.num_rows * facts.num_columns, MAX_VALUES, "values")
@@ -21,7 +22,7 @@ def read(data: bytes, hints: Hints) -> list[Part]:
     flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
     table = file.read(flat, use_threads=False)
     check_limit(sum(map(_text_bytes, table.columns)), MAX_BYTES, "bytes when unpacked")
-    columns = [_column(*pair, hints) for pair in zip(table.column_names, table.columns, strict=True)]
+    columns = [_column(*pair, options) for pair in zip(table.column_names, table.columns, strict=True)]
     attributes = (table.schema.metadata or {}).items()
     return [Sheet(columns, [[text.decode(errors="replace") for text in pair] for pair in attributes])]
 
@@ -31,7 +32,7 @@ def _text_bytes(values: pa.ChunkedArray) -> int:
     return sum(pc.sum(pc.binary_length(c.dictionary).take(c.indices)).as_py() or 0 for c in chunks)
 
 
-def _column(label: str, values: pa.ChunkedArray, hints: Hints) -> Column:
+def _column(label: str, values: pa.ChunkedArray, options: ReadingOptions) -> Column:
     name, unit = name_and_unit("index" if label.startswith("__index_level") else label)
     kind = values.type
     if pa.types.is_duration(kind):
@@ -42,4 +43,4 @@ def _column(label: str, values: pa.ChunkedArray, hints: Hints) -> Column:
     if pa.types.is_timestamp(kind):
         values = pc.cast(values, pa.timestamp("us", kind.tz and "UTC"), safe=False)
     text = pc.fill_null(pc.cast(values, pa.string()), "").combine_chunks()
-    return with_numbers(Sheet([Column(name, text, unit)]), hints.decimal).columns[0]
+    return with_numbers(Sheet([Column(name, text, unit)]), options.decimal).columns[0]

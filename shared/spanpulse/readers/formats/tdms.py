@@ -10,13 +10,14 @@ from nptdms import TdmsChannel, TdmsFile
 from spanpulse.errors import InputError
 from spanpulse.readers.formats.variables import text_column
 from spanpulse.readers.limits import MAX_VALUES, check_limit
-from spanpulse.readers.parts import Column, Hints, Part, Series, Sheet, as_floats
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Column, Part, Series, Sheet, as_floats
 from spanpulse.readers.vocabulary import may_name_time, seconds_in, tidy, tidy_unit
 
 _NO_DATE_BEFORE = np.datetime64("1971-01-01")
 
 
-def read(data: bytes, hints: Hints) -> list[Part]:
+def read(data: bytes, options: ReadingOptions) -> list[Part]:
     facts = TdmsFile.read_metadata(io.BytesIO(data))
     if facts.file_status.incomplete_final_segment:
         raise InputError("It is cut off: its last segment is incomplete.")

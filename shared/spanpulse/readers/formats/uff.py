@@ -8,7 +8,8 @@ from typing import Any
 from pyuff import UFF
 
 from spanpulse.errors import InputError
-from spanpulse.readers.parts import Column, Hints, Part, Series, Sheet, as_floats, distinct
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Column, Part, Series, Sheet, as_floats, distinct
 from spanpulse.readers.text import decode
 from spanpulse.readers.vocabulary import seconds_in, tidy, tidy_unit
 
@@ -17,7 +18,7 @@ _FREQUENCY_AXIS = 18
 _DIRECTIONS = ("", "X", "Y", "Z", "RX", "RY", "RZ")
 
 
-def read(data: bytes, hints: Hints) -> list[Part]:
+def read(data: bytes, options: ReadingOptions) -> list[Part]:
     if not re.search(rb"-1\s*\Z", data[-200:].rstrip(b"\0\x1a")):
         raise InputError("It is cut off: its last dataset has no end.")
     if not re.search(rb"\n    58[bB]", data):

@@ -5,10 +5,11 @@ import warnings
 
 from scipy.io import wavfile
 
-from spanpulse.readers.parts import Hints, Part, Series, as_floats
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Part, Series, as_floats
 
 
-def read(data: bytes, hints: Hints) -> list[Part]:
+def read(data: bytes, options: ReadingOptions) -> list[Part]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", wavfile.WavFileWarning)
         warnings.filterwarnings("error", "Reached EOF")

@@ -13,10 +13,11 @@ from spanpulse.readers.cells import columns_of, make_sheet
 from spanpulse.readers.layout import HEAD_ROWS, find_layout, kind_of
 from spanpulse.readers.limits import MAX_WORKBOOK_CELLS, check_limit
 from spanpulse.readers.messages import naming
-from spanpulse.readers.parts import Hints, Part
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Part
 
 
-def read(data: bytes, hints: Hints) -> list[Part]:
+def read(data: bytes, options: ReadingOptions) -> list[Part]:
     if data.startswith(b"PK"):
         _check_extent(data)
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -32,7 +33,7 @@ def read(data: bytes, hints: Hints) -> list[Part]:
                 with naming(f"Sheet {sheet.name!r}"):
                     layout = find_layout(rows[:HEAD_ROWS])
                     cells = columns_of(rows[layout.first_row :], layout)
-                    sheets.append(replace(make_sheet(cells, layout, hints.decimal), source=sheet.name))
+                    sheets.append(replace(make_sheet(cells, layout, options.decimal), source=sheet.name))
     if not sheets:
         raise InputError("None of its visible sheets holds numbers.")
     return sheets

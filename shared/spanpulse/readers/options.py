@@ -1,0 +1,69 @@
+"""What the user says about a file. Each option overrules one of the reader's guesses."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from spanpulse.errors import InputError
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+@dataclass(frozen=True)
+class ReadingOptions:
+    """None leaves the choice to the reader. ``docs/reference/files.md`` describes each option.
+
+    A column is given by its name, or by its number from 1. An empty sequence says that there is none.
+    ``quantities``, ``units`` and ``roles`` are by channel, and ``*`` in a name stands for any text.
+    """
+
+    encoding: str | None = None
+    separator: str | None = None
+    header_row: int | None = None
+    decimal: str | None = None
+    missing: Sequence[str] | None = None
+    time_column: Sequence[str] | None = None
+    time_format: str | None = None
+    day_first: bool | None = None
+    year_first: bool = False
+    timezone: str | None = None
+    key_column: Sequence[str] | None = None
+    same_row_s: float | None = None
+    rate_hz: float | None = None
+    side_by_side: bool = False
+    quantities: Mapping[str, str] = field(default_factory=dict, hash=False)
+    units: Mapping[str, str] = field(default_factory=dict, hash=False)
+    roles: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        for name in ("missing", "time_column", "key_column"):
+            if (given := getattr(self, name)) is not None:
+                items = [given] if isinstance(given, str | int | float) else given
+                object.__setattr__(self, name, tuple(map(str, items)))
+        object.__setattr__(self, "separator", _SEPARATOR_NAMES.get(self.separator or "", self.separator))
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise InputError(f"The separator is one character, 'tab' or 'space', not {self.separator!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
+        if self.rate_hz is not None and not 0 < self.rate_hz < math.inf:
+            raise InputError(f"The sample rate must be a positive number of hertz, not {self.rate_hz}.")
+        if (self.header_row or 0) < 0 or (self.same_row_s or 0) < 0:
+            raise InputError("Neither the header's row nor the time that a row spans can be negative.")
+
+    @classmethod
+    def of(cls, options: ReadingOptions | None, changes: Mapping[str, Any]) -> ReadingOptions:
+        """The options with a caller's keywords on top, except those that are None."""
+        if not isinstance(options, cls | None):
+            raise InputError(f"The options must be ReadingOptions or keywords, not {options!r}.")
+        known = [each.name for each in fields(cls)]
+        if unknown := [name for name in changes if name not in known]:
+            raise InputError(f"There is no reading option {unknown[0]!r}; there are {', '.join(known)}.")
+        given = {name: value for name, value in changes.items() if value is not None}
+        return replace(options or cls(), **given)
+
+    def for_other_files(self) -> ReadingOptions:
+        """The local conventions alone, for a file of another layout, such as a weather service's."""
+        return ReadingOptions(timezone=self.timezone, day_first=self.day_first, decimal=self.decimal)
