@@ -33,6 +33,14 @@ class InfluxHistory(History):
         select = f"SELECT {listed} FROM {identifier(schema.OBSERVATION)} {_where(period)}"
         return map(self._table, self.client.query(self.database, select))
 
+    def sample(self, period: Period, columns: Sequence[str], most: int) -> Table:
+        names = map(identifier, dict.fromkeys(map(encode_column, columns)))
+        listed = ", ".join(f"first({name}) AS {name}" for name in names)
+        part_ms = max(math.ceil(1000 * (period.end_s - period.start_s) / most), 1)
+        parts = f"GROUP BY time({part_ms}ms, {math.floor(1000 * period.start_s) % part_ms}ms) fill(none)"
+        select = f"SELECT {listed} FROM {identifier(schema.OBSERVATION)} {_where(period)} {parts}"
+        return Table.concatenate(list(map(self._table, self.client.query(self.database, select))))
+
     def times(self) -> Period | None:
         ends = [self._select([STATE], schema.OBSERVATION, clause) for clause in ("LIMIT 1", _LATEST)]
         return Period(*(rows[0]["time"] / 1000 for rows in ends)) if all(ends) else None

@@ -43,6 +43,10 @@ class History(ABC):
         """The rows of ``table`` in pieces of bounded size, each with the columns that it has values for."""
 
     @abstractmethod
+    def sample(self, period: Period, columns: Sequence[str], most: int) -> Table:
+        """For plots: the first values in each of ``most`` equal parts of a finite period, however long."""
+
+    @abstractmethod
     def times(self) -> Period | None:
         """From the first observation to the last."""
 

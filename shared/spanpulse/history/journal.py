@@ -33,6 +33,11 @@ class JournalHistory(History):
             with self._open() as journal:
                 yield from read_tables(journal, period, columns)
 
+    def sample(self, period: Period, columns: Sequence[str], most: int) -> Table:
+        starts_s = np.linspace(period.start_s, period.end_s, most + 1).tolist()
+        bodies = self._read(lambda journal: list(journal.first_bodies(starts_s, period.end_s)), [])
+        return _narrowed(_table(bodies), columns)
+
     def times(self) -> Period | None:
         return self._read(Journal.times, None)
 
@@ -85,11 +90,13 @@ class JournalHistory(History):
 def read_tables(journal: Journal, period: Period, columns: Sequence[str] | None = None) -> Iterator[Table]:
     bodies = journal.bodies(JudgedObservation, period)
     while table := _table(islice(bodies, _CHUNK_ROWS)):
-        if columns is not None:
-            numbers = {name: table.numbers[name].copy() for name in columns if name in table.numbers}
-            texts = {name: table.texts[name] for name in (STATE, *columns) if name in table.texts}
-            table = Table(table.time_s, numbers, texts)
-        yield table
+        yield table if columns is None else _narrowed(table, columns)
+
+
+def _narrowed(table: Table, columns: Sequence[str]) -> Table:
+    numbers = {name: table.numbers[name].copy() for name in columns if name in table.numbers}
+    texts = {name: table.texts[name] for name in (STATE, *columns) if name in table.texts}
+    return Table(table.time_s, numbers, texts)
 
 
 def _table(bodies: Iterable[bytes]) -> Table:

@@ -154,6 +154,13 @@ class Journal:
         select = "SELECT body FROM entries WHERE kind = ? AND time_s BETWEEN ? AND ? ORDER BY time_s"
         return self._bodies(select, KINDS[kind], period.start_s, period.end_s)
 
+    def first_bodies(self, starts_s: Sequence[float], end_s: float) -> Iterator[bytes]:
+        """The first observation from each of these times on, each once, up to ``end_s``."""
+        first = "SELECT serial FROM entries WHERE kind = ? AND time_s BETWEEN value AND ? ORDER BY time_s"
+        select = f"""SELECT body FROM entries
+            WHERE serial IN (SELECT ({first} LIMIT 1) FROM json_each(?)) ORDER BY time_s"""
+        return self._bodies(select, KINDS[JudgedObservation], end_s, json.dumps(starts_s))
+
     def messages(self, kind: type[Kind], period: Period) -> list[Kind]:
         return [decode(body) for body in self.bodies(kind, period)]
 

@@ -65,6 +65,18 @@ def test_a_new_site_has_an_empty_history(history_of):
     assert (history.times(), history.latest_state(), history.latest_heartbeat()) == (None, None, None)
 
 
+def test_a_sample_has_the_first_values_of_each_part_of_the_period(history_of):
+    rows = observations(1000, columns=3)
+    rows[110] = replace(rows[110], faults={"f2": Fault.FROZEN})
+    history, period = history_of(rows), Period(rows[100].time_s, rows[600].time_s)
+    table = history.sample(period, ["f2", "f2_fault", "absent"], 50)
+    assert table.time_s.tolist() == [row.time_s for row in rows[100:601:10]]
+    assert table.column("f2").tolist() == [row.values["f2"] for row in rows[100:601:10]]
+    assert list(table.numbers) == ["f2"] and table.text("f2_fault")[:3].tolist() == ["", "frozen", ""]
+    assert len(history.sample(period, ["f2"], 5000)) == 501
+    assert len(history.sample(Period(0, 1000), ["f2"], 50)) == 0
+
+
 def test_observations_come_back_exactly_across_pieces(history_of):
     rows = observations(2500, columns=2) + observations(2000, columns=11, first=2500)
     table = history_of(rows).table()
