@@ -1,30 +1,26 @@
 """One look for all figures, legible without colour and quick with years of rows."""
 
 import html
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from plotly.graph_objects import Figure, layout
+from scipy.ndimage import median_filter
 
 from spanpulse.arrays import Floats, Integers
 from spanpulse.columns import STATE, is_mode_name
 from spanpulse.table import Table
+from spanpulse_cloud.pages.palette import COLOURS, GREY, INK, STATE_COLOURS
+from spanpulse_cloud.pages.palette import BAND as BAND
+from spanpulse_cloud.pages.palette import STATE_MARKS as STATE_MARKS
 
-INK = "#1c2733"
-GREY = "#8794a1"
-BAND = "rgba(31, 95, 168, 0.16)"
-COLOURS = ("#1f5fa8", "#d9730d", "#13795b", "#8e4a9e", "#56a5d6", "#8a6d1d", "#c2507f", "#4d5966")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "triangle-down", "star")
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
-STATE_COLOURS = {
-    "alarm": "#b3261e",
-    "instrument": "#b45f06",
-    "learning": "#1f5fa8",
-    "unverified": "#5f6b78",
-    "normal": "#13795b",
-}
-STATE_MARKS = {"alarm": "▲", "instrument": "◆", "learning": "○", "unverified": "?", "normal": "✓"}
 TIME_AXIS = "Time (UTC)"
+
+_GAP_STEPS = 5  # a gap is this many times as long as the steps around it
+_STEPS_AROUND = 15
 
 _AXIS = {
     "gridcolor": "#e6eaee",
@@ -71,6 +67,33 @@ def thin(values: Floats, most: int = 2000) -> Integers:
     stretches = np.array_split(rows, most // 4)
     picks = [(s[0], s[len(s) // 2], s[values[s].argmin()], s[values[s].argmax()]) for s in stretches]
     return np.unique(picks)
+
+
+def across_gaps(time_s: Floats, values: Floats, most: int = 2000) -> tuple[Floats, Floats]:
+    """The times and values of a thinned line, with a NaN wherever readings paused, which breaks the line.
+
+    A gap is judged by the steps around it, since a logger's interval may change. One too short to see on the
+    axis is passed over.
+    """
+    known = np.isfinite(values)
+    time_s, values = time_s[known], values[known]
+    if len(time_s) < 3:
+        return time_s, values
+    steps_s = np.diff(time_s)
+    usual_s = median_filter(steps_s, _STEPS_AROUND, mode="mirror")
+    before_gaps = np.flatnonzero(steps_s > np.maximum(_GAP_STEPS * usual_s, np.ptp(time_s) / most))
+    rows = np.unique(np.r_[thin(values, most), before_gaps, before_gaps + 1])
+    breaks = np.searchsorted(rows, before_gaps + 1)
+    return np.insert(time_s[rows], breaks, time_s[before_gaps]), np.insert(values[rows], breaks, np.nan)
+
+
+def add_line(figure: Figure, time_s: Floats, values: Floats, most: int = 2000, **trace: Any) -> Figure:
+    """A line against time that crosses no gap. A reading that stands alone between gaps gets a dot."""
+    time_s, values = across_gaps(time_s, values, most)
+    drawn = np.pad(np.isfinite(values), 1)
+    alone = drawn[1:-1] & ~drawn[:-2] & ~drawn[2:]
+    dots = {"mode": "lines+markers", "marker": {"size": 4 * alone, "line": {"width": 0}}}
+    return figure.add_scatter(x=dates(time_s), y=values, **(dots if alone.any() else {"mode": "lines"}) | trace)
 
 
 def mark_time(figure: Figure, time_s: float, text: str, dash: str = "dot", anchor: str = "right") -> Figure:

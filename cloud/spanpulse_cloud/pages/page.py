@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader
+from markupsafe import Markup
 from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
 
 from spanpulse.files import write_whole
-from spanpulse_cloud.pages.figures import STATE_COLOURS, STATE_MARKS, TEMPLATE
+from spanpulse_cloud.pages.figures import TEMPLATE
+from spanpulse_cloud.pages.imprint import Imprint
+from spanpulse_cloud.pages.palette import STATE_COLOURS, STATE_MARKS
 
 
 class Page:
@@ -46,15 +49,20 @@ class Page:
             "figure", json=figure.update_layout(template=TEMPLATE).to_json(), caption=caption, half=half
         )
 
-    def write(self, path: Path) -> None:
-        template = Environment(loader=PackageLoader(__package__, "."), autoescape=True).get_template(
-            "page.html"
-        )
+    def picture(self, svg: Markup, caption: str = "", *, half: bool = False) -> None:
+        """A drawing of the structure, from ``pages.structure``."""
+        self._add("picture", svg=svg, caption=caption, half=half)
+
+    def write(self, path: Path, imprint: Imprint | None = None) -> None:
+        """The imprint's title takes the place of the page's own, which moves to the line below."""
+        imprint = imprint or Imprint()
+        title, *below = filter(None, [imprint.title, self._title, self._subtitle])
+        templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True)
         plotly = get_plotlyjs() if any(block["kind"] == "figure" for block in self._blocks) else ""
-        write_whole(
-            path,
-            template.render(title=self._title, subtitle=self._subtitle, blocks=self._blocks, plotly=plotly),
+        text = templates.get_template("page.html").render(
+            title=title, subtitle=". ".join(below), imprint=imprint, blocks=self._blocks, plotly=plotly
         )
+        write_whole(path, text)
 
     def _add(self, kind: str, **content: Any) -> None:
         self._blocks.append({"kind": kind, **content})
