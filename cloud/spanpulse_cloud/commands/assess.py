@@ -22,6 +22,8 @@ from spanpulse_cloud.commands.options import (
     names,
 )
 from spanpulse_cloud.commands.reading import GUESSED, reads_files
+from spanpulse_cloud.commands.signing import UNSIGNED, signed
+from spanpulse_cloud.pages.imprint import Imprint
 
 if TYPE_CHECKING:
     from spanpulse.settings.alarms import AlarmSettings
@@ -39,6 +41,7 @@ Budget = Annotated[float | None, Option(metavar="N", min=1e-3, max=1e3, help="Th
 Detectors = Annotated[str | None, Option(metavar="A,B", help=f"Compare with the papers' rules: {_DETECTORS}")]
 
 
+@signed
 @reads_files
 def assess(
     files: TableFiles,
@@ -60,6 +63,7 @@ def assess(
     as_json: AsJson = False,
     report: Report = None,
     reading: ReadingOptions = GUESSED,
+    imprint: Imprint = UNSIGNED,
 ) -> None:
     """Say whether, when and where a structure has changed."""
     from spanpulse.bundle import Bundle
@@ -88,7 +92,7 @@ def assess(
     if report:
         from spanpulse_cloud.pages.assess import assessment_page
 
-        assessment_page(summary, history, files_name(files)).write(report)
+        assessment_page(summary, history, files_name(files)).write(report, imprint)
     print_json(summary.document()) if as_json else _print(summary)
 
 

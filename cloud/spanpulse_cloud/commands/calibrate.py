@@ -11,9 +11,12 @@ from spanpulse.files import check_outputs
 from spanpulse.readers.options import ReadingOptions
 from spanpulse_cloud.commands.options import AsJson, Report, TableFiles, Weather, files_name
 from spanpulse_cloud.commands.reading import GUESSED, reads_files
+from spanpulse_cloud.commands.signing import UNSIGNED, signed
 from spanpulse_cloud.commands.training_options import read_history
+from spanpulse_cloud.pages.imprint import Imprint
 
 
+@signed
 @reads_files
 def calibrate(
     model: Annotated[Path, Argument(metavar="MODEL.toml", help="A beam or frame, with the springs to fit.")],
@@ -25,6 +28,7 @@ def calibrate(
     as_json: AsJson = False,
     report: Report = None,
     reading: ReadingOptions = GUESSED,
+    imprint: Imprint = UNSIGNED,
 ) -> None:
     """Fit the support springs of a finite-element model to identified frequencies."""
     check_outputs([report], [model, *files, weather])
@@ -40,7 +44,7 @@ def calibrate(
     if report:
         from spanpulse_cloud.pages.calibrate import calibration_page
 
-        calibration_page(calibration, f"{model.name} and {files_name(files)}").write(report)
+        calibration_page(calibration, f"{model.name} and {files_name(files)}").write(report, imprint)
     if as_json:
         return print_json({**asdict(calibration), "slopes": calibration.slopes})
     for title, headers, rows in tables(calibration):

@@ -13,8 +13,11 @@ from spanpulse.files import check_outputs
 from spanpulse.readers.options import ReadingOptions
 from spanpulse_cloud.commands.options import AsJson, Report
 from spanpulse_cloud.commands.reading import GUESSED, reads_files
+from spanpulse_cloud.commands.signing import UNSIGNED, signed
+from spanpulse_cloud.pages.imprint import Imprint
 
 
+@signed
 @reads_files
 def climate(
     bundle: Annotated[
@@ -42,6 +45,7 @@ def climate(
     as_json: AsJson = False,
     report: Report = None,
     reading: ReadingOptions = GUESSED,
+    imprint: Imprint = UNSIGNED,
 ) -> None:
     """Project a structure's frequencies to 2100 under climate scenarios, and set them beside fatigue."""
     check_outputs([report], [bundle, observed])
@@ -71,7 +75,7 @@ def climate(
     if report:
         from spanpulse_cloud.pages.climate import climate_page
 
-        climate_page(projection, bundle.name).write(report)
+        climate_page(projection, bundle.name).write(report, imprint)
     if as_json:
         return print_json(asdict(projection, dict_factory=_without_series))
     for title, headers, rows in tables(projection):

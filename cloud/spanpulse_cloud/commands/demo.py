@@ -6,13 +6,17 @@ from typing import Annotated
 from typer import Option
 
 from spanpulse.console import say
+from spanpulse_cloud.commands.signing import UNSIGNED, signed
 from spanpulse_cloud.extras import require_training
+from spanpulse_cloud.pages.imprint import Imprint
 
 
+@signed
 def demo(
     output: Annotated[
         Path, Option("-o", "--output", metavar="DIR", help="Where the site and report go.")
     ] = Path("demo"),
+    imprint: Imprint = UNSIGNED,
 ) -> None:
     """Run the whole loop on a simulated bridge."""
     from spanpulse_cloud.demonstration import demonstrate
@@ -20,6 +24,6 @@ def demo(
 
     require_training()
     run = demonstrate(output, say)
-    demo_page(run).write(output / "report.html")
+    demo_page(run).write(output / "report.html", imprint)
     print(*outcome(run)[1:])
     print(f"The report is {output / 'report.html'}")

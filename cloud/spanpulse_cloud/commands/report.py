@@ -10,11 +10,14 @@ from typer import Option
 from spanpulse.console import print_json, print_table, progress, say
 from spanpulse.files import check_outputs
 from spanpulse_cloud.commands.options import AsJson, SiteFile
+from spanpulse_cloud.commands.signing import UNSIGNED, signed
+from spanpulse_cloud.pages.imprint import Imprint
 
 if TYPE_CHECKING:
     from spanpulse_cloud.fleet.month import Month
 
 
+@signed
 def report(
     site: SiteFile,
     month: Annotated[
@@ -25,6 +28,7 @@ def report(
         Option("-o", "--output", "--report", metavar="FILE.html", help="Default: <id>-<month>.html."),
     ] = None,
     as_json: AsJson = False,
+    imprint: Imprint = UNSIGNED,
 ) -> None:
     """Write the owner's monthly page."""
     from spanpulse.settings.site import load_site
@@ -37,7 +41,7 @@ def report(
         reviewed = review_month(loaded, month)
         if output or not as_json:
             output = output or Path(f"{loaded.id}-{reviewed.name}.html")
-            report_page(reviewed).write(output)
+            report_page(reviewed).write(output, imprint)
     if as_json:
         print_json(_document(reviewed))
     else:

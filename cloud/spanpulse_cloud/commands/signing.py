@@ -42,7 +42,9 @@ def signed(command: Callable[..., None]) -> Callable[..., None]:
         given = {name: value for name, value in arguments.items() if name not in _OUTPUTS}
         inputs = [item for value in given.values() for item in _items(value) if isinstance(item, Path)]
         settings = list(_as_typed(given, own))
-        command(**arguments, imprint=Imprint(**texts, command=command.__name__, inputs=inputs, settings=settings))
+        command(
+            **arguments, imprint=Imprint(**texts, command=command.__name__, inputs=inputs, settings=settings)
+        )
 
     parameters = [*own.values(), *shared.values()]
     vars(with_options)["__signature__"] = inspect.Signature(parameters)

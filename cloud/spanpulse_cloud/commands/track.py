@@ -19,8 +19,11 @@ from spanpulse_cloud.commands.options import (
     names,
 )
 from spanpulse_cloud.commands.reading import GUESSED, reads_files
+from spanpulse_cloud.commands.signing import UNSIGNED, signed
+from spanpulse_cloud.pages.imprint import Imprint
 
 
+@signed
 @reads_files
 def track(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Records, or folders of them.")],
@@ -34,6 +37,7 @@ def track(
     as_json: AsJson = False,
     report: Report = None,
     reading: ReadingOptions = GUESSED,
+    imprint: Imprint = UNSIGNED,
 ) -> None:
     """Track modes through an archive. Run it again to resume."""
     from dataclasses import asdict, replace
@@ -82,4 +86,4 @@ def track(
     if report:
         from spanpulse_cloud.pages.track import track_page
 
-        track_page(archive, output.name).write(report)
+        track_page(archive, output.name).write(report, imprint)

@@ -13,11 +13,14 @@ from spanpulse.readers.options import ReadingOptions
 from spanpulse_cloud.commands import training_options as shared
 from spanpulse_cloud.commands.options import AsJson, Report, TableFiles, Weather, files_name
 from spanpulse_cloud.commands.reading import GUESSED, reads_files
+from spanpulse_cloud.commands.signing import UNSIGNED, signed
+from spanpulse_cloud.pages.imprint import Imprint
 
 if TYPE_CHECKING:
     from spanpulse_models.training import Training
 
 
+@signed
 @reads_files
 def train(
     files: TableFiles,
@@ -39,6 +42,7 @@ def train(
     as_json: AsJson = False,
     report: Report = None,
     reading: ReadingOptions = GUESSED,
+    imprint: Imprint = UNSIGNED,
 ) -> None:
     """Learn a structure's healthy behaviour from a baseline, and compare the models."""
     check_outputs([output, report], [*files, weather, Path(slope) if slope and "=" not in slope else None])
@@ -66,7 +70,7 @@ def train(
     if report:
         from spanpulse_cloud.pages.train import training_page
 
-        training_page(training, files_name(files)).write(report)
+        training_page(training, files_name(files)).write(report, imprint)
     print_json(_document(training)) if as_json else _print(training)
 
 

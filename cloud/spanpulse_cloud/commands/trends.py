@@ -22,11 +22,14 @@ from spanpulse_cloud.commands.options import (
     names,
 )
 from spanpulse_cloud.commands.reading import GUESSED, reads_files
+from spanpulse_cloud.commands.signing import UNSIGNED, signed
+from spanpulse_cloud.pages.imprint import Imprint
 
 if TYPE_CHECKING:
     from spanpulse_models.trends.analysis import Trends
 
 
+@signed
 @reads_files
 def trends(
     files: TableFiles,
@@ -49,6 +52,7 @@ def trends(
     as_json: AsJson = False,
     report: Report = None,
     reading: ReadingOptions = GUESSED,
+    imprint: Imprint = UNSIGNED,
 ) -> None:
     """Look for ageing: combinations of sensors in which the weather cancels and a drift remains."""
     check_outputs([output, report], [*files, sensors, weather, bundle])
@@ -75,7 +79,7 @@ def trends(
     if report:
         from spanpulse_cloud.pages.trends import trends_page
 
-        trends_page(found, files_name(files)).write(report)
+        trends_page(found, files_name(files)).write(report, imprint)
     if as_json:
         return print_json(_document(found))
     for title, headers, rows in tables(found, most_sensors=10):

@@ -11,8 +11,8 @@ from scipy.ndimage import median_filter
 from spanpulse.arrays import Floats, Integers
 from spanpulse.columns import STATE, is_mode_name
 from spanpulse.table import Table
-from spanpulse_cloud.pages.palette import COLOURS, GREY, INK, STATE_COLOURS
 from spanpulse_cloud.pages.palette import BAND as BAND
+from spanpulse_cloud.pages.palette import COLOURS, GREY, INK, STATE_COLOURS
 from spanpulse_cloud.pages.palette import STATE_MARKS as STATE_MARKS
 
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "triangle-down", "star")
@@ -93,7 +93,9 @@ def add_line(figure: Figure, time_s: Floats, values: Floats, most: int = 2000, *
     drawn = np.pad(np.isfinite(values), 1)
     alone = drawn[1:-1] & ~drawn[:-2] & ~drawn[2:]
     dots = {"mode": "lines+markers", "marker": {"size": 4 * alone, "line": {"width": 0}}}
-    return figure.add_scatter(x=dates(time_s), y=values, **(dots if alone.any() else {"mode": "lines"}) | trace)
+    return figure.add_scatter(
+        x=dates(time_s), y=values, **(dots if alone.any() else {"mode": "lines"}) | trace
+    )
 
 
 def mark_time(figure: Figure, time_s: float, text: str, dash: str = "dot", anchor: str = "right") -> Figure:
