@@ -24,6 +24,12 @@ def shifted(table, channel, by, period):
     return table.with_numbers({channel: table.column(channel) + by * period.contains(table.time_s)})
 
 
+def moved(table, channel, by, start_s, ramp_s=0):
+    """A lasting change, at once or at a steady rate."""
+    extent = np.clip((table.time_s - start_s) / ramp_s, 0, 1) if ramp_s else table.time_s >= start_s
+    return table.with_numbers({channel: table.column(channel) + by * extent})
+
+
 def changes(assessment):
     return [one for one in assessment.incidents if one.kind == IncidentKind.STRUCTURE]
 
