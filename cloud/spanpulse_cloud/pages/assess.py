@@ -29,7 +29,8 @@ def assessment_page(summary: Summary, history: Table, name: str) -> Page:
         f"{len(history):,} rows, from {readable(time_s[0])} to {readable(time_s[-1])}",
     )
     page.verdict(summary.state, summary.headline, summary.advice)
-    changes, faults = (summary.incidents(kind, still_open=True)[::-1] for kind in IncidentKind)
+    kinds = IncidentKind.STRUCTURE, IncidentKind.INSTRUMENT
+    changes, faults = (summary.incidents(kind, still_open=True)[::-1] for kind in kinds)
     for incident in [*changes[:_MOST_TOLD], *faults[:_MOST_TOLD]]:
         _tell(page, summary, history, incident)
     _history(page, summary)

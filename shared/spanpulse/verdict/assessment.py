@@ -1,42 +1,68 @@
 """The verdicts on a table's rows."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from spanpulse.columns import STATE
 from spanpulse.table import Table
-from spanpulse.verdict.spells import Event
-from spanpulse.verdict.types import Incident, State, Verdict
+from spanpulse.verdict.types import (
+    Detectable,
+    Event,
+    Incident,
+    IncidentKind,
+    NotJudged,
+    State,
+    Trend,
+    Verdict,
+)
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """``table`` has a row for each row judged: its ``state``, the faults, and the derived columns."""
+    """``table`` has a row for each row judged: its ``state``, the faults, and the derived columns.
+
+    ``events`` holds incidents and notices alike. The fields after ``bundle_version`` are as of the last row.
+    """
 
     table: Table
     events: Sequence[Event] = ()
     bundle_version: int | None = None
+    not_judged: Sequence[NotJudged] = ()
+    detectable: Mapping[str, Detectable] = field(default_factory=dict)
+    trends: Sequence[Trend] = ()
 
     @property
     def incidents(self) -> list[Incident]:
         """Each incident that these rows raised, revised or closed, as it last stood, in order of raising."""
-        latest = {incident.id: incident for _, incident in self.events}
-        return sorted(latest.values(), key=lambda incident: incident.raised_s)
+        return [one for one in self._latest() if one.kind != IncidentKind.NOTICE]
+
+    @property
+    def notices(self) -> list[Incident]:
+        """The same for the changes that page nobody."""
+        return [one for one in self._latest() if one.kind == IncidentKind.NOTICE]
 
     def verdicts(self) -> list[Verdict]:
-        incidents: dict[int, dict[str, Incident]] = defaultdict(dict)
+        """One for each row. Only the last says what is not judged, and has the trends."""
+        by_row: dict[int, dict[str, Incident]] = defaultdict(dict)
         for row, incident in self.events:
-            incidents[row][incident.id] = incident
+            by_row[row][incident.id] = incident
         rows = enumerate(zip(self.table.observations(), self.table.text(STATE), strict=True))
         return [
             Verdict(
-                one.time_s,
+                observation.time_s,
                 State(state),
                 self.bundle_version,
-                one.values,
-                one.faults,
-                (*incidents[row].values(),),
+                observation.values,
+                observation.faults,
+                incidents=tuple(one for one in by_row[row].values() if one.kind != IncidentKind.NOTICE),
+                notices=tuple(one for one in by_row[row].values() if one.kind == IncidentKind.NOTICE),
+                not_judged=tuple(self.not_judged) if row == len(self.table) - 1 else (),
+                trends=tuple(self.trends) if row == len(self.table) - 1 else (),
             )
-            for row, (one, state) in rows
+            for row, (observation, state) in rows
         ]
+
+    def _latest(self) -> list[Incident]:
+        latest = {incident.id: incident for _, incident in self.events}
+        return sorted(latest.values(), key=lambda incident: incident.raised_s)

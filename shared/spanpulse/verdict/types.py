@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from spanpulse.observation import Fault
+from spanpulse.times import DAY_S
 
 
 class State(StrEnum):
@@ -18,8 +19,11 @@ class State(StrEnum):
 
 
 class IncidentKind(StrEnum):
+    """A notice is a change that is certain but too small to page anyone. It has no effect on the state."""
+
     STRUCTURE = "structure"
     INSTRUMENT = "instrument"
+    NOTICE = "notice"
 
 
 @dataclass(frozen=True)
@@ -37,12 +41,64 @@ class Incident:
     closed_s: float | None = None
 
 
+Event = tuple[int, Incident]
+"""A row, and an incident or a notice that it raised, revised or closed."""
+
+
+@dataclass(frozen=True)
+class NotJudged:
+    """A measured channel that the verdict says nothing about. ``reason`` is a clause, as "it is frozen"."""
+
+    channel: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Detectable:
+    """The smallest steps that would raise an incident 19 times in 20, in the channel's unit.
+
+    ``day`` is caught within ``day_s`` and ``month`` within ``month_s``. Those are a day and 30 days, unless
+    the rows are too far apart for that.
+    """
+
+    day: float
+    month: float
+    day_s: float = DAY_S
+    month_s: float = 30 * DAY_S
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A channel's slow movement, without the weather, in its own unit.
+
+    ``per_year`` leaves steps out. ``total`` is the whole change from the approved reference, with them.
+    ``acceleration`` is the change of ``per_year`` in a year. At the present rate the channel reaches
+    ``limit``, a total that raises an incident, at the time ``limit_s``. That time is None
+    unless the rate is clear.
+    """
+
+    channel: str
+    per_year: float
+    per_year_std: float
+    total: float
+    acceleration: float | None = None
+    acceleration_std: float | None = None
+    limit: float | None = None
+    limit_s: float | None = None
+
+    @property
+    def speeding_up(self) -> bool:
+        if self.acceleration is None or self.acceleration_std is None:
+            return False
+        return self.acceleration * self.per_year > 0 and abs(self.acceleration) > 2 * self.acceleration_std
+
+
 @dataclass(frozen=True)
 class Verdict:
     """The judgement of one observation.
 
     ``values`` holds the derived columns (expected values, residuals, spreads, score, proxies), and
-    ``incidents`` those that this observation raised, revised or closed.
+    ``incidents`` and ``notices`` those that this observation raised, revised or closed.
     """
 
     time_s: float
@@ -51,3 +107,6 @@ class Verdict:
     values: Mapping[str, float] = field(default_factory=dict)
     faults: Mapping[str, Fault] = field(default_factory=dict)
     incidents: tuple[Incident, ...] = ()
+    notices: tuple[Incident, ...] = ()
+    not_judged: tuple[NotJudged, ...] = ()
+    trends: tuple[Trend, ...] = ()
