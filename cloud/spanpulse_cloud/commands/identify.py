@@ -26,13 +26,14 @@ def identify(
     """Find the modes in a record of vibration, with error bars."""
     check_outputs([report], files)
     from spanpulse.modal import identification, summary
-    from spanpulse.readers.records import read_record
+    from spanpulse.readers.records import read_runs
 
     name = options.files_name(files)
     with progress(f"Analysing {name}"):
-        record = read_record(files, reading, rate_hz=rate, channels=options.names(channels))
+        records = read_runs(files, reading, rate_hz=rate, channels=options.names(channels))
+        record = records[0]
         try:
-            found = identification.identify(record, band)
+            found = identification.identify(records, band)
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
         if report:
@@ -43,10 +44,14 @@ def identify(
     if as_json:
         print_json(summary.as_json(record, found))
     else:
-        print("; ".join(f"{label}: {value}" for label, value in summary.facts(record, found).items()))
-        if found.modes:
-            print_table(summary.MODE_HEADERS, summary.mode_rows(found))
-        for remark in summary.remarks(found):
+        for remark in summary.run_remarks(found):
             print(remark)
+        for run in summary.runs_of(record, found):
+            facts = "; ".join(f"{k}: {v}" for k, v in summary.facts(run.record, run.found).items())
+            print(f"\n{run.name}. {facts}" if run.name else facts)
+            if run.found.modes:
+                print_table(summary.MODE_HEADERS, summary.mode_rows(run.found))
+            for remark in summary.remarks(run.found):
+                print(remark)
     if report:
         say(f"Wrote {report}")
