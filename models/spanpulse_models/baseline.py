@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from difflib import get_close_matches
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spanpulse.arrays import Floats, Mask
+from spanpulse.channels import Channel, Quantity, Role
 from spanpulse.columns import SHAPE
 from spanpulse.errors import InputError
 from spanpulse.features import HOLD_STEPS, trusted
@@ -16,7 +16,6 @@ from spanpulse.table import Table
 from spanpulse.times import Period, readable
 from spanpulse_models.feature_plan import usual_step_s
 from spanpulse_models.limits import without_faults
-from spanpulse_models.roles import default_drivers, default_targets, surroundings
 
 FEWEST_ROWS = 30
 MOST_TARGETS = 200
@@ -44,6 +43,11 @@ class Baseline:
     notes: tuple[str, ...]
 
     @property
+    def descriptions(self) -> dict[str, Channel]:
+        roles = dict.fromkeys(self.targets, Role.TARGET) | dict.fromkeys(self.drivers, Role.DRIVER)
+        return {name: replace(self.history.channels[name], role=role) for name, role in roles.items()}
+
+    @property
     def table(self) -> Table:
         """The rows. A driver read between them, as by another logger, shows in the next one."""
         moved = {name: _latest(self.history, name, self.rows, once=True) for name in self.drivers}
@@ -66,7 +70,7 @@ def choose_baseline(
     _check_rows(table, period, int(rows.sum()))
     all_targets, all_drivers = _roles(past.rows(rows), targets, drivers)
     numbers = {name: trusted(past, name) for name in all_targets + all_drivers}
-    measured = Table(past.time_s, numbers, units=table.units)
+    measured = past.only(numbers)
     rows &= ~np.isnan(measured.matrix(all_targets)).all(axis=1)
     _check_rows(table, period, int(rows.sum()))
 
@@ -80,8 +84,12 @@ def choose_baseline(
     shapes = {name: column for name, column in past.numbers.items() if SHAPE in name and name not in numbers}
     history = history.with_numbers(shapes)
     notes = [f"{flaw} It is left out." for flaw in flaws.values()]
-    if targets is None and (unused := [name for name in surroundings(table) if name not in numbers]):
-        notes.append(f"Not used: {', '.join(unused)}. Weather and loads can be named in --drivers.")
+    if targets is None and (unused := [name for name in table.measured() if name not in numbers]):
+        notes.append(f"Not used: {', '.join(unused)}.")
+    if unknown := [name for name in kept if table.channels[name].quantity is Quantity.UNKNOWN]:
+        notes.append(
+            f"Of unknown quantity: {', '.join(unknown)}. --quantity and --unit say what they measure."
+        )
     return Baseline(
         history, rows, kept, tuple(name for name in all_drivers if name not in flaws), tuple(notes)
     )
@@ -90,21 +98,19 @@ def choose_baseline(
 def _roles(
     table: Table, targets: Sequence[str] | None, drivers: Sequence[str] | None
 ) -> tuple[list[str], list[str]]:
-    drivers = default_drivers(table, targets or ()) if drivers is None else drivers
-    targets = default_targets(table, drivers) if targets is None else targets
+    """Names that are given overrule the roles in the channels' descriptions."""
+    if drivers is None:
+        drivers = [name for name in table.named(Role.DRIVER) if name not in (targets or ())]
+    if targets is None:
+        targets = [name for name in table.named(Role.TARGET) if name not in drivers]
     _check_counts(targets, drivers)
     return list(dict.fromkeys(targets)), list(dict.fromkeys(drivers))
 
 
 def _check_names(table: Table, targets: Sequence[str], drivers: Sequence[str]) -> None:
-    for name in (*targets, *drivers):
-        if name in table.texts:
-            raise InputError(f"Column {name!r} holds text, not numbers.")
-        if name not in table.numbers:
-            close = get_close_matches(name, list(table.numbers), 1)
-            hint = f"did you mean {close[0]!r}? It" if close else "it"
-            raise InputError(f"The table has no column {name!r}; {hint} has {', '.join(table.numbers)}.")
-        if name in targets and name in drivers:
+    table.require([*targets, *drivers])
+    for name in targets:
+        if name in drivers:
             raise InputError(f"Column {name!r} cannot be both a target and a driver.")
 
 

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from spanpulse.arrays import Floats
-from spanpulse.columns import is_temperature, temperature_scale
-from spanpulse.features import Channel, Feature, Kind
+from spanpulse.features import Feature, InputChannel, Kind
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S
 
@@ -23,21 +22,19 @@ def usual_step_s(time_s: Floats) -> float:
     return float(np.median(steps_s[steps_s > 0])) if (steps_s > 0).any() else HOUR_S
 
 
-def describe_channel(history: Table, baseline: Table, name: str, *, is_driver: bool) -> Channel:
+def describe_channel(history: Table, baseline: Table, name: str, *, is_driver: bool) -> InputChannel:
     """The baseline says what is credible, and its stretch of the history how often the channel is read."""
-    values, unit = baseline.column(name), baseline.units.get(name, "")
+    values = baseline.column(name)
     values = values[~np.isnan(values)]
     read = ~np.isnan(history.column(name)) & (history.time_s >= baseline.time_s[0])
     step_s = usual_step_s(history.time_s[read])
     low, middle, high = np.quantile(values, (0.02, 0.5, 0.98))
-    if is_driver and is_temperature(name, unit):
-        freezing, degree = temperature_scale(unit, middle)
-        coldest, hottest = (freezing + degree * celsius for celsius in CREDIBLE_C)
-        if coldest < middle < hottest:
-            return Channel(low=coldest, high=hottest, step_s=step_s, freezing=freezing, degree=degree)
+    coldest, hottest = CREDIBLE_C
+    if is_driver and history.channels[name].in_degrees and coldest < middle < hottest:
+        return InputChannel(low=coldest, high=hottest, step_s=step_s, freezing=0.0)
     reach = _CREDIBLE_RANGES * ((high - low) or np.ptp(values))
     reach = max(reach, abs(middle) / 2)  # a quiet baseline says little of how far weather can move a value
-    return Channel(low=low - reach, high=high + reach, step_s=step_s)
+    return InputChannel(low=low - reach, high=high + reach, step_s=step_s)
 
 
 def leading_drivers(drivers: Sequence[str], x: Floats, y: Floats) -> tuple[str, ...]:
@@ -54,7 +51,7 @@ def leading_drivers(drivers: Sequence[str], x: Floats, y: Floats) -> tuple[str, 
 
 
 def plan_features(
-    time_s: Floats, drivers: Sequence[str], leading: Sequence[str], channels: Mapping[str, Channel]
+    time_s: Floats, drivers: Sequence[str], leading: Sequence[str], channels: Mapping[str, InputChannel]
 ) -> tuple[Feature, ...]:
     features = [Feature(kind=Kind.TIME)]
     features += [

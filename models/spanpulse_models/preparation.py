@@ -10,7 +10,7 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.bundle.manifest import Distribution
-from spanpulse.features import Channel, Feature, Features, Kind, compute_features
+from spanpulse.features import Feature, Features, InputChannel, Kind, compute_features
 from spanpulse.table import Table
 from spanpulse_models.baseline import Baseline
 from spanpulse_models.feature_plan import describe_channel, leading_drivers, plan_features, usual_step_s
@@ -48,7 +48,7 @@ class Preparation:
             for name in names
         }
         cleaned = {name: self._cleaned(name, self.channels[name]) for name in names}
-        self._history = Table(baseline.history.time_s, cleaned)
+        self._history = baseline.history.only(cleaned)
         self.table = replace(baseline, history=self._history).table
         self._y = self._scaling(baseline.targets).apply(self.table.matrix(baseline.targets))
         self.environment = self._environment(options)
@@ -112,14 +112,14 @@ class Preparation:
             if (freezing := self.channels[name].freezing) is not None
         }
 
-    def _cleaned(self, name: str, channel: Channel) -> Floats:
+    def _cleaned(self, name: str, channel: InputChannel) -> Floats:
         """Without absurd values and spikes. Drivers such as rain are spiky by nature, and keep theirs."""
         values = self._baseline.history.column(name)
         values = np.where((values >= channel.low) & (values <= channel.high), values, np.nan)
         if name in self._baseline.targets:
             wild = spikes(values)
         elif channel.freezing is not None:
-            wild = spikes(values, at_least=_THERMOMETER_SPIKE_C * channel.degree)
+            wild = spikes(values, at_least=_THERMOMETER_SPIKE_C)
         else:
             return values
         cleaned = np.where(wild, np.nan, values)

@@ -125,14 +125,13 @@ def _manifest(
     model: str,
 ) -> Manifest:
     table, problem = preparation.table, preparation.environment.problem
-    units = baseline.history.units
     return Manifest(
         structure=structure,
         version=version,
         model=model,
         targets=baseline.targets,
         drivers=baseline.drivers,
-        units={name: units[name] for name in preparation.channels if name in units},
+        descriptions=baseline.descriptions,
         baseline=Period(float(table.time_s[0]), float(table.time_s[-1])),
         rows=len(table),
         step_s=problem.step_s,

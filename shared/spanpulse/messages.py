@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from spanpulse.channels import Channel
 from spanpulse.observation import Fault, Observation
 from spanpulse.verdict.types import Incident, State, Verdict
 
@@ -76,6 +77,7 @@ class Heartbeat:
 
     ``backlog`` counts the messages that wait for upload, and ``refused`` those that the server rejected.
     The counts of what was dropped cover the journal's whole life. ``problems`` are sentences for people.
+    ``channels`` describes the columns as they are stored; a heartbeat of format 1 has only their ``units``.
     """
 
     time_s: float
@@ -92,6 +94,7 @@ class Heartbeat:
     missed_windows: int = 0
     sensors: Mapping[str, SensorReport] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
+    channels: Mapping[str, Channel] = field(default_factory=dict)
     backlog: int = 0
     refused: int = 0
     dropped_raw: int = 0

@@ -3,29 +3,39 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spanpulse.arrays import Floats, Integers, Mask, Texts
+from spanpulse.channels import Channel, Quantity, Role
 from spanpulse.columns import FAULT
 from spanpulse.errors import InputError
+from spanpulse.guessing import describe_columns, overruled, with_scale
 from spanpulse.observation import Fault, Observation
 from spanpulse.times import Period
+from spanpulse.units import CELSIUS, convert
+
+if TYPE_CHECKING:
+    from spanpulse.settings.channels import ChannelSettings
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     """Rows in order of time. A missing number is NaN, and a missing text is empty.
 
-    Faults are the text columns ``<channel>_fault``.
+    ``channels`` describes each column of numbers; one that is not described is guessed from its name and
+    its entry in ``units``. Temperatures are converted to °C. Faults are the text columns ``<channel>_fault``.
     """
 
     time_s: Floats
     numbers: Mapping[str, Floats]
     texts: Mapping[str, Texts] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
+    channels: Mapping[str, Channel] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not np.isfinite(self.time_s).all() or (np.diff(self.time_s) < 0).any():
@@ -33,9 +43,16 @@ class Table:
         for name, column in (*self.numbers.items(), *self.texts.items()):
             if len(column) != len(self):
                 raise InputError(f"Column {name!r} has {len(column)} rows, and the table has {len(self)}.")
+        numbers, channels = dict(self.numbers), describe_columns(self.numbers, self.units, self.channels)
+        for name, channel in channels.items():
+            if channel.unit != CELSIUS and channel.in_degrees:
+                numbers[name] = convert(numbers[name], channel.unit, CELSIUS)
+                channels[name] = channel.in_celsius()
+        units = {name: channel.unit for name, channel in channels.items() if channel.unit}
+        vars(self).update(numbers=numbers, channels=channels, units=units)
 
     @classmethod
-    def of(cls, observations: Sequence[Observation]) -> Table:
+    def of(cls, observations: Sequence[Observation], channels: Mapping[str, Channel] | None = None) -> Table:
         names = dict.fromkeys(name for row in observations for name in row.values)
         faulty = dict.fromkeys(name for row in observations for name in row.faults)
         return cls(
@@ -45,41 +62,70 @@ class Table:
                 name + FAULT: np.array([str(row.faults.get(name, "")) for row in observations], object)
                 for name in faulty
             },
+            channels=channels or {},
         )
 
     @classmethod
     def concatenate(cls, tables: Sequence[Table]) -> Table:
         """Tables that follow one another in time, with the columns of all."""
-        numbers = dict.fromkeys(name for table in tables for name in table.numbers)
+        channels = {name: channel for table in tables for name, channel in table.channels.items()}
         texts = dict.fromkeys(name for table in tables for name in table.texts)
         return cls(
             np.concatenate([np.empty(0), *(table.time_s for table in tables)]),
-            {name: np.concatenate([table.column(name) for table in tables]) for name in numbers},
+            {name: np.concatenate([table.column_or_nan(name) for table in tables]) for name in channels},
             {name: np.concatenate([table.text(name) for table in tables]) for name in texts},
-            {name: unit for table in tables for name, unit in table.units.items()},
+            channels=channels,
         )
 
     def __len__(self) -> int:
         return len(self.time_s)
 
     def column(self, name: str) -> Floats:
-        """A column of numbers; all missing if the table lacks it."""
+        """A column of numbers."""
+        self.require([name])
+        return self.numbers[name]
+
+    def column_or_nan(self, name: str) -> Floats:
+        """All missing if the table lacks the column, as a few rows may lack a mode."""
         return self.numbers[name] if name in self.numbers else np.full(len(self), np.nan)
+
+    def require(self, names: Iterable[str]) -> None:
+        """Raise ``InputError`` unless each is a column of numbers."""
+        for name in names:
+            if name in self.texts:
+                raise InputError(f"Column {name!r} holds text, not numbers.")
+            if name not in self.numbers:
+                close = get_close_matches(str(name), list(self.numbers), 1)
+                hint = f"did you mean {close[0]!r}? It" if close else "it"
+                raise InputError(f"The table has no column {name!r}; {hint} has {', '.join(self.numbers)}.")
+
+    def named(self, role: Role) -> list[str]:
+        """The columns that have this role."""
+        return [name for name, channel in self.channels.items() if channel.role is role]
+
+    def measured(self) -> list[str]:
+        """The columns that are not derived from others."""
+        return [name for name, channel in self.channels.items() if channel.quantity is not Quantity.DERIVED]
+
+    def thermometers(self) -> list[str]:
+        """The drivers that are temperatures."""
+        return [name for name in self.named(Role.DRIVER) if self.channels[name].in_degrees]
 
     def text(self, name: str) -> Texts:
         """A column of text; all empty if the table lacks it."""
         return self.texts[name] if name in self.texts else np.full(len(self), "", dtype=object)
 
     def matrix(self, names: Sequence[str]) -> Floats:
-        """Rows × the named columns."""
-        return np.column_stack([self.column(name) for name in names]) if names else np.empty((len(self), 0))
+        """Rows × the named columns, all missing where the table lacks one."""
+        columns = [self.column_or_nan(name) for name in names]
+        return np.column_stack(columns) if columns else np.empty((len(self), 0))
 
     def rows(self, which: Mask | Integers | slice) -> Table:
         return Table(
             self.time_s[which],
             {name: column[which] for name, column in self.numbers.items()},
             {name: column[which] for name, column in self.texts.items()},
-            self.units,
+            channels=self.channels,
         )
 
     def during(self, period: Period) -> Table:
@@ -88,6 +134,30 @@ class Table:
     def with_numbers(self, numbers: Mapping[str, Floats]) -> Table:
         """This table with columns added or replaced."""
         return replace(self, numbers={**self.numbers, **numbers})
+
+    def only(self, numbers: Mapping[str, Floats]) -> Table:
+        """These columns alone, at this table's times and under its descriptions."""
+        return Table(self.time_s, numbers, channels=self.channels)
+
+    def source_column(self, name: str) -> Floats:
+        """A column in the unit that it came in."""
+        channel = self.channels[name]
+        return convert(self.numbers[name], channel.unit, channel.at_source().unit)
+
+    def with_channels(self, channels: Mapping[str, Channel]) -> Table:
+        """This table with other descriptions of the values as they came."""
+        given = {name: channel for name, channel in channels.items() if name in self.numbers}
+        numbers = {**self.numbers, **{name: self.source_column(name) for name in given}}
+        return Table(self.time_s, numbers, self.texts, channels={**self.channels, **given})
+
+    def described(self, settings: Iterable[ChannelSettings]) -> Table:
+        """This table with what the user states. Statements about other columns are passed over."""
+        stated: dict[str, Channel] = {}
+        for one in settings:
+            if one.name in self.channels:
+                channel = stated.get(one.name) or self.channels[one.name].at_source()
+                stated[one.name] = with_scale(overruled(channel, one), self.source_column(one.name))
+        return self.with_channels(stated)
 
     def observations(self) -> Iterator[Observation]:
         faults = {name.removesuffix(FAULT): text for name, text in self.texts.items() if name.endswith(FAULT)}

@@ -151,10 +151,10 @@ def test_copied_coarse_and_noiseless_channels_train(model):
 
 def test_useless_columns_are_left_out_and_named():
     stray = np.where(np.arange(len(TABLE)) < 3, 9.0 + np.arange(len(TABLE)), np.nan)
-    added = {"f9": stray, "crack": np.ones(len(TABLE)), "f1_std": stray, "mast_humidity": TABLE.column("f1")}
+    added = {"f9": stray, "crack": np.ones(len(TABLE)), "f1_std": stray, "mast_battery": TABLE.column("f1")}
     training = train(TABLE.with_numbers(added), Period(), model="linear")
     assert training.bundle.manifest.targets == ("f1", "f2", "f3", "f4")
-    assert all(name in " ".join(training.notes) for name in ("f9", "crack", "mast_humidity"))
+    assert all(name in " ".join(training.notes) for name in ("f9", "crack", "mast_battery"))
 
 
 @pytest.mark.parametrize(

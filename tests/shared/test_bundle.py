@@ -88,7 +88,7 @@ def test_a_wrong_graph_fails_its_test_vectors(bundle, table):
 
 @pytest.mark.parametrize(
     ("fields", "message"),
-    [({"format_version": 2, "new": 1}, "install a newer"), ({"targets": ["f1"]}, "does not match")],
+    [({"format_version": 99, "new": 1}, "install a newer"), ({"targets": ["f1"]}, "does not match")],
 )
 def test_a_manifest_that_cannot_be_used_is_refused(bundle, fields, message):
     with pytest.raises(InputError, match=message):

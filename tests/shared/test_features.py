@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from spanpulse.features import Channel, Feature, Kind, compute_features, lookback_s
+from spanpulse.features import Feature, InputChannel, Kind, compute_features, lookback_s
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S
 
-CHANNELS = {"air": Channel(low=-70, high=120, step_s=HOUR_S, freezing=0.0)}
+CHANNELS = {"air": InputChannel(low=-70, high=120, step_s=HOUR_S, freezing=0.0)}
 EVERY_KIND = [
     Feature(kind=Kind.TIME),
     Feature(kind=Kind.SINE, span_s=DAY_S),

@@ -33,8 +33,8 @@ class Track:
 def summarise(archive: TrackedArchive) -> list[Track]:
     tracks = []
     for name in archive.modes:
-        frequencies = archive.table.column(name)
+        frequencies = archive.table.column_or_nan(name)
         middle, low, high = np.nanpercentile(frequencies, [50, 5, 95]).tolist()
-        damping = float(np.nanmedian(archive.table.column(name + DAMPING)))
+        damping = float(np.nanmedian(archive.table.column_or_nan(name + DAMPING)))
         tracks.append(Track(name, middle, low, high, damping, float(np.isfinite(frequencies).mean())))
     return tracks

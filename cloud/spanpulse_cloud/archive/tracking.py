@@ -182,5 +182,5 @@ def _write(observations: Iterable[Observation], output: Path) -> tuple[Table, li
                 Observation(*json.loads(line)) for line in itertools.islice(waiting, _ROWS_AT_ONCE)
             ]:
                 write(part := Table.of(rows))
-                parts.append(Table(part.time_s, {name: part.column(name) for name in brief}))
+                parts.append(Table(part.time_s, {name: part.column_or_nan(name) for name in brief}))
     return Table.concatenate(parts), modes

@@ -67,6 +67,7 @@ def assess(
 ) -> None:
     """Say whether, when and where a structure has changed."""
     from spanpulse.bundle import Bundle
+    from spanpulse.settings.site import load_site
     from spanpulse.verdict import judge
     from spanpulse.writers import write_table
     from spanpulse_cloud.pages.assess_summary import Summary
@@ -80,7 +81,11 @@ def assess(
     trained = Bundle.load(bundle) if bundle else None
     channels = list(trained.manifest.ranges) if trained else shared.named_channels(targets, drivers)
     history = shared.read_history(files, weather, channels, reading)
-    if trained is None:
+    if site:
+        history = history.described(load_site(site).statements(history.measured()))
+    if trained:
+        history = trained.conformed(history)
+    else:
         trained = shared.train_from_options(
             history, **options, model=model, seed=seed, timezone=timezone, alarms=alarms
         ).bundle

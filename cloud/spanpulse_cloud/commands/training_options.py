@@ -28,7 +28,7 @@ _KERNELS = (
 Baseline = Annotated[str | None, Option(metavar="START..END", help="When the structure was healthy.")]
 Targets = Annotated[str | None, Option(metavar="A,B", help="What to model. Default: all but the drivers.")]
 Drivers = Annotated[
-    str | None, Option(metavar="C,D", help="What moves the targets, or 'none'. Default: the temperatures.")
+    str | None, Option(metavar="C,D", help="What moves the targets, or 'none'. Default: weather and loads.")
 ]
 Model = Annotated[str, Option(metavar="NAME", help=f"{_MODELS} Several, with commas, compete.")]
 Kernel = Annotated[str | None, Option(metavar="NAME", help=f"For gp: {_KERNELS}")]
@@ -81,6 +81,7 @@ def train_from_options(
     version: int = 1,
 ) -> Training:
     """Train, with a progress bar, and say on standard error which channels were used."""
+    from spanpulse.channels import by_quantity
     from spanpulse.readers.tables import respell
     from spanpulse.settings.alarms import AlarmSettings
     from spanpulse.times import Period
@@ -103,7 +104,8 @@ def train_from_options(
             on_progress=on_progress,
         )
     manifest = training.bundle.manifest
-    say(f"Targets: {', '.join(manifest.targets)}. Drivers: {', '.join(manifest.drivers) or 'none'}.")
+    for role, channels in (("Targets", manifest.targets), ("Drivers", manifest.drivers)):
+        say(f"{role}: {by_quantity(manifest.descriptions[name] for name in channels) or 'none'}.")
     for note in training.notes:
         say(note)
     return training

@@ -21,7 +21,7 @@ def latest_state(site: Site, history: History) -> LatestState | None:
         return latest
     for span_s in (2 * DAY_S, math.inf):
         if table := history.table(Period(tomorrow_s - span_s, tomorrow_s), [BUNDLE_VERSION]):
-            version = table.column(BUNDLE_VERSION)[-1]
+            version = table.column_or_nan(BUNDLE_VERSION)[-1]
             state = State(table.text(STATE)[-1])
             return LatestState(float(table.time_s[-1]), state, int(version) if version > 0 else None)
     return None

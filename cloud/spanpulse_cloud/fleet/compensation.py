@@ -8,7 +8,6 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.bundle import Bundle
-from spanpulse.columns import is_frequency
 from spanpulse.features import trusted
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S, Period
@@ -39,7 +38,7 @@ def compensate(bundle: Bundle, history: Table, month: Period) -> tuple[Compensat
     found = []
     for target, column in zip(manifest.targets, expected.T, strict=True):
         unit, scale = manifest.units.get(target, ""), 1.0
-        if is_frequency(target, unit):
+        if manifest.descriptions[target].is_frequency:
             unit, scale = "%", 100 / float(np.median(column))
         residuals = scale * (trusted(history, target) - column)
         time_s, residuals = history.time_s[np.isfinite(residuals)], residuals[np.isfinite(residuals)]

@@ -86,7 +86,7 @@ class Month:
 
     def bundles_used(self) -> dict[int, Table]:
         """The rows that each version judged."""
-        versions = self.rows.column(BUNDLE_VERSION)
+        versions = self.rows.column_or_nan(BUNDLE_VERSION)
         return {int(one): self.rows.rows(versions == one) for one in np.unique(versions[versions > 0])}
 
 
@@ -141,7 +141,9 @@ def _comparable(history: History, bundle: Bundle, ledger: Ledger, month: Period)
     for order in (order for order in ledger.orders.rebaselines if order.time_s < manifest.baseline.end_s):
         names = manifest.targets if set(order.channels) & set(manifest.drivers) else order.channels
         earlier = table.time_s < order.time_s
-        table = table.with_numbers({name: np.where(earlier, np.nan, table.column(name)) for name in names})
+        table = table.with_numbers(
+            {name: np.where(earlier, np.nan, table.column_or_nan(name)) for name in names}
+        )
     return table
 
 
@@ -150,7 +152,7 @@ def _shares(rows: Table, period: Period, interval_s: float) -> dict[str, float]:
 
     Where faulty instruments left nothing to judge, the time is unverified.
     """
-    blind = (rows.text(STATE) == State.INSTRUMENT) & np.isnan(rows.column(SCORE))
+    blind = (rows.text(STATE) == State.INSTRUMENT) & np.isnan(rows.column_or_nan(SCORE))
     states = np.where(blind, State.UNVERIFIED, rows.text(STATE))
     gaps_s = np.diff(rows.time_s, append=period.end_s)
     held_s = np.where(gaps_s < 1.5 * interval_s, gaps_s, interval_s)
@@ -165,7 +167,7 @@ def _overlaps(incident: Incident, period: Period) -> bool:
 
 
 def _last_bundle(site: Site, rows: Table) -> Bundle | None:
-    versions = rows.column(BUNDLE_VERSION)
+    versions = rows.column_or_nan(BUNDLE_VERSION)
     for version in versions[versions > 0][-1:]:
         if (path := bundle_path(site, int(version))).exists():
             return Bundle.load(path)

@@ -83,9 +83,9 @@ def _history(page: Page, summary: Summary) -> None:
         figures.state_figure(table, 260), "The state of each row, with the number of rows.", half=True
     )
     score = figures.new_figure(TIME_AXIS, "Evidence (1 = the limit)", 260)
-    rows = thin(table.column(SCORE))
+    rows = thin(table.column_or_nan(SCORE))
     score.add_scatter(
-        x=dates(table.time_s[rows]), y=table.column(SCORE)[rows], line={"width": 1}, name="Evidence"
+        x=dates(table.time_s[rows]), y=table.column_or_nan(SCORE)[rows], line={"width": 1}, name="Evidence"
     )
     score.add_hline(1, line={"color": STATE_COLOURS[State.ALARM], "dash": "dash"})
     page.figure(score, "The strongest test, over all channels and both views.", half=True)
@@ -152,8 +152,8 @@ def _measured(summary: Summary, table: Table, target: str, incident: Incident) -
     figure = figures.new_figure(
         TIME_AXIS, figures.with_unit(target, summary.manifest.units.get(target, "")), 300
     )
-    expected = table.column(target + EXPECTED)
-    _dots(figure, table.time_s, expected + table.column(target + RESIDUAL), "Measured")
+    expected = table.column_or_nan(target + EXPECTED)
+    _dots(figure, table.time_s, expected + table.column_or_nan(target + RESIDUAL), "Measured")
     rows = thin(expected, 2 * _POINTS)
     figure.add_scatter(
         x=dates(table.time_s[rows]), y=expected[rows], line={"color": COLOURS[0]}, name="Expected"
@@ -166,19 +166,19 @@ def _residuals(summary: Summary, table: Table, target: str, incident: Incident |
     frequency = summary.frequency(target)
     scale, unit = (100 / frequency, "%") if frequency else (1, summary.manifest.units.get(target, ""))
     figure = figures.new_figure(TIME_AXIS, figures.with_unit(f"{target} residual", unit), 300)
-    time_s, spread = _medians(table.time_s, 2 * scale * table.column(target + SPREAD))
+    time_s, spread = _medians(table.time_s, 2 * scale * table.column_or_nan(target + SPREAD))
     outline = {"x": dates(np.r_[time_s, time_s[::-1]]), "y": np.r_[spread, -spread[::-1]]}
     figure.add_scatter(
         **outline, fill="toself", fillcolor=BAND, mode="none", showlegend=False, hoverinfo="skip"
     )
-    _dots(figure, table.time_s, scale * table.column(target + RESIDUAL), "Rows")
+    _dots(figure, table.time_s, scale * table.column_or_nan(target + RESIDUAL), "Rows")
     reach = [1.6 * np.quantile(spread, 0.25)]
     lines = {
         RESIDUAL: ("Median", INK, "solid"),
         COHERENCE + RESIDUAL: ("Against the others", COLOURS[1], "dot"),
     }
     for ending, (name, colour, dash) in lines.items():
-        time_s, level = _medians(table.time_s, scale * table.column(target + ending))
+        time_s, level = _medians(table.time_s, scale * table.column_or_nan(target + ending))
         if len(level):
             line = {"color": colour, "dash": dash, "width": 1.5}
             figure.add_scatter(x=dates(time_s), y=level, mode="lines", line=line, name=name)

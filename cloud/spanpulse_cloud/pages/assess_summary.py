@@ -54,7 +54,7 @@ class Summary:
         """The last row's. One row without a value does not undo a verdict that is less than a day old."""
         table = self.assessment.table
         states = table.text(STATE)[table.time_s >= table.time_s[-1] - DAY_S]
-        scores = table.column(SCORE)[-len(states) :]
+        scores = table.column_or_nan(SCORE)[-len(states) :]
         telling = states[(states != State.UNVERIFIED) | np.isfinite(scores)]
         return State(telling[-1] if len(telling) else states[-1])
 

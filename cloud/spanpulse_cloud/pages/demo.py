@@ -4,7 +4,7 @@ import numpy as np
 from plotly.graph_objects import Figure
 
 from spanpulse.arrays import Floats, Mask
-from spanpulse.columns import BUNDLE_VERSION, EXPECTED, RESIDUAL, STATE, is_temperature, mode_name
+from spanpulse.columns import BUNDLE_VERSION, EXPECTED, RESIDUAL, STATE, mode_name
 from spanpulse.times import DAY_S, readable
 from spanpulse.verdict.types import IncidentKind, State
 from spanpulse_cloud.demonstration import DAMAGED_MODE, DROP, Demonstration
@@ -102,7 +102,7 @@ def _residuals(run: Demonstration, mode: str, height: int) -> Figure:
 
 def _against_temperature(run: Demonstration, mode: str) -> Figure:
     history, figure = run.history, new_figure("Air temperature (°C)", f"{mode} (Hz)", 240)
-    temperature = history.column(next(filter(is_temperature, history.numbers)))
+    temperature = history.column(history.thermometers()[0])
     _points(
         figure,
         temperature,

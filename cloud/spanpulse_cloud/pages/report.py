@@ -91,7 +91,7 @@ def _incidents(page: Page, month: Month) -> None:
 def _raised_by(month: Month, incident: Incident) -> str:
     if incident.raised_s < month.period.start_s:
         return "see an earlier month"
-    versions = month.rows.column(BUNDLE_VERSION)[month.rows.time_s <= incident.raised_s + 1e-3]
+    versions = month.rows.column_or_nan(BUNDLE_VERSION)[month.rows.time_s <= incident.raised_s + 1e-3]
     return f"{versions[-1]:.0f}" if len(versions) and versions[-1] > 0 else "none"
 
 

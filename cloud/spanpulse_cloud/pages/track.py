@@ -36,11 +36,11 @@ def track_page(archive: TrackedArchive, name: str) -> Page:
 def _over_time(table: Table, modes: list[str], title: str, height: int, most: int) -> Figure:
     figure = new_figure(TIME_AXIS, title, height)
     for mode, symbol in zip(modes, cycle(SYMBOLS)):
-        rows = thin(table.column(mode), most)
+        rows = thin(table.column_or_nan(mode), most)
         marker = {"size": 5, "symbol": symbol}
         figure.add_scatter(
             x=dates(table.time_s[rows]),
-            y=table.column(mode)[rows],
+            y=table.column_or_nan(mode)[rows],
             name=plain(mode),
             mode="markers",
             marker=marker,

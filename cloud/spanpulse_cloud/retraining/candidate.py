@@ -124,7 +124,7 @@ def _replacement(job: Job, current: Bundle, table: Table, held_out: Period | Non
 def _objection(job: Job, candidate: Bundle, current: Bundle, table: Table, lately: Period) -> str:
     """With a sensor fewer, no bundle can be as sensitive as the current one was."""
     rows = table.during(lately)
-    watched = [name for name in current.manifest.targets if np.isfinite(rows.column(name)).any()]
+    watched = [name for name in current.manifest.targets if np.isfinite(rows.column_or_nan(name)).any()]
     objection = gate.moved_level(candidate, current.manifest.targets, job.alarms)
     if objection or not watched or _has_lost_channels(job, current):
         return objection

@@ -50,7 +50,7 @@ def measured(table: Table, channels: Sequence[str]) -> Table:
     """These channels without their faulty values, nor the years-old rows of a clock that was never set."""
     long_gaps = np.flatnonzero(np.diff(table.time_s) > 5 * YEAR_S)
     table = table.rows(slice(long_gaps[-1] + 1 if len(long_gaps) else 0, None))
-    return Table(table.time_s, {name: trusted(table, name) for name in channels}, units=table.units)
+    return table.only({name: trusted(table, name) for name in channels})
 
 
 def without_trouble(

@@ -15,7 +15,6 @@ from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle import Bundle
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S, Period
-from spanpulse_models.roles import default_drivers
 
 SETTLING_S = 90 * DAY_S
 """The span over which a level is measured: long, so that the wander of weeks is left as it is."""
@@ -29,7 +28,7 @@ _FROST_BELOW = 0.0
 def approved(table: Table, reference: Period, until_s: float) -> Period:
     """The reference, extended until it has enough days without frost: frost makes a level uncertain."""
     table = table.during(Period(reference.start_s, until_s))
-    thermometers = table.matrix(default_drivers(table))
+    thermometers = table.matrix(table.thermometers())
     days = table.time_s // DAY_S
     mild = np.setdiff1d(days, days[(thermometers < _FROST_BELOW).any(axis=1)])
     end_s = (mild[_REFERENCE_DAYS - 1] + 1) * DAY_S if len(mild) >= _REFERENCE_DAYS else np.inf
@@ -67,12 +66,12 @@ def lessons(
         starts_s = sorted({settled_s, *(one for one in (*doubts_s, *splices_s) if one > settled_s)})
         table = table.with_numbers(
             {
-                name: table.column(name) - _departure(time_s, column, familiar, starts_s)
+                name: table.column_or_nan(name) - _departure(time_s, column, familiar, starts_s)
                 for name, column in zip(current.manifest.targets, residuals.T, strict=True)
                 if name in targets
             }
         )
-    return table.with_numbers({name: np.where(wanted, table.column(name), np.nan) for name in targets})
+    return table.with_numbers({name: np.where(wanted, table.column_or_nan(name), np.nan) for name in targets})
 
 
 def _beyond(weather: Floats, known: Floats) -> Mask:

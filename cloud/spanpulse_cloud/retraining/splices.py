@@ -31,14 +31,14 @@ def spliced(
         again_s = [other.time_s for other, _ in splices if name in other.channels]
         later_s = [time_s - 1 for time_s in (*again_s, *changes_s) if time_s > order.time_s]
         rows = healthy(table)
-        resumed_s = rows.time_s[np.isfinite(rows.column(name)) & (rows.time_s >= order.time_s)]
+        resumed_s = rows.time_s[np.isfinite(rows.column_or_nan(name)) & (rows.time_s >= order.time_s)]
         rows = rows.during(Period(end_s=min([*(resumed_s[:1] + _MEASURED_S), *later_s, np.inf])))
         if name in before.manifest.drivers:
             near = (other for other, _ in splices if abs(other.time_s - order.time_s) < 2 * _MEASURED_S)
             step = _driver_step(rows, name, order.time_s, before, {c for one in near for c in one.channels})
         else:
             step = _target_step(rows, name, order.time_s, before)
-        table = table.with_numbers({name: table.column(name) + step * (table.time_s < order.time_s)})
+        table = table.with_numbers({name: table.column_or_nan(name) + step * (table.time_s < order.time_s)})
     return table
 
 
@@ -63,7 +63,7 @@ def _driver_step(table: Table, name: str, time_s: float, bundle: Bundle, moved: 
     So what they had lost by then is not put down to it. Nor is a change in a few of them: each target that
     has not ``moved`` gives its own offset, and the median counts.
     """
-    after, values, manifest = table.time_s >= time_s, table.column(name), bundle.manifest
+    after, values, manifest = table.time_s >= time_s, table.column_or_nan(name), bundle.manifest
     known = np.isfinite(values) & np.isfinite(table.matrix(manifest.targets)).any(axis=1)
     last_s = table.time_s[known & ~after].max(initial=-np.inf)
     old = _levels(table, known & ~after & (table.time_s >= last_s - _MEASURED_S), bundle)

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from spanpulse.arrays import Floats
-from spanpulse.columns import in_celsius, is_temperature
 from spanpulse.errors import InputError
+from spanpulse.guessing import guess_channel, in_celsius
 from spanpulse.readers.messages import listed
 from spanpulse_models.climate.runs import HISTORICAL, Statistic
 
@@ -67,7 +67,7 @@ def wanted_files(paths: Iterable[Path], location: str | None) -> list[Path]:
 
 def temperature_among(names: Iterable[str]) -> str | None:
     """The one that is most plainly the air's mean temperature."""
-    found = [name for name in names if _TEMPERATURE.fullmatch(name) or is_temperature(name)]
+    found = [name for name in names if _TEMPERATURE.fullmatch(name) or guess_channel(name).is_temperature]
     return min(
         found, key=lambda name: (statistic(name) != "mean", not _TEMPERATURE.fullmatch(name)), default=None
     )
@@ -87,7 +87,7 @@ def air_temperatures(values: Floats, unit: str) -> Floats:
     """In °C, without impossible values."""
     if not np.isfinite(values).any():
         raise InputError("It has no temperatures at this place: all its values are missing.")
-    values = in_celsius(values, unit, float(np.nanmedian(values)))
+    values = in_celsius(values, unit)
     possible = (values > _PLAUSIBLE_C[0]) & (values < _PLAUSIBLE_C[1])
     if possible.sum() < 0.9 * np.isfinite(values).sum():
         raise InputError(

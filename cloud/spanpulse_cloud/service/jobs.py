@@ -10,7 +10,8 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.bundle import Bundle
-from spanpulse.columns import FAULT, SHAPE, is_derived
+from spanpulse.channels import Role
+from spanpulse.columns import FAULT, SHAPE
 from spanpulse.history import History
 from spanpulse.orders import Rebaseline, may_have
 from spanpulse.settings.site import Site
@@ -25,7 +26,7 @@ _RECENT_WINDOWS = 900
 
 
 def recent_channels(site: Site, history: History, latest_s: float) -> list[str]:
-    return [name for name in _recent(site, history, latest_s).numbers if not is_derived(name)]
+    return _recent(site, history, latest_s).measured()
 
 
 def gather_job(site: Site, ledger: Ledger, history: History, latest_s: float) -> Job:
@@ -71,7 +72,6 @@ def _channels(
     site: Site, recent: Table, current: Bundle | None, accepted: Sequence[str]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """A channel that has gone quiet stays until its sensor leaves the site file, or it is rebaselined."""
-    from spanpulse_models.roles import default_drivers, default_targets
 
     def kept(names: Sequence[str]) -> list[str]:
         return [name for name in names if name not in accepted and (not site.sensors or may_have(site, name))]
@@ -79,9 +79,11 @@ def _channels(
     old_targets, old_drivers = (current.manifest.targets, current.manifest.drivers) if current else ((), ())
     targets, drivers = site.training.targets, site.training.drivers
     if drivers is None:
-        drivers = (*default_drivers(recent, targets or ()), *kept(old_drivers))
+        drivers = (*recent.named(Role.DRIVER), *kept(old_drivers))
     if targets is None:
-        targets = (*default_targets(recent, drivers), *kept(old_targets))
+        targets = tuple(
+            name for name in (*recent.named(Role.TARGET), *kept(old_targets)) if name not in drivers
+        )
     drivers = tuple(name for name in drivers if name not in targets)
     return tuple(dict.fromkeys(targets)), tuple(dict.fromkeys(drivers))
 

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from spanpulse.arrays import Floats
+from spanpulse.channels import Channel
 from spanpulse.observation import Fault
 from spanpulse.record import Record
 from spanpulse_edge.acquisition.checks import VibrationChecks, average, rate_is_sound
 from spanpulse_edge.acquisition.sampler import Capture, Sampler, common_rate_hz
 from spanpulse_edge.acquisition.types import Window
-from spanpulse_edge.sensors.channel import Channel
+from spanpulse_edge.sensors.channel import SensorChannel
 from spanpulse_edge.sensors.resampling import side_by_side
 from spanpulse_edge.sensors.sensor import MOST_MISSING, RecordedSensor
 
@@ -23,6 +24,7 @@ class Assembly:
     def __init__(self, start_s: float, duration_s: float, checks: VibrationChecks) -> None:
         self._start_s, self._duration_s, self._checks = start_s, duration_s, checks
         self._records: list[Record] = []
+        self._channels: list[Channel] = []
         self._means: dict[str, float] = {}
         self._faults: dict[str, Fault] = {}
 
@@ -48,7 +50,10 @@ class Assembly:
         vibration = side_by_side(self._records, self._start_s, self._duration_s)
         missing = _missing(vibration) if vibration else {}
         gaps = {name: Fault.GAPS for name, share in missing.items() if share > MOST_MISSING}
-        return Window(self._start_s, self._duration_s, vibration, self._means, gaps | self._faults, missing)
+        faults, channels = gaps | self._faults, tuple(self._channels)
+        return Window(
+            self._start_s, self._duration_s, vibration, self._means, faults, missing, channels=channels
+        )
 
     def _add_capture(self, sampler: Sampler, capture: Capture) -> None:
         sensor = sampler.sensor
@@ -66,8 +71,9 @@ class Assembly:
             Record(record.samples, record.rate_hz, record.channels, record.units, self._start_s)
         )
 
-    def _add_slow(self, channels: Sequence[Channel], readings: Mapping[str, Floats]) -> None:
+    def _add_slow(self, channels: Sequence[SensorChannel], readings: Mapping[str, Floats]) -> None:
         means, faults = average(channels, readings)
+        self._channels += [channel.describe() for channel in channels]
         self._means |= means
         self._faults |= faults
 

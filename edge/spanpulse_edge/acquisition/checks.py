@@ -13,7 +13,7 @@ import numpy as np
 from spanpulse.arrays import Floats
 from spanpulse.observation import Fault
 from spanpulse_edge.acquisition.timebase import Rate
-from spanpulse_edge.sensors.channel import ACCELERATION, GRAVITY, Channel
+from spanpulse_edge.sensors.channel import ACCELERATION, GRAVITY, SensorChannel
 
 _MOST_CLIPPED = 0.001
 _MOST_RATE_ERROR, _MOST_RATE_DOUBT = 0.08, 3e-4
@@ -31,14 +31,14 @@ class VibrationChecks:
     def __init__(self) -> None:
         self._levels: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_REMEMBERED_WINDOWS))
 
-    def faults(self, channels: Sequence[Channel], raw: Floats, rate_hz: float) -> dict[str, Fault]:
+    def faults(self, channels: Sequence[SensorChannel], raw: Floats, rate_hz: float) -> dict[str, Fault]:
         """``raw`` is time × channel, before any filter has rounded off the signs of clipping."""
         found = (
             self._fault(channel, np.array(raw[:, column]), rate_hz) for column, channel in enumerate(channels)
         )
         return {channel.name: fault for channel, fault in zip(channels, found, strict=True) if fault}
 
-    def _fault(self, channel: Channel, values: Floats, rate_hz: float) -> Fault | None:
+    def _fault(self, channel: SensorChannel, values: Floats, rate_hz: float) -> Fault | None:
         if not math.isfinite(values.sum()):
             values = values[np.isfinite(values)]
         if len(values) < 2:
@@ -59,7 +59,7 @@ class VibrationChecks:
         return None
 
 
-def blank_spikes(channels: Sequence[Channel], raw: Floats, rate_hz: float) -> None:
+def blank_spikes(channels: Sequence[SensorChannel], raw: Floats, rate_hz: float) -> None:
     """Make a gap of each lone sample that leaps out and back while its neighbours lie still.
 
     No motion gets through a low-pass filter in that shape, but a bit flipped on the cable does.
@@ -80,7 +80,7 @@ def rate_is_sound(rate: Rate, nominal_hz: float) -> bool:
 
 
 def average(
-    channels: Sequence[Channel], readings: Mapping[str, Floats]
+    channels: Sequence[SensorChannel], readings: Mapping[str, Floats]
 ) -> tuple[dict[str, float], dict[str, Fault]]:
     """The means of slow channels, and the faults of those that have none.
 
@@ -107,7 +107,7 @@ def _mean_without_glitches(values: Floats) -> float:
     return float(values[(values >= low - reach) & (values <= high + reach)].mean())
 
 
-def _is_clipped(channel: Channel, values: Floats, low: float, high: float) -> bool:
+def _is_clipped(channel: SensorChannel, values: Floats, low: float, high: float) -> bool:
     most = max(_MOST_CLIPPED * len(values), 3)
     if math.isfinite(channel.high):
         reached = low <= channel.low or high >= channel.high

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from spanpulse.channels import Channel
 from spanpulse.messages import SensorReport
 from spanpulse.observation import Fault
 from spanpulse.record import Record
@@ -15,7 +16,7 @@ from spanpulse.record import Record
 class Window:
     """All channels over one stretch of time. ``missing`` has the share of each fast channel lost in gaps.
 
-    ``clock_step_s`` is how far the dating jumped since the window before.
+    ``clock_step_s`` is how far the dating jumped since the window before. ``channels`` describes the means.
     """
 
     start_s: float
@@ -26,6 +27,7 @@ class Window:
     missing: dict[str, float] = field(default_factory=dict)
     date_trusted: bool = True
     clock_step_s: float = 0.0
+    channels: tuple[Channel, ...] = ()
 
     @cached_property
     def usable(self) -> Record | None:

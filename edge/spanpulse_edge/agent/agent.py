@@ -131,8 +131,11 @@ class Agent:
     @contextmanager
     def _beating(self, pipeline: Pipeline, pulse: Pulse) -> Iterator[None]:
         def beat(**changes: Any) -> None:
-            pipeline.commit([replace(pulse.take(pipeline.last_time_s), **changes)])
+            pipeline.commit(
+                [replace(pulse.take(pipeline.last_time_s, pipeline.descriptions.channels), **changes)]
+            )
 
+        pipeline.on_described = beat
         beat(sensors={})  # They have not started yet, and must not pass for broken
         self._housekeeping.every(pulse.interval_s, beat, first_after_s=_SETTLED_AFTER_S)
         self._housekeeping.every(HOUR_S, pulse.forget_old)

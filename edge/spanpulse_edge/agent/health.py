@@ -4,10 +4,12 @@ import resource
 import shutil
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
 
+from spanpulse.channels import Channel
 from spanpulse.journal.database import Journal, JournalUnavailableError
 from spanpulse.messages import Heartbeat
 from spanpulse.settings.site import Site
@@ -30,10 +32,8 @@ class Pulse:
         self.interval_s = site.server.heartbeat_every if site.server else USUAL_INTERVAL_S
         self._software = version("spanpulse")
         self._started_s, self._started_cpu_s = time.monotonic(), time.process_time()
-        self._units = {each.name: each.unit for one in acquisition.sensors for each in one.slow if each.unit}
-        self._units |= {mode.name: "Hz" for mode in site.modes}
 
-    def take(self, last_window_s: float | None) -> Heartbeat:
+    def take(self, last_window_s: float | None, channels: Mapping[str, Channel]) -> Heartbeat:
         health, release, counts = self._acquisition.health(), self._updates.active(), self._store.counts
         uptime_s, (backlog, refused) = time.monotonic() - self._started_s, self._backlog()
         sensors = {
@@ -52,7 +52,7 @@ class Pulse:
             clock_steps=health.clock_steps,
             missed_windows=health.missed_windows,
             sensors=sensors,
-            units=self._units,
+            channels=channels,
             backlog=backlog,
             refused=refused,
             dropped_raw=counts[DROPPED_RAW],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from spanpulse.bundle import Bundle
+from spanpulse.channels import Channel
 from spanpulse.columns import FAULT
 from spanpulse.history.journal import read_tables
 from spanpulse.journal.database import JournalUnavailableError
@@ -35,26 +37,27 @@ class Judging:
         self._memory: dict[str, Any] = store.recall("verdict", {"judge": None, "orders_done": []})
         self._current: tuple[Release, Judge] | None = None
         self._last_time_s = -math.inf
+        self._channels: Mapping[str, Channel] = {}
         with suppress(LookupError, TypeError, ValidationError):  # Only a newer one is refused
             Judge(None, site.alarms, memory=self._memory["judge"])
 
     def memory(self) -> dict[str, Any]:
         return self._memory
 
-    def judge(self, observation: Observation) -> Verdict:
+    def judge(self, observation: Observation, channels: Mapping[str, Channel]) -> Verdict:
         """This never raises. A bundle is blamed for a failure only if the verdict works without it."""
-        release = self._updates.active()
+        release, self._channels = self._updates.active(), channels
         try:
             verdict = self._judge(observation, release)
         except Exception as error:
             self._current = None
             if release.bundle and self._works_without_bundle(observation, release):
                 if self._updates.revert(str(error) or repr(error)).bundle is not release.bundle:
-                    return self.judge(observation)
+                    return self.judge(observation, channels)
             elif self._memory["judge"] is not None and self._works_afresh(observation, release):
                 log.exception("The verdict's memory cannot be used, so it starts afresh.")
                 self._memory = {**self._memory, "judge": None}
-                return self.judge(observation)
+                return self.judge(observation, channels)
             self._problems.report("verdict", f"No verdict could be given: {error!r}.", error)
             return Verdict(observation.time_s, State.UNVERIFIED)
         self._problems.clear("verdict")
@@ -68,7 +71,7 @@ class Judging:
             done = release.instruct(judge, done)
             self._current, restated = (release, judge), self._unrecorded(judge, release)
         judge = self._current[1]
-        (verdict,) = judge.judge(Table.of([observation])).verdicts()
+        (verdict,) = judge.judge(Table.of([observation], self._channels)).verdicts()
         self._memory, self._last_time_s = {"judge": judge.memory(), "orders_done": done}, time_s
         return replace(verdict, incidents=(*restated, *verdict.incidents))
 
@@ -94,7 +97,9 @@ class Judging:
 
     def _works(self, observation: Observation, release: Release, memory: dict[str, Any] | None) -> bool:
         try:
-            self._new_judge(release, memory, observation.time_s).judge(Table.of([observation]))
+            self._new_judge(release, memory, observation.time_s).judge(
+                Table.of([observation], self._channels)
+            )
         except Exception:
             return False
         return True
@@ -109,7 +114,9 @@ class Judging:
         period = Period(time_s - bundle.lookback_s, math.nextafter(time_s, -math.inf))
         try:
             return self._store.use(
-                lambda journal: Table.concatenate(list(read_tables(journal, period, columns)))
+                lambda journal: Table.concatenate(
+                    [part.with_channels(self._channels) for part in read_tables(journal, period, columns)]
+                )
             )
         except JournalUnavailableError:
             return None

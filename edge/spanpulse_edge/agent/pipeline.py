@@ -15,6 +15,7 @@ from spanpulse.settings.site import Site
 from spanpulse.times import readable
 from spanpulse.verdict.types import Incident, State
 from spanpulse_edge.acquisition import Event, Window
+from spanpulse_edge.agent.descriptions import Descriptions
 from spanpulse_edge.agent.judging import Judging
 from spanpulse_edge.agent.observer import Observer
 from spanpulse_edge.problems import Problems
@@ -35,14 +36,18 @@ class Pipeline:
         self._store, self._raw = store, raw
         self._observer = Observer(site, store, updates, problems)
         self._judging = Judging(site, store, updates, problems)
+        self.descriptions = Descriptions(site, store.recall("channels", {}))
         self._evidence = Evidence(site, raw, store.recall("evidence", {}))
         last = store.use(lambda journal: journal.last(JudgedObservation))
         self.last_time_s = last[0].time_s if last else None
         self.on_commit: Callable[[Sequence[Message]], None] = lambda messages: None
+        self.on_described: Callable[[], None] = lambda: None
 
     def process(self, window: Window) -> JudgedObservation:
         observation = self._observer.observe(window, self._free_time(window.start_s))
-        verdict = self._judging.judge(observation)
+        changed = self.descriptions.learn(window.channels)
+        observation = self.descriptions.in_stored_units(observation)
+        verdict = self._judging.judge(observation, self.descriptions.channels)
         judged = JudgedObservation.of(observation, verdict, _dating(window))
         self._evidence.save(window.vibration, judged.time_s, verdict.incidents)
         self.commit(
@@ -50,9 +55,12 @@ class Pipeline:
             tracker=self._observer.memory(),
             verdict=self._judging.memory(),
             evidence=self._evidence.owed,
+            **({"channels": self.descriptions.memory()} if changed else {}),
         )
         _log_incidents(verdict.incidents, judged.time_s)
         self.last_time_s = judged.time_s
+        if changed:
+            self.on_described()
         return judged
 
     def report(self, event: Event) -> None:

@@ -6,6 +6,7 @@ import re
 from abc import abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Literal
@@ -13,14 +14,21 @@ from typing import Literal
 import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat
 
-from spanpulse.columns import is_temperature
+from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
+from spanpulse.guessing import guess_channel
 from spanpulse.readers.options import ReadingOptions
 from spanpulse.record import Record
 from spanpulse.settings.section import Duration, Name, Section
 from spanpulse.table import Table
 from spanpulse.times import Period
-from spanpulse_edge.sensors.channel import ACCELERATION, CELSIUS, GRAVITY, Channel, telling_name, temperature
+from spanpulse.units import convert
+from spanpulse_edge.sensors.channel import (
+    ACCELERATION,
+    GRAVITY,
+    SensorChannel,
+    column_name,
+)
 from spanpulse_edge.sensors.resampling import on_grid
 from spanpulse_edge.sensors.sensor import MOST_MISSING, RecordedSensor, Recording
 
@@ -91,11 +99,15 @@ class FileSensor(RecordedSensor):
         files = list(self.contents_during(Period(start_s, start_s + duration_s)))
         records = [each.vibration for each in files if each.vibration]
         slow = [_rows(each.slow, start_s - each.step_s / 2, duration_s) for each in files]
-        fast = (Channel(*pair) for each in records for pair in zip(each.channels, each.units, strict=True))
+        fast = (
+            SensorChannel(*pair) for each in records for pair in zip(each.channels, each.units, strict=True)
+        )
         self.fast = _with(self.fast, fast)
-        self.slow = _with(self.slow, (_slow_channel(name, each) for each in slow for name in each.numbers))
+        self.slow = _with(
+            self.slow, (SensorChannel.of(one.at_source()) for each in slow for one in each.channels.values())
+        )
         readings = {
-            channel.name: np.concatenate([np.empty(0), *(each.column(channel.name) for each in slow)])
+            channel.name: np.concatenate([np.empty(0), *(_readings(channel, each) for each in slow)])
             for channel in self.slow
         }
         return Recording(_stitch(records, self.fast, start_s, duration_s) if records else None, readings)
@@ -148,7 +160,9 @@ class FileSensor(RecordedSensor):
             every = read_record(path, options, every_channel=True)
             pairs = zip(every.channels, every.units, strict=True) if settings.means is None else ()
             names = [
-                name for name, unit in pairs if is_temperature(name, unit) and name not in settings.channels
+                name
+                for name, unit in pairs
+                if guess_channel(name, unit).is_temperature and name not in settings.channels
             ]
             rest = every.select(names) if names else Record(np.empty((0, 0)), every.rate_hz)
         kept = [name for name in record.channels if name not in rest.channels]
@@ -176,10 +190,12 @@ class FileSensor(RecordedSensor):
         return Record(samples, record.rate_hz, names, units, start_s) if names else None
 
     def _renamed(self, table: Table) -> Table:
-        units = {name: table.units.get(name, "") for name in table.numbers}
-        names = {name: telling_name(self.channel_name(name), unit) for name, unit in units.items()}
-        numbers = {names[name]: column for name, column in table.numbers.items()}
-        return Table(table.time_s, numbers, units={names[name]: unit for name, unit in units.items()})
+        """With the sensor's name before each column's. What a column measures was read before that."""
+        numbers, channels = {}, {}
+        for name, channel in table.channels.items():
+            column = column_name(self.channel_name(name), channel.unit if channel.states_unit else "")
+            numbers[column], channels[column] = table.numbers[name], replace(channel, name=column)
+        return Table(table.time_s, numbers, channels=channels)
 
 
 def _as_key(option: re.Match[str]) -> str:
@@ -190,18 +206,22 @@ def _rows(table: Table, start_s: float, duration_s: float) -> Table:
     return table.rows(slice(*np.searchsorted(table.time_s, [start_s, start_s + duration_s])))
 
 
-def _with(known: tuple[Channel, ...], met: Iterable[Channel]) -> tuple[Channel, ...]:
+def _with(known: tuple[SensorChannel, ...], met: Iterable[SensorChannel]) -> tuple[SensorChannel, ...]:
     return tuple({channel.name: channel for channel in (*known, *met)}.values())
 
 
-def _slow_channel(name: str, table: Table) -> Channel:
-    unit = table.units.get(name, "")
-    in_celsius = unit.lower() in ("", CELSIUS.lower(), "c", "degc", "deg c")
-    return temperature(name) if in_celsius and is_temperature(name, unit) else Channel(name, unit)
+def _readings(channel: SensorChannel, table: Table) -> Floats:
+    """In the channel's unit, should a logger's files differ in theirs."""
+    if channel.name not in table.numbers:
+        return np.full(len(table), np.nan)
+    values = table.source_column(channel.name)
+    with suppress(ValueError):
+        return convert(values, table.channels[channel.name].at_source().unit, channel.unit)
+    return values
 
 
 def _stitch(
-    records: list[Record], channels: tuple[Channel, ...], start_s: float, duration_s: float
+    records: list[Record], channels: tuple[SensorChannel, ...], start_s: float, duration_s: float
 ) -> Record:
     """One logger's files as one record. Samples move to the nearest tick, so they keep their values."""
     names, rate_hz = [channel.name for channel in channels], records[0].rate_hz

@@ -3,13 +3,16 @@
 import math
 import struct
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from spanpulse.channels import Quantity
 from spanpulse.errors import InputError
+from spanpulse.guessing import guess_channel
 from spanpulse.settings.section import Duration, Name, Section
-from spanpulse_edge.sensors.channel import CELSIUS, Channel, telling_name, temperature
+from spanpulse_edge.sensors.channel import SensorChannel, column_name
 from spanpulse_edge.sensors.modbus_line import ModbusLine
 from spanpulse_edge.sensors.sensor import LiveSensor, Reading
 
@@ -108,11 +111,12 @@ class Modbus(ModbusSensor):
             values[channel.name] = entry.decode(words)
         return Reading(values)
 
-    def _channel(self, entry: RegisterSettings) -> Channel:
-        name = telling_name(self.channel_name(entry.name), entry.unit)
-        usual = temperature(name) if entry.unit == CELSIUS else Channel(name)
-        low, high = (
-            usual.low if entry.low is None else entry.low,
-            usual.high if entry.high is None else entry.high,
-        )
-        return Channel(name, entry.unit, low, high)
+    def _channel(self, entry: RegisterSettings) -> SensorChannel:
+        name = column_name(self.channel_name(entry.name), entry.unit)
+        description = guess_channel(entry.name, entry.unit)
+        if description.quantity is Quantity.UNKNOWN:
+            description = guess_channel(name, entry.unit)
+        usual = SensorChannel.of(replace(description, name=name))
+        low = usual.low if entry.low is None else entry.low
+        high = usual.high if entry.high is None else entry.high
+        return replace(usual, low=low, high=high)

@@ -11,7 +11,7 @@ from spanpulse.settings.section import Section
 from spanpulse.settings.sensors import Moment
 from spanpulse.simulator.bridge import CHILLON_MODES, Bridge, Damage
 from spanpulse.times import DAY_S, Period, parse_time
-from spanpulse_edge.sensors.channel import ACCELERATION, Channel, temperature, tilt
+from spanpulse_edge.sensors.channel import ACCELERATION, SensorChannel, temperature, tilt
 from spanpulse_edge.sensors.sensor import RecordedSensor, Recording
 
 _THERMOMETER_SCATTER = 0.1
@@ -67,7 +67,9 @@ class Simulator(RecordedSensor):
             noise=settings.noise,
             damage=tuple(damage.after(self._start_s) for damage in settings.damage),
         )
-        self.fast = tuple(Channel(name, ACCELERATION) for name in self._names("a", settings.accelerometers))
+        self.fast = tuple(
+            SensorChannel(name, ACCELERATION) for name in self._names("a", settings.accelerometers)
+        )
         tilts = map(tilt, self._names("tilt", settings.tiltmeters))
         self.slow = (temperature(self.channel_name("temperature")), *tilts)
 

@@ -16,7 +16,7 @@ from spanpulse.arrays import Floats
 from spanpulse.settings.section import Name, Section
 from spanpulse_edge.drivers.buses import Up
 from spanpulse_edge.drivers.modbus import SERIAL_ADVICE, LineSettings, ModbusSensor, unpack
-from spanpulse_edge.sensors.channel import GRAVITY, Channel, temperature, tilt
+from spanpulse_edge.sensors.channel import GRAVITY, SensorChannel, temperature, tilt
 from spanpulse_edge.sensors.sensor import Glitch, LiveSensor, Reading, SensorError
 
 RegisterMap = Literal["standard", "high-precision"]
@@ -79,7 +79,7 @@ def decode_frames(data: bytes) -> tuple[list[Frame], bytes]:
     return frames, b""
 
 
-def _channels(sensor: LiveSensor) -> tuple[Channel, ...]:
+def _channels(sensor: LiveSensor) -> tuple[SensorChannel, ...]:
     name = sensor.channel_name
     return tilt(name("roll")), tilt(name("pitch")), temperature(name("temperature"))
 

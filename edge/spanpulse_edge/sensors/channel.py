@@ -1,22 +1,25 @@
-"""A channel: one measured quantity, and what is known of it beforehand."""
+"""A sensor's channel: what it measures, and what is known of its readings beforehand."""
 
 import math
 from dataclasses import dataclass
 
-from spanpulse.columns import is_temperature
+from spanpulse.channels import Channel, Quantity
+from spanpulse.guessing import guess_channel, says_temperature
+from spanpulse.units import CELSIUS, GRAVITY, convert
 
-GRAVITY = 9.80665
 ACCELERATION = "m/s²"
 ANGLE = "rad"
-CELSIUS = "°C"
 PER_CENT = "%"
+
+_POSSIBLE_C = (-70.0, 110.0)
 
 
 @dataclass(frozen=True)
-class Channel:
+class SensorChannel:
     """A slow channel is impossible beyond ``low`` and ``high``, and a fast one is clipped there.
 
-    ``noise_density`` is the sensor's rated noise, in its unit per √Hz.
+    ``noise_density`` is the sensor's rated noise, in its unit per √Hz. Without a ``description``, the
+    quantity is guessed from the name and the unit.
     """
 
     name: str
@@ -24,26 +27,38 @@ class Channel:
     low: float = -math.inf
     high: float = math.inf
     noise_density: float | None = None
+    description: Channel | None = None
+
+    @classmethod
+    def of(cls, description: Channel) -> "SensorChannel":
+        low, high = -math.inf, math.inf
+        if description.in_degrees:
+            low, high = (convert(celsius, CELSIUS, description.unit) for celsius in _POSSIBLE_C)
+        return cls(description.name, description.unit, low, high, description=description)
+
+    def describe(self) -> Channel:
+        return self.description or guess_channel(self.name, self.unit)
 
 
-def telling_name(name: str, unit: str) -> str:
-    """Units are not stored with observations, so a temperature must say so in its name."""
-    return f"{name}_temperature" if is_temperature(name, unit) and not is_temperature(name) else name
+def column_name(name: str, unit: str) -> str:
+    """The column of a temperature says so in its name."""
+    in_degrees = guess_channel("", unit).in_degrees
+    return f"{name}_temperature" if in_degrees and not says_temperature(name) else name
 
 
-def temperature(name: str) -> Channel:
-    return Channel(name, CELSIUS, -70.0, 110.0)
+def temperature(name: str) -> SensorChannel:
+    return SensorChannel.of(Channel(name, Quantity.TEMPERATURE, CELSIUS))
 
 
-def humidity(name: str) -> Channel:
-    return Channel(name, PER_CENT, 0.0, 100.0)
+def humidity(name: str) -> SensorChannel:
+    return SensorChannel(name, PER_CENT, 0.0, 100.0, description=Channel(name, Quantity.HUMIDITY, PER_CENT))
 
 
-def tilt(name: str) -> Channel:
-    return Channel(name, ANGLE)
+def tilt(name: str) -> SensorChannel:
+    return SensorChannel.of(Channel(name, Quantity.TILT, ANGLE))
 
 
-def acceleration(name: str, range_g: float, noise_g: float) -> Channel:
+def acceleration(name: str, range_g: float, noise_g: float) -> SensorChannel:
     """``noise_g`` is per √Hz. Parts saturate a little short of their range."""
     limit = 0.99 * range_g * GRAVITY
-    return Channel(name, ACCELERATION, -limit, limit, noise_g * GRAVITY)
+    return SensorChannel(name, ACCELERATION, -limit, limit, noise_g * GRAVITY)

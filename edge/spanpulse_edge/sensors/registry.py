@@ -3,12 +3,10 @@
 from collections import Counter
 from importlib.metadata import EntryPoint, entry_points
 
-from spanpulse.columns import is_derived, is_temperature, is_weather
 from spanpulse.errors import InputError
 from spanpulse.settings.sensors import SensorSettings
 from spanpulse.settings.site import Site
 from spanpulse.settings.validation import validated
-from spanpulse_edge.sensors.channel import CELSIUS, PER_CENT
 from spanpulse_edge.sensors.hardware import Hardware
 from spanpulse_edge.sensors.sensor import Sensor
 
@@ -54,21 +52,9 @@ def find_driver(name: str) -> type[Sensor]:
 def _make(entry: SensorSettings, site: Site, hardware: Hardware) -> Sensor:
     try:
         driver = find_driver(entry.driver)
-        sensor = driver(entry.name, validated(driver.Settings, entry.driver_settings), site, hardware)
-        _refuse_misleading_name(sensor)
-        return sensor
+        return driver(entry.name, validated(driver.Settings, entry.driver_settings), site, hardware)
     except InputError as error:
         raise InputError(f"{site.path}: sensor {entry.name!r}: {error}") from error
-
-
-def _refuse_misleading_name(sensor: Sensor) -> None:
-    """Columns are told apart by name, so a tiltmeter called T1 would pass for weather, and go unwatched."""
-    column = sensor.channel_name("x")
-    watched = any(each.unit not in (CELSIUS, PER_CENT) for each in sensor.slow)
-    if (watched or getattr(sensor.settings, "contents", "") == "table") and (
-        is_temperature(column) or is_weather(column) or is_derived(column)
-    ):
-        raise InputError("this name would make its values pass for weather or for results; choose another.")
 
 
 def _refuse_repeats(site: Site, what: str, texts: list[str]) -> None:

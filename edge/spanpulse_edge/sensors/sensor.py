@@ -17,7 +17,7 @@ from spanpulse.record import Record
 from spanpulse.settings.section import Section
 from spanpulse.settings.site import Site
 from spanpulse.times import Period
-from spanpulse_edge.sensors.channel import Channel
+from spanpulse_edge.sensors.channel import SensorChannel
 from spanpulse_edge.sensors.hardware import Hardware
 
 MOST_MISSING = 0.2
@@ -65,8 +65,8 @@ class Sensor(ABC):
     """``fast`` channels are analysed for modes, and ``slow`` ones are averaged over each window."""
 
     Settings: ClassVar[type[Section]]
-    fast: tuple[Channel, ...] = ()
-    slow: tuple[Channel, ...] = ()
+    fast: tuple[SensorChannel, ...] = ()
+    slow: tuple[SensorChannel, ...] = ()
 
     def __init__(self, name: str, settings: Any, site: Site, hardware: Hardware) -> None:
         """Touch no device here: it may be unplugged."""

@@ -7,10 +7,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from spanpulse.arrays import Floats
-from spanpulse.columns import in_celsius, is_frequency
+from spanpulse.channels import Quantity
 from spanpulse.console import OnProgress
 from spanpulse.errors import InputError
 from spanpulse.features import trusted
+from spanpulse.settings.channels import ChannelSettings
 from spanpulse.table import Table
 from spanpulse_models.calibration.assembly import loose_node
 from spanpulse_models.calibration.fitting import Misfit, SpringFit
@@ -26,7 +27,6 @@ from spanpulse_models.calibration.results import (
 )
 from spanpulse_models.calibration.vibration import RIGID, SLACK, Vibration
 from spanpulse_models.feature_plan import CREDIBLE_C
-from spanpulse_models.roles import default_drivers
 
 
 def calibrate(
@@ -149,15 +149,14 @@ class _Fitter:
 
 
 def _thermometer(table: Table) -> str | None:
-    return next((name for name in default_drivers(table) if np.isfinite(trusted(table, name)).any()), None)
+    return next((name for name in table.thermometers() if np.isfinite(trusted(table, name)).any()), None)
 
 
 def _temperatures_c(table: Table, name: str) -> Floats:
     """Without impossible readings."""
-    values = trusted(table, name)
-    if not np.isfinite(values).any():
+    celsius = trusted(table.described([ChannelSettings(name=name, quantity=Quantity.TEMPERATURE)]), name)
+    if not np.isfinite(celsius).any():
         raise InputError(f"The table has no temperatures in a column named {name!r}.")
-    celsius = in_celsius(values, table.units.get(name, ""), float(np.nanmedian(values)))
     if not CREDIBLE_C[0] < np.nanmedian(celsius) < CREDIBLE_C[1]:
         raise InputError(f"Column {name!r} does not read as a temperature; name another with --temperature.")
     return np.where((celsius >= CREDIBLE_C[0]) & (celsius <= CREDIBLE_C[1]), celsius, np.nan)
@@ -168,7 +167,7 @@ def _modes(model: FrameModel, table: Table, temperature: str | None) -> dict[str
     seen = [name for name, values in table.numbers.items() if (values > 0).any() and name != temperature]
     if absent := [name for name in model.modes if name not in seen]:
         raise InputError(f"[modes] names {absent[0]!r}, and the table has no frequencies in such a column.")
-    columns = [name for name in seen if is_frequency(name, table.units.get(name, ""))]
+    columns = [name for name in seen if table.channels[name].is_frequency]
     if not (model.modes or 1 <= len(columns) <= MOST_MODES):
         raise InputError(
             f"The table has {len(columns)} columns named as frequencies (f1, f2…), "

@@ -33,7 +33,7 @@ class Measured:
 def measure(table: Table, columns: Sequence[str], temperature_c: Floats) -> Measured:
     centre = float(np.nanmean(temperature_c))
     warmth = np.nan_to_num(temperature_c - centre)
-    means = [_mean(trusted(table, name), table.column(name + STD), warmth) for name in columns]
+    means = [_mean(trusted(table, name), table.column_or_nan(name + STD), warmth) for name in columns]
     return Measured(centre, len(table), *np.transpose(means))
 
 

@@ -55,7 +55,8 @@ class Driver:
         time_s = (days.astype(float)[:, None] * DAY_S + hours * HOUR_S).ravel() + _FAR_AHEAD_S
         numbers = {name: self._readings(name, days, values).ravel() for name, values in daily_c.items()}
         numbers |= {name: np.full(len(time_s), value) for name, value in self._held.items()}
-        expected = self._bundle.predict(Table(time_s, numbers)).views[ENVIRONMENT].expected
+        table = Table(time_s, numbers, channels=self._bundle.manifest.descriptions)
+        expected = self._bundle.predict(table).views[ENVIRONMENT].expected
         return expected.reshape(len(days), len(hours), -1).mean(axis=1)
 
     def outside(self, days: Days, daily_c: Mapping[str, Floats]) -> Floats:
@@ -67,6 +68,4 @@ class Driver:
         return np.any(beyond, axis=0).mean(axis=1)
 
     def _readings(self, name: str, days: Days, daily_c: Floats) -> Floats:
-        channel = self._bundle.manifest.channels[name]
-        celsius = self.climates[name].through_the_day(days, daily_c) if self._by_hour else daily_c[:, None]
-        return (channel.freezing or 0.0) + channel.degree * celsius
+        return self.climates[name].through_the_day(days, daily_c) if self._by_hour else daily_c[:, None]

@@ -10,7 +10,6 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.bundle import Bundle
-from spanpulse.columns import is_frequency
 from spanpulse.console import OnProgress
 from spanpulse.errors import InputError
 from spanpulse.features import trusted
@@ -113,11 +112,7 @@ def _climate(bundle: Bundle, name: str, observed: Table | None, daily_range_c: f
         return LocalClimate.assumed(daily_range_c)
     if name not in observed.numbers and AIR not in observed.numbers:
         raise InputError(f"The observations have neither the bundle's {name!r} nor an air temperature.")
-    channel = bundle.manifest.channels[name]
-    if name in observed.numbers and observed.units.get(name) != "°C":
-        celsius = (_credible(bundle, name, observed) - (channel.freezing or 0)) / channel.degree
-    else:
-        celsius = trusted(observed, name if name in observed.numbers else AIR)
+    celsius = trusted(observed, name if name in observed.numbers else AIR)
     return LocalClimate.of(
         observed.time_s, np.where(np.abs(celsius - 25) < 95, celsius, np.nan), daily_range_c
     )
@@ -138,11 +133,8 @@ def _targets(bundle: Bundle) -> list[Target]:
     detectable = (
         {name: change.month for name, change in manifest.limits.detectable.items()} if manifest.limits else {}
     )
-    units = {name: manifest.units.get(name, "") for name in manifest.targets}
-    return [
-        Target(name, unit or "Hz" * is_frequency(name), is_frequency(name, unit), detectable.get(name))
-        for name, unit in units.items()
-    ]
+    channels = (manifest.descriptions[name] for name in manifest.targets)
+    return [Target(one.name, one.unit, one.is_frequency, detectable.get(one.name)) for one in channels]
 
 
 def _weather_notes(local: LocalClimate, runs: Sequence[Run], daily_range_c: float) -> Iterator[str]:

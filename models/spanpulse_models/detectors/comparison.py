@@ -77,10 +77,10 @@ def target_series(judged: Table, manifest: Manifest) -> dict[str, Series]:
     """For each target of which the table has enough of the baseline."""
     series = {}
     for target in manifest.targets:
-        known = np.isfinite(judged.column(target + RESIDUAL))
-        time_s, residuals = judged.time_s[known], judged.column(target + RESIDUAL)[known]
+        known = np.isfinite(judged.column_or_nan(target + RESIDUAL))
+        time_s, residuals = judged.time_s[known], judged.column_or_nan(target + RESIDUAL)[known]
         baseline = manifest.baseline.contains(time_s)
         if baseline.sum() >= _FEWEST_ROWS and residuals[baseline].std() > 0:
-            measured = residuals + judged.column(target + EXPECTED)[known]
+            measured = residuals + judged.column_or_nan(target + EXPECTED)[known]
             series[target] = Series(time_s, residuals, baseline, float(measured[baseline].std()) or 1.0)
     return series

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from spanpulse.arrays import Floats, Integers
-from spanpulse.columns import is_frequency, is_temperature
-from spanpulse.features import Channel
+from spanpulse.channels import Channel
+from spanpulse.features import InputChannel
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S
 from spanpulse.verdict.limits import ChannelLimits
@@ -25,9 +25,7 @@ def without_faults(table: Table, targets: Sequence[str], drivers: Sequence[str])
     for name in (*targets, *drivers):
         values = table.column(name)
         if np.isfinite(values).sum() > 2:
-            low, high = _possible(
-                values[np.isfinite(values)], name, table.units.get(name, ""), name in targets
-            )
+            low, high = _possible(values[np.isfinite(values)], table.channels[name], name in targets)
             numbers[name] = values = np.where((values < low) | (values > high), np.nan, values)
         rows = np.flatnonzero(np.isfinite(values))
         if len(rows) > 2:
@@ -38,15 +36,17 @@ def without_faults(table: Table, targets: Sequence[str], drivers: Sequence[str])
     return table.with_numbers(numbers)
 
 
-def channel_limits(table: Table, name: str, is_target: bool, reading: Channel | None = None) -> ChannelLimits:
+def channel_limits(
+    table: Table, name: str, is_target: bool, reading: InputChannel | None = None
+) -> ChannelLimits:
     """Rain and wind come in bursts, so of the drivers only a thermometer can be called noisy."""
-    column, unit = table.column(name), table.units.get(name, "")
+    column, channel = table.column(name), table.channels[name]
     values, gaps_s = column[np.isfinite(column)], np.diff(table.time_s[np.isfinite(column)])
-    low, high = _possible(values, name, unit, is_target, reading)
+    low, high = _possible(values, channel, is_target, reading)
     lengths, firsts = _runs(values)
-    rests = None if is_target or is_temperature(name, unit) else _resting_value(lengths, firsts)
+    rests = None if is_target or channel.is_temperature else _resting_value(lengths, firsts)
     usual, frozen = _repeats(lengths[firsts != rests])
-    is_mode = is_frequency(name, unit, beside=table.numbers)
+    is_mode = channel.is_frequency
     degree = reading.degree if reading and reading.freezing is not None and not is_target else 0.0
     weather = (_WEATHER_DEGREES * degree or _WEATHER_SHARE * is_mode * np.median(values)) * max(
         1, np.median(gaps_s) / HOUR_S
@@ -78,15 +78,15 @@ def _roughness(values: Floats) -> float:
 
 
 def _possible(
-    values: Floats, name: str, unit: str, is_target: bool, reading: Channel | None = None
+    values: Floats, channel: Channel, is_target: bool, reading: InputChannel | None = None
 ) -> tuple[float, float]:
     low, middle, high = np.quantile(values, (0.05, 0.5, 0.95))
     if reading and reading.freezing is not None:
         return reading.low, max(reading.freezing + 80 * reading.degree, high + 30 * reading.degree)
     plausible = (values > ANY_TEMPERATURE[0]) & (values < ANY_TEMPERATURE[1])
-    if not (is_target or reading) and is_temperature(name, unit) and plausible.any():
+    if not (is_target or reading) and channel.is_temperature and plausible.any():
         return ANY_TEMPERATURE
-    if is_frequency(name, unit) and (values > 0).any() and low >= 0:
+    if channel.is_frequency and (values > 0).any() and low >= 0:
         middle = np.median(values[values > 0])
         return middle / 10, middle * 10
     reach = _ABSURD_RANGES * ((high - low) or np.ptp(values) or 1.0)

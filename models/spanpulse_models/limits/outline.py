@@ -4,7 +4,6 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.bundle import COHERENCE, ENVIRONMENT, Manifest, Prediction
-from spanpulse.columns import is_frequency
 from spanpulse.table import Table
 from spanpulse.times import DAY_S
 from spanpulse.verdict.charts import MEMORIES_S, TESTS
@@ -76,11 +75,7 @@ def _stream(
     values = baseline.column(target)
     known = np.isfinite(values)
     residuals, level = (values - expected)[known], float(np.median(values[known]))
-    frequency = (
-        level
-        if level > 0 and is_frequency(target, manifest.units.get(target, ""), beside=baseline.numbers)
-        else None
-    )
+    frequency = level if level > 0 and manifest.descriptions[target].is_frequency else None
     scatter = max(noise.scatter(residuals), 1e-6 * float(np.std(values[known])), 1e-100)
     low, middle, high = np.quantile(expected, _QUANTILES)
     frost = priors.FROST * (frequency or 0) * (1 if view == ENVIRONMENT else 2 * frost_unseen)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spanpulse.arrays import Floats, Texts
-from spanpulse.columns import is_derived
 from spanpulse.console import OnProgress
 from spanpulse.errors import InputError
 from spanpulse.table import Table
@@ -113,9 +112,7 @@ def find_trends(
 
 
 def _channels(table: Table, asked: Sequence[str] | None) -> list[str]:
-    names = (
-        list(dict.fromkeys(asked)) if asked is not None else [n for n in table.numbers if not is_derived(n)]
-    )
+    names = list(dict.fromkeys(asked)) if asked is not None else table.measured()
     if unknown := [name for name in names if name not in table.numbers]:
         raise InputError(f"The table has no column of numbers named {unknown[0]!r}.")
     if not 2 <= len(names) <= MOST_SENSORS:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from spanpulse.arrays import Floats
-from spanpulse.columns import is_temperature
 from spanpulse.table import Table
 from spanpulse.times import YEAR_S
 from spanpulse_models.trends.monotonicity import coverage, monotonicity
@@ -76,9 +75,7 @@ def prepare(
     kept = values[:, [not sensor.set_aside for sensor in sensors]]
     centres, scales = np.nanmean(kept, axis=0), np.nanstd(kept, axis=0)
     usable = tuple(sensor.name for sensor in sensors if not sensor.set_aside)
-    thermometers = tuple(
-        i for i, name in enumerate(usable) if is_temperature(name, table.units.get(name, ""))
-    )
+    thermometers = tuple(i for i, name in enumerate(usable) if table.channels[name].is_temperature)
     readings = Readings(table.time_s, usable, (kept - centres) / scales, centres, scales, thermometers)
     return sorted(sensors, key=lambda sensor: -sensor.monotonicity), readings
 

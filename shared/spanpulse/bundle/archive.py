@@ -9,12 +9,22 @@ from collections.abc import Mapping
 from pydantic import ValidationError
 
 from spanpulse.bundle.manifest import FORMAT_VERSION, Manifest
+from spanpulse.bundle.migration import migrated
 from spanpulse.errors import InputError
 
 MAX_BYTES = 128 * 2**20
 
 _MANIFEST = "manifest.json"
-_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, OSError, RuntimeError)
+_UNREADABLE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    TypeError,
+    ValueError,
+    OSError,
+    RuntimeError,
+)
 
 
 def pack(manifest: Manifest, graphs: Mapping[str, bytes]) -> bytes:
@@ -54,16 +64,16 @@ def _read(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _parse(text: bytes, source: str) -> Manifest:
+    fields = json.loads(text)
+    found = fields["format_version"]
+    if isinstance(found, int) and found > FORMAT_VERSION:
+        raise InputError(
+            f"{source} has format version {found}, and this Spanpulse reads version {FORMAT_VERSION}; "
+            "install a newer Spanpulse."
+        )
     try:
-        return Manifest.model_validate_json(text)
+        return Manifest.model_validate(migrated(fields))
     except ValidationError as error:
-        fields = json.loads(text)
-        found = fields.get("format_version") if isinstance(fields, dict) else None
-        if isinstance(found, int) and found > FORMAT_VERSION:
-            raise InputError(
-                f"{source} has format version {found}, and this Spanpulse reads version {FORMAT_VERSION}; "
-                "install a newer Spanpulse."
-            ) from error
         first = error.errors()[0]
         place = ".".join(map(str, ("manifest", *first["loc"])))
         raise InputError(f"{source} is damaged: {place}: {first['msg']}.") from error

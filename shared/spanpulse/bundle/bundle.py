@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,13 @@ from spanpulse.bundle.completion import Gaussian, complete
 from spanpulse.bundle.graphs import Graph
 from spanpulse.bundle.manifest import Check, Manifest
 from spanpulse.bundle.prediction import Prediction, ViewPrediction
+from spanpulse.channels import Channel
 from spanpulse.columns import PROXY
 from spanpulse.errors import InputError
 from spanpulse.features import Features, compute_features, lookback_s, trusted
 from spanpulse.files import write_whole
 from spanpulse.table import Table
+from spanpulse.units import convert, scale
 
 
 class Bundle:
@@ -71,6 +74,31 @@ class Bundle:
                 f"The bundle is for other channels: it needs {', '.join(lacking)}, "
                 f"and the columns are {', '.join(names) or 'none'}."
             )
+
+    def conformed(self, table: Table) -> Table:
+        """The table under the bundle's descriptions and in its units, with the table's own labels.
+
+        A column that states no unit is taken to come as it did in training.
+        """
+        trained = {name: one for name, one in self.manifest.descriptions.items() if name in table.numbers}
+        numbers, channels = dict(table.numbers), dict(table.channels)
+        for name, channel in trained.items():
+            own = table.channels[name]
+            unit = own.unit if own.states_unit or own.source_unit else _usual_unit(channel)
+            try:
+                numbers[name] = convert(numbers[name], unit, channel.unit or unit)
+            except ValueError:
+                raise InputError(
+                    f"{name} is in {unit}, and the bundle was trained on {channel.unit}; convert the column."
+                ) from None
+            least = own.least_change and own.least_change * scale(unit, channel.unit or unit)
+            channels[name] = replace(
+                channel,
+                label=own.label or channel.label,
+                place=own.place or channel.place,
+                least_change=least or channel.least_change,
+            )
+        return Table(table.time_s, numbers, table.texts, channels=channels)
 
     def revised(self, **fields: Any) -> Bundle:
         """This bundle with fields of its manifest changed, such as ``version`` or ``limits``."""
@@ -136,6 +164,10 @@ class Bundle:
     def __reduce__(self) -> tuple[Any, ...]:
         """A bundle travels between worker processes as its file: a runtime's session cannot."""
         return Bundle.from_bytes, (self.to_bytes(),)
+
+
+def _usual_unit(channel: Channel) -> str:
+    return channel.at_source().unit if channel.states_unit else channel.unit
 
 
 def _passes(graph: Graph, check: Check) -> bool:

@@ -8,11 +8,12 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from spanpulse.bundle.completion import Gaussian
-from spanpulse.features.definitions import Channel, Feature, Stored
+from spanpulse.channels import Channel
+from spanpulse.features.definitions import Feature, InputChannel, Stored
 from spanpulse.times import Period
 from spanpulse.verdict.limits import Limits
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Matrix = list[list[float]]
 
@@ -66,23 +67,27 @@ class Check(Stored):
 class Manifest(Stored):
     """``ranges`` holds each channel's extremes in the baseline, and ``proxies`` each proxy's channels."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     structure: str
     version: PositiveInt
     model: str
     targets: tuple[str, ...] = Field(min_length=1)
     drivers: tuple[str, ...]
-    units: dict[str, str]
+    descriptions: dict[str, Channel]
     baseline: Period
     rows: PositiveInt
     step_s: PositiveFloat
     ranges: dict[str, tuple[float, float]]
-    channels: dict[str, Channel]
+    channels: dict[str, InputChannel]
     features: tuple[Feature, ...]
     views: dict[str, View] = Field(min_length=1)
     proxies: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     checks: dict[str, Check] = Field(default_factory=dict)
     limits: Limits | None = None
+
+    @property
+    def units(self) -> dict[str, str]:
+        return {name: channel.unit for name, channel in self.descriptions.items() if channel.unit}
 
     @property
     def inputs(self) -> tuple[Feature, ...]:
@@ -91,6 +96,8 @@ class Manifest(Stored):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if {*self.targets, *self.drivers} - set(self.descriptions):
+            raise ValueError("a channel has no description")
         if {feature.channel for feature in self.inputs} - {"", *self.channels}:
             raise ValueError("a feature names an unknown channel")
         for name, view in self.views.items():

@@ -4,13 +4,13 @@ A row's features depend only on that row and on earlier ones within a finite loo
 """
 
 from spanpulse.features.computation import HOLD_STEPS, Features, compute_features, trusted
-from spanpulse.features.definitions import Channel, Feature, Kind, lookback_s
+from spanpulse.features.definitions import Feature, InputChannel, Kind, lookback_s
 
 __all__ = [
     "HOLD_STEPS",
-    "Channel",
     "Feature",
     "Features",
+    "InputChannel",
     "Kind",
     "compute_features",
     "lookback_s",

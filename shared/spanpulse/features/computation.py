@@ -9,7 +9,7 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.columns import FAULT
-from spanpulse.features.definitions import Channel, Feature, Kind, lookback_s
+from spanpulse.features.definitions import Feature, InputChannel, Kind, lookback_s
 from spanpulse.features.running import RunningMeans, running_medians
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S
@@ -31,7 +31,7 @@ class Features:
 
 def trusted(table: Table, name: str, rows: slice = _ALL) -> Floats:
     """A column without the values that are infinite or marked as faulty."""
-    values = table.column(name)[rows]
+    values = table.column_or_nan(name)[rows]
     sound = np.isfinite(values)
     if name + FAULT in table.texts:
         sound &= table.texts[name + FAULT][rows] == ""
@@ -39,7 +39,7 @@ def trusted(table: Table, name: str, rows: slice = _ALL) -> Floats:
 
 
 def compute_features(
-    features: Sequence[Feature], channels: Mapping[str, Channel], table: Table, past: Table | None = None
+    features: Sequence[Feature], channels: Mapping[str, InputChannel], table: Table, past: Table | None = None
 ) -> Features:
     """The features of each row of ``table``. ``past`` holds rows that came before them."""
     of_channel: dict[str, list[Feature]] = {}
@@ -77,9 +77,9 @@ def _clock(feature: Feature, time_s: Floats) -> Floats:
 class _Readings:
     """One channel's sound readings, seen from each row of a table."""
 
-    def __init__(self, name: str, channel: Channel, table: Table, past: tuple[Floats, Floats]) -> None:
+    def __init__(self, name: str, channel: InputChannel, table: Table, past: tuple[Floats, Floats]) -> None:
         past_time_s, past_values = past
-        values = np.concatenate([past_values, trusted(table, name)])
+        values = channel.as_input(np.concatenate([past_values, trusted(table, name)]))
         sound = (values >= channel.low) & (values <= channel.high)
         rows = slice(len(values) - len(table), None)
         self._channel = channel

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat
 
+from spanpulse.arrays import Floats
 from spanpulse.times import HOUR_S
 
 
@@ -45,11 +46,11 @@ class Feature(Stored):
         return "_".join(part for part in (self.channel, self.kind, span) if part)
 
 
-class Channel(Stored):
+class InputChannel(Stored):
     """How to read a column: values beyond ``low`` and ``high`` are absurd, and count as missing.
 
     ``step_s`` is the usual time between readings. A temperature has its ``freezing`` point, and the size of
-    1 °C as ``degree``, both in its own unit.
+    1 °C as ``degree``, on the scale that the graphs take: 0 and 1, except in a bundle of format 1.
     """
 
     low: float
@@ -58,12 +59,16 @@ class Channel(Stored):
     freezing: float | None = None
     degree: PositiveFloat = 1.0
 
+    def as_input(self, values: Floats) -> Floats:
+        """A table's values, whose temperatures are in °C, on the graphs' scale."""
+        return values if self.freezing is None else self.freezing + self.degree * values
+
     @property
     def bridge_s(self) -> float:
         """The longest gap that running means interpolate across."""
         return max(3.5 * HOUR_S, 2.5 * self.step_s)
 
 
-def lookback_s(features: Iterable[Feature], channels: Mapping[str, Channel]) -> float:
+def lookback_s(features: Iterable[Feature], channels: Mapping[str, InputChannel]) -> float:
     """How far back a row's features can reach."""
     return max((one.reach_s + channels[one.channel].bridge_s for one in features if one.channel), default=0.0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from spanpulse.arrays import Floats, Integers
-from spanpulse.features.definitions import Channel
+from spanpulse.features.definitions import InputChannel
 
 _LEAST_COVERAGE = 0.001
 
@@ -16,7 +16,7 @@ class RunningMeans:
     years precede its span.
     """
 
-    def __init__(self, time_s: Floats, values: Floats, channel: Channel) -> None:
+    def __init__(self, time_s: Floats, values: Floats, channel: InputChannel) -> None:
         gap_s = time_s - _previous(time_s)
         joined = gap_s <= channel.bridge_s
         length_s = np.where(joined, gap_s, channel.step_s)

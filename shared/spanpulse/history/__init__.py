@@ -17,8 +17,8 @@ def open_history(site: Site) -> History:
     from spanpulse.history.influx import InfluxHistory
     from spanpulse.influx.client import shared_client
 
-    return InfluxHistory(shared_client(connection), site.database)
+    return InfluxHistory(shared_client(connection), site.database, site)
 
 
 def journal_history(site: Site) -> JournalHistory:
-    return JournalHistory(site.data_folder / FILE_NAME)
+    return JournalHistory(site.data_folder / FILE_NAME, site)

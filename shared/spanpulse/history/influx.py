@@ -14,6 +14,7 @@ from spanpulse.influx import schema
 from spanpulse.influx.client import InfluxClient, Series
 from spanpulse.influx.text import decode, encode_column, identifier
 from spanpulse.messages import EventReport, Heartbeat
+from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import Period
 from spanpulse.verdict.types import Incident, State
@@ -23,7 +24,8 @@ _LAST_MILLISECOND = 9e12  # InfluxDB's times end in 2262
 
 
 class InfluxHistory(History):
-    def __init__(self, client: InfluxClient, database: str) -> None:
+    def __init__(self, client: InfluxClient, database: str, site: Site | None = None) -> None:
+        self.site = site
         self.client = client
         self.database = database
 

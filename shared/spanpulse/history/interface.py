@@ -7,8 +7,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from spanpulse.columns import is_derived, is_mode_name
+from spanpulse.columns import is_derived
+from spanpulse.guessing import guess_channel
 from spanpulse.messages import EventReport, Heartbeat
+from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import Period
 from spanpulse.verdict.types import Incident, State
@@ -26,17 +28,28 @@ class LatestState:
 class History(ABC):
     """It holds nothing open between calls. A site that has not reported yet has an empty history."""
 
+    site: Site | None = None
+
     def table(self, period: Period = ALWAYS, columns: Sequence[str] | None = None) -> Table:
         """Observations with their derived columns and ``bundle_version``; ``state`` and faults are texts.
 
         Naming the ``columns`` that are needed is quicker. ``state`` is always among them.
         """
-        table = Table.concatenate(list(self.tables(period, columns)))
-        heartbeat = self.latest_heartbeat()
-        units = {name: "Hz" for name in table.numbers if is_mode_name(name)}
-        units |= heartbeat.units if heartbeat else {}
-        numbers = {name: table.numbers[name] for name in sorted(table.numbers, key=column_order)}
-        return replace(table, numbers=numbers, units={name: units[name] for name in numbers if name in units})
+        table = Table.concatenate(list(self.described_tables(period, columns)))
+        return replace(
+            table, numbers={name: table.numbers[name] for name in sorted(table.numbers, key=column_order)}
+        )
+
+    def described_tables(
+        self, period: Period = ALWAYS, columns: Sequence[str] | None = None
+    ) -> Iterator[Table]:
+        """The pieces of ``tables``, described as the gateway last did, and then as the site file does."""
+        heartbeat = self.latest_heartbeat() or Heartbeat(0.0)
+        channels = {name: guess_channel(name, unit) for name, unit in heartbeat.units.items()}
+        channels |= heartbeat.channels
+        for table in self.tables(period, columns):
+            table = table.with_channels(channels)
+            yield table.described(self.site.statements(table.measured())) if self.site else table
 
     @abstractmethod
     def tables(self, period: Period = ALWAYS, columns: Sequence[str] | None = None) -> Iterator[Table]:

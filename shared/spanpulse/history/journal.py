@@ -16,6 +16,7 @@ from spanpulse.history.interface import ALWAYS, History, LatestState
 from spanpulse.journal.database import Journal, Kind
 from spanpulse.journal.entries import JournalDamagedError, decode_row
 from spanpulse.messages import DATING, EventReport, Heartbeat, JudgedObservation
+from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import Period
 from spanpulse.verdict.types import Incident
@@ -25,7 +26,8 @@ Answer = TypeVar("Answer")
 
 
 class JournalHistory(History):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, site: Site | None = None) -> None:
+        self.site = site
         self.path = path
 
     def tables(self, period: Period = ALWAYS, columns: Sequence[str] | None = None) -> Iterator[Table]:

@@ -13,6 +13,7 @@ from spanpulse.influx import schema
 from spanpulse.influx.schema import ModelSummary, StructureSummary
 from spanpulse.influx.text import encode_column, encode_value
 from spanpulse.messages import DATING, EventReport, Heartbeat, JudgedObservation, Message
+from spanpulse.times import DAY_S
 from spanpulse.verdict.types import Incident
 
 _key = lru_cache(maxsize=8192)(encode_column)
@@ -30,7 +31,8 @@ def to_lines(item: Message | StructureSummary | ModelSummary) -> list[str]:
             more = {schema.PEAK: float(item.peak), schema.CHANNEL: item.channel, **peaks, **_document(item)}
             return [_flat(schema.EVENT, item.time_s, item, more)]
         case Heartbeat():
-            return [_flat(schema.HEARTBEAT, item.time_s, item, _document(item)), *_sensor_lines(item)]
+            beat = _flat(schema.HEARTBEAT, item.time_s, item, _document(item))
+            return [beat, *_sensor_lines(item), *_channel_lines(item)]
         case StructureSummary():
             more = {schema.LEVEL: schema.LEVELS[item.state]}
             return [_flat(schema.STRUCTURE, item.time_s, item, more, tags=[schema.ID])]
@@ -63,6 +65,20 @@ def _sensor_lines(heartbeat: Heartbeat) -> list[str]:
             {schema.SENSOR_NAME: name},
         )
         for name, sensor in heartbeat.sensors.items()
+    ]
+
+
+def _channel_lines(heartbeat: Heartbeat) -> list[str]:
+    """Dated by the day, so that each heartbeat overwrites the last. The name is spelt as its field is."""
+    day_s = heartbeat.time_s // DAY_S * DAY_S
+    return [
+        _line(
+            schema.DESCRIPTION,
+            day_s,
+            {"unit": channel.unit, "role": str(channel.role), "label": channel.label, "place": channel.place},
+            {schema.CHANNEL_NAME: _key(name), schema.QUANTITY: str(channel.quantity)},
+        )
+        for name, channel in heartbeat.channels.items()
     ]
 
 

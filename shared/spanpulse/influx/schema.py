@@ -17,6 +17,7 @@ EVENT = "event"
 HEARTBEAT = "heartbeat"
 SENSOR = "sensor"
 MODEL = "model"
+DESCRIPTION = "channel"
 
 # The database that ``spanpulse serve`` fills, and its measurement
 FLEET_DATABASE = "fleet"
@@ -25,6 +26,8 @@ STRUCTURE = "structure"
 # Tags
 ID = "id"
 SENSOR_NAME = "sensor"
+CHANNEL_NAME = "name"
+QUANTITY = "quantity"
 TARGET = "target"
 VIEW = "view"
 

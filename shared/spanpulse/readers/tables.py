@@ -215,7 +215,7 @@ def _merged(tables: Sequence[Table]) -> Table:
     check_limit(len(times) * len(names), MAX_VALUES, "values, gaps included")
     numbers, conflicts = {}, np.zeros(len(times), bool)
     for name in names:
-        values = np.concatenate([table.column(name) for table in tables])
+        values = np.concatenate([table.column_or_nan(name) for table in tables])
         low, high = np.full((2, len(times)), np.nan)
         np.fmin.at(low, slots, values)
         np.fmax.at(high, slots, values)
@@ -240,7 +240,7 @@ def _with_conflicts(merged: Table, conflicts: np.ndarray, tables: Sequence[Table
     note(f"{message}; all are kept. If the clock went back an hour then, give --timezone.")
     parts = [merged.rows(~conflicts), *disputed]
     time_s = np.concatenate([part.time_s for part in parts])
-    numbers = {name: np.concatenate([part.column(name) for part in parts]) for name in merged.numbers}
+    numbers = {name: np.concatenate([part.column_or_nan(name) for part in parts]) for name in merged.numbers}
     rows = np.nan_to_num(np.column_stack([time_s, *numbers.values()]), nan=np.inf)
     kept = np.sort(np.unique(rows, axis=0, return_index=True)[1])
     kept = kept[np.argsort(time_s[kept], kind="stable")]

@@ -24,5 +24,9 @@ class SensorSettings(Section):
     position_m: tuple[float, float, float] | None = None
 
     @property
+    def place(self) -> str:
+        return f"at {', '.join(f'{metres:g}' for metres in self.position_m)} m" if self.position_m else ""
+
+    @property
     def driver_settings(self) -> dict[str, Any]:
         return dict(self.model_extra or {})

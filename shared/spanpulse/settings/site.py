@@ -5,14 +5,17 @@ from __future__ import annotations
 import hashlib
 import re
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
+from spanpulse.channels import Quantity
 from spanpulse.errors import InputError
 from spanpulse.influx.schema import FLEET_DATABASE
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.analysis import AnalysisSettings, ModeSettings
+from spanpulse.settings.channels import ChannelSettings
 from spanpulse.settings.events import EventSettings
 from spanpulse.settings.notifications import NotificationSettings
 from spanpulse.settings.section import Name, Section
@@ -24,6 +27,7 @@ from spanpulse.settings.training import TrainingSettings
 from spanpulse.settings.updates import UpdateSettings
 from spanpulse.settings.validation import validated
 from spanpulse.times import HOUR_S, Period, zone
+from spanpulse.units import HERTZ
 
 FORMAT_VERSION = 1
 FILE_NAME = "site.toml"
@@ -59,6 +63,7 @@ class Site(Section):
     analysis: AnalysisSettings = AnalysisSettings()
     sensors: tuple[SensorSettings, ...] = ()
     modes: tuple[ModeSettings, ...] = ()
+    channels: tuple[ChannelSettings, ...] = ()
     alarms: AlarmSettings = AlarmSettings()
     events: EventSettings = EventSettings()
     storage: StorageSettings = StorageSettings()
@@ -70,7 +75,7 @@ class Site(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Site:
-        for table, entries in (("sensors", self.sensors), ("modes", self.modes)):
+        for table, entries in (("sensors", self.sensors), ("modes", self.modes), ("channels", self.channels)):
             names = [entry.name for entry in entries]
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise ValueError(f"Two [[{table}]] are named {repeated[0]!r}; give each its own name")
@@ -106,6 +111,18 @@ class Site(Section):
     @property
     def data_folder(self) -> Path:
         return self.resolve(self.storage.folder)
+
+    def statements(self, names: Iterable[str]) -> list[ChannelSettings]:
+        """What the file says of these columns: its modes, its sensors' labels, and ``[[channels]]``."""
+        found = [
+            ChannelSettings(name=mode.name, quantity=Quantity.FREQUENCY, unit=HERTZ) for mode in self.modes
+        ]
+        for name in names:
+            owners = [sensor for sensor in self.sensors if f"{name}_".startswith(f"{sensor.name}_")]
+            if owners:
+                owner = max(owners, key=lambda sensor: len(sensor.name))
+                found.append(ChannelSettings(name=name, label=owner.label or None, place=owner.place or None))
+        return [*found, *self.channels]
 
     def resolve(self, path: Path) -> Path:
         """A path that the site file gives, relative to that file."""

@@ -65,5 +65,5 @@ class Docket:
         past = past.rows(past.time_s >= self.rebaselined_s.get(EVERY_CHANNEL, -np.inf))
         named = [(name, at_s) for name, at_s in self.rebaselined_s.items() if name in past.numbers]
         return past.with_numbers(
-            {name: np.where(past.time_s < at_s, np.nan, past.column(name)) for name, at_s in named}
+            {name: np.where(past.time_s < at_s, np.nan, past.column_or_nan(name)) for name, at_s in named}
         )

@@ -37,13 +37,13 @@ def _drift(judged: Table, stream: StreamLimits) -> Drift | None:
     Rows in alarm count in the total only, since a step is no trend. So does any fortnight that has some: its
     rows before the alarm may already show the step.
     """
-    residuals = judged.column(stream.target + RESIDUAL)
+    residuals = judged.column_or_nan(stream.target + RESIDUAL)
     fortnight = judged.time_s // _BLOCK_S
     known = np.isfinite(residuals) & ~np.isin(fortnight, fortnight[judged.text(STATE) == State.ALARM])
     starts = np.flatnonzero(np.diff(fortnight[known])) + 1
     if len(starts) < _FEWEST_BLOCKS:
         return None
-    columns = [judged.time_s, *(judged.column(stream.target + part) for part in (RESIDUAL, SPREAD))]
+    columns = [judged.time_s, *(judged.column_or_nan(stream.target + part) for part in (RESIDUAL, SPREAD))]
     blocks = np.split(np.column_stack(columns)[known], starts)
     time_s, level, spread = np.transpose([np.median(block, axis=0) for block in blocks])
     wander = np.square(stream.wander) / (1 + _BLOCK_S / (2 * MEMORIES_S))

@@ -22,7 +22,7 @@ def _fault(screened: Screened, channel: str, counted: Mask, wording: Wording) ->
     table = screened.table
     texts = table.text(channel + FAULT)
     bad = counted & (texts != "")
-    working = np.isfinite(table.column(channel)) if channel in screened.lead_s else True
+    working = np.isfinite(table.column_or_nan(channel)) if channel in screened.lead_s else True
 
     def describe(row: int, first_s: float) -> tuple[Incident, str]:
         kind, now_s, fault = IncidentKind.INSTRUMENT, float(table.time_s[row]), str(texts[row])

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,7 +10,7 @@ from pydantic import TypeAdapter
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle import Bundle
-from spanpulse.columns import FAULT, STATE, is_temperature, temperature_scale
+from spanpulse.columns import FAULT, STATE
 from spanpulse.errors import InputError
 from spanpulse.features import trusted
 from spanpulse.settings.alarms import AlarmSettings
@@ -55,7 +53,8 @@ class Judge:
         if memory and memory.get("format_version") != MEMORY_VERSION:
             raise InputError("The verdict's memory was written by a newer Spanpulse; install that version.")
         self._bundle, self._alarms, self._works = bundle, alarms, alarms.excluded
-        self._wording = Wording(sensors, bundle.manifest.units if bundle else {})
+        self._channels = dict(bundle.manifest.descriptions) if bundle else {}
+        self._wording = Wording(sensors, self._channels)
         self._docket = _DOCKET.validate_python(memory["docket"]) if memory else Docket()
         self._rates: Carry = unpack(memory["rates"]) if memory else {}
         self._monitor = bundle and Monitor(bundle, alarms, self._wording, self._docket.watches)
@@ -72,6 +71,11 @@ class Judge:
         if not len(table):
             return Assessment(Table(table.time_s, {}), (), version)
         docket, changes = self._docket, [watch.incident for watch in self._docket.watches.open]
+        self._channels |= {
+            name: one
+            for name, one in table.channels.items()
+            if name not in self._channels or one.title != name
+        }
         was_open = self.open_incidents
         excluded = self._excluded(table.time_s)
         table = without_absurd_temperatures(table, self._bundle.manifest.ranges if self._bundle else ())
@@ -198,23 +202,11 @@ def assess(
     """Judge a history as a gateway with this bundle would have."""
     alarms = alarms or AlarmSettings()
     bundle.check_channels(table.numbers)
-    for name, trained in bundle.manifest.units.items():
-        if _meaning(name, unit := table.units.get(name) or trained) != _meaning(name, trained):
-            raise InputError(
-                f"{name} is in {unit}, and the bundle was trained on {trained}; convert the column."
-            )
+    table = bundle.conformed(table)
     for limit in alarms.limits:
         if limit.channel not in table.numbers:
             raise InputError(f"A fixed limit is set on {limit.channel!r}, and the table has no such column.")
     return Judge(bundle, alarms, sensors=sensors).judge(table)
-
-
-def _meaning(name: str, unit: str) -> object:
-    """The same for °C and degC, or for µrad and urad."""
-    if is_temperature(name, unit):
-        return temperature_scale(unit)
-    plain = unicodedata.normalize("NFKC", unit).casefold().replace("μ", "u")
-    return re.sub(r"[\s^]", "", re.sub("deg(rees?)?", "°", plain))
 
 
 def _while_open(kind: IncidentKind, before: Sequence[Incident], events: Sequence[Event], rows: int) -> Mask:

@@ -182,11 +182,13 @@ class Monitor:
 
     def _usable(self, table: Table, works: Mask, ignored: Collection[str]) -> Table:
         table, targets = _blanked(table, ignored), self._bundle.manifest.targets
-        return table.with_numbers({name: np.where(works, np.nan, table.column(name)) for name in targets})
+        return table.with_numbers(
+            {name: np.where(works, np.nan, table.column_or_nan(name)) for name in targets}
+        )
 
     def _keep(self, table: Table) -> None:
         """Add rows to the past, less what is too old, or too new after a clock that stepped back."""
-        channels = {name: table.column(name) for name in self._names}
+        channels = {name: table.column_or_nan(name) for name in self._names}
         earlier = self._past.rows(slice(np.searchsorted(self._past.time_s, table.time_s[0], "right")))
         past = Table.concatenate([earlier, Table(table.time_s, channels)])
         oldest = np.searchsorted(past.time_s, past.time_s[-1] - self._bundle.lookback_s)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from spanpulse.arrays import Floats, Integers, Mask
-from spanpulse.columns import FAULT, is_temperature
+from spanpulse.columns import FAULT
 from spanpulse.observation import Fault
 from spanpulse.table import Table
 from spanpulse.times import HOUR_S
@@ -105,7 +105,7 @@ class Screening:
 def without_absurd_temperatures(table: Table, known: Collection[str]) -> Table:
     """Marks what no thermometer can read in °C, °F or K, in those that are not ``known`` to a bundle."""
     for name, values in table.numbers.items():
-        if name not in known and is_temperature(name, table.units.get(name, "")):
+        if name not in known and table.channels[name].in_degrees:
             absurd = (values < ANY_TEMPERATURE[0]) | (values > ANY_TEMPERATURE[1])
             if absurd.any():
                 faults = np.where(absurd, str(Fault.IMPOSSIBLE), table.text(name + FAULT))

@@ -16,7 +16,7 @@ def offset_effect(
 ) -> Floats:
     """By target: what an offset in a thermometer's readings since then has added to the residual by now."""
     read = Table.concatenate([past.rows(past.time_s < table.time_s[0]), table.rows(table.time_s <= now_s)])
-    mended = read.with_numbers({name: read.column(name) - offset * (read.time_s >= since_s)})
+    mended = read.with_numbers({name: read.column_or_nan(name) - offset * (read.time_s >= since_s)})
     true, false = (
         bundle.predict(one.rows(slice(-1, None)), one.rows(slice(-1))).views[ENVIRONMENT].expected[0]
         for one in (mended, read)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from spanpulse.columns import is_frequency
+from spanpulse.channels import Channel
 from spanpulse.observation import Fault
 from spanpulse.settings.alarms import FixedLimit
 from spanpulse.settings.sensors import SensorSettings
@@ -37,7 +37,11 @@ class Finding:
 @dataclass(frozen=True)
 class Wording:
     sensors: Sequence[SensorSettings]
-    units: Mapping[str, str]
+    channels: Mapping[str, Channel]
+
+    @property
+    def units(self) -> dict[str, str]:
+        return {name: channel.unit for name, channel in self.channels.items() if channel.unit}
 
     def change(self, finding: Finding, onset_s: float, manner: str) -> str:
         """``manner`` is ``sudden``, ``gradual`` or ``ageing``."""
@@ -62,7 +66,7 @@ class Wording:
         return " ".join(sentences)
 
     def fault(self, channel: str, fault: str) -> str:
-        if fault == Fault.DEAD and is_frequency(channel, self.units.get(channel, "")):
+        if fault == Fault.DEAD and channel in self.channels and self.channels[channel].is_frequency:
             return (
                 f"Mode {channel} has disappeared: it has been missing for far longer than usual. Check the "
                 "sensors; if they work, it may have moved too far to be recognised, which can be damage."
@@ -88,6 +92,8 @@ class Wording:
 
     def channel(self, name: str) -> str:
         """A channel with its sensor's label and position, where the site gives them."""
+        if name in self.channels and self.channels[name].title != name:
+            return self.channels[name].title
         owners = [sensor for sensor in self.sensors if f"{name}_".startswith(f"{sensor.name}_")]
         if not owners:
             return name

@@ -27,7 +27,7 @@ def history(tmp_path):
 def test_train_writes_a_bundle_and_shows_its_choices(history, tmp_path):
     options = ["--baseline", "..2024-06-30", "--targets", "F1,f2", "--exclude", "2024-06-10..2024-06-11"]
     done = run("spanpulse", "train", history, *options, "-o", tmp_path / "b.zip")
-    assert "Targets: F1, f2. Drivers: temperature." in done.stderr
+    assert "Targets: F1, f2 (frequency in Hz).\nDrivers: temperature (temperature in °C)." in done.stderr
     assert all(text in done.stdout for text in ("Held-out error", "Variance removed", "per °C", "✓"))
     measured = ~np.isnan(TABLE.matrix(["f1", "f2"])).all(axis=1)
     learnt = np.delete(measured[: 32 * 24], np.s_[11 * 24 : 13 * 24])

@@ -5,9 +5,9 @@ from spanpulse.observation import Fault
 from spanpulse.simulator import random_bridge
 from spanpulse.simulator.bridge import START_S
 from spanpulse_edge.acquisition.checks import VibrationChecks, average
-from spanpulse_edge.sensors.channel import Channel, acceleration, temperature, tilt
+from spanpulse_edge.sensors.channel import SensorChannel, acceleration, temperature, tilt
 
-UNKNOWN, CHIP = Channel("a"), acceleration("a", 2.048, 25e-6)
+UNKNOWN, CHIP = SensorChannel("a"), acceleration("a", 2.048, 25e-6)
 SIGNAL = random_bridge(1, channels=1).record(duration_s=100).samples[:, 0]
 WHITE = np.random.default_rng(0).standard_normal(len(SIGNAL))
 
@@ -54,7 +54,7 @@ def test_healthy_structures_have_no_faults_by_day_or_night(seed):
     bridge, checks = random_bridge(seed), VibrationChecks()
     for hour in range(0, 24, 3):
         record = bridge.record(START_S + 3600 * hour, 60)
-        assert checks.faults([Channel(name) for name in record.channels], record.samples, 100) == {}
+        assert checks.faults([SensorChannel(name) for name in record.channels], record.samples, 100) == {}
 
 
 def test_slow_channels_are_averaged_without_their_glitches():

@@ -25,7 +25,6 @@ ADXL355 = {"driver": "adxl355", "bus": SPI}
         ([ADXL355 | {"rate_hz": 4000}], "rate_hz"),
         ([ADXL355 | {"bus": "/dev/ttyUSB0"}], "such as /dev/spidev0.0"),
         ([{"driver": "scl3300", "bus": I2C}], "such as /dev/spidev0.0"),
-        ([{"driver": "scl3300", "bus": SPI, "name": "T1"}], "pass for weather"),
         ([{"driver": "witmotion", "port": "p"}], "'register_map' is missing"),
         ([ADXL355, ADXL355 | {"name": "t"}], f"connection '{SPI}'"),
         ([{"driver": "simulator", "damage": [{"day": 1}]}], "needs a 'mode'"),

@@ -267,7 +267,7 @@ def test_refusals_name_the_file_and_the_cause(save, content, cause):
 def test_respell_matches_case_punctuation_and_units(save):
     table = respell(read_table(save(csv(header="TIME,F1 [Hz],Deck Temp"))), ["f1", "deck_temp", "absent"])
     assert list(table.numbers) == ["f1", "deck_temp"]
-    assert table.units == {"f1": "Hz"}
+    assert table.units == {"f1": "Hz", "deck_temp": "°C"}
 
 
 def test_columns_need_no_time_and_no_number(save):
