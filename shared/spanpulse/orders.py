@@ -7,15 +7,17 @@ import re
 from pathlib import Path
 from typing import Self
 
-from pydantic import ValidationError
+from pydantic import ValidationError, field_validator
 
 from spanpulse.errors import InputError
+from spanpulse.logbook import Entry, present_name, works
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.section import Section
 from spanpulse.settings.site import Site
 
 ORDERS_TARGET = "orders.json"
 BUNDLE_TARGET = "bundle.zip"
+ORDERS_FORMAT = 2
 
 
 class Document(Section):
@@ -60,11 +62,28 @@ class Rebaseline(Section):
 class Orders(Document):
     """Every order so far, so that a gateway may miss any number of updates. ``serial`` only rises."""
 
+    format_version: int = ORDERS_FORMAT
     structure: str
     serial: int = 0
     alarms: AlarmSettings | None = None
     closures: tuple[Closure, ...] = ()
     rebaselines: tuple[Rebaseline, ...] = ()
+    logbook: tuple[Entry, ...] = ()
+
+    @field_validator("format_version")
+    @classmethod
+    def _upgrade(cls, version: int) -> int:
+        """Format 2 only adds fields."""
+        return ORDERS_FORMAT
+
+    def amend(self, alarms: AlarmSettings) -> AlarmSettings:
+        """These settings with the logbook's works excluded, and with limits that follow renamed channels."""
+        limits = tuple(
+            limit.model_copy(update={"channel": present_name(self.logbook, limit.channel)})
+            for limit in alarms.limits
+        )
+        exclude = (*alarms.exclude, *map(str, works(self.logbook)))
+        return alarms.model_copy(update={"limits": limits, "exclude": exclude})
 
 
 def may_have(site: Site, channel: str) -> bool:

@@ -14,6 +14,7 @@ from spanpulse.columns import BUNDLE_VERSION, FAULT, SCORE, STATE
 from spanpulse.errors import InputError, SpanpulseError
 from spanpulse.history import History, open_history
 from spanpulse.influx.schema import SILENT
+from spanpulse.logbook import Entry
 from spanpulse.messages import EventReport
 from spanpulse.settings.site import Site
 from spanpulse.table import Table
@@ -22,7 +23,7 @@ from spanpulse.verdict.types import Incident, IncidentKind, State
 from spanpulse_cloud.fleet.clock import is_simulated
 from spanpulse_cloud.fleet.compensation import Compensated, compensate
 from spanpulse_cloud.fleet.standing import Standing, read_standing
-from spanpulse_cloud.publishing.ledger import Entry, Ledger, bundle_path, read_ledger
+from spanpulse_cloud.publishing.ledger import Ledger, bundle_path, read_ledger
 
 _ENOUGH_JUDGED = 0.75
 _TRENDS_S = 5 * YEAR_S

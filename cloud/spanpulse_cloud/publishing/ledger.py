@@ -11,16 +11,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
-from pydantic import ConfigDict
+from pydantic import ConfigDict, model_validator
 
 from spanpulse.files import write_whole
+from spanpulse.logbook import SENSOR_KINDS, Entry, EntryKind
 from spanpulse.orders import BUNDLE_TARGET, ORDERS_TARGET, Document, Orders, Rebaseline, service_folder
 from spanpulse.settings.section import Section
 from spanpulse.settings.site import Site
-from spanpulse.times import Period, iso
+from spanpulse.times import Period
 from spanpulse_cloud.fleet.clock import is_simulated
 from spanpulse_cloud.publishing.repository import next_serial, prepare_repository
 
@@ -31,58 +32,61 @@ if TYPE_CHECKING:
 SERVICE = "spanpulse serve"
 
 
-class Entry(Section):
-    """A line of the log, dated by the wall clock; ``data_s`` is the simulated time then, if any."""
-
-    time_s: float
-    data_s: float | None = None
-    by: str
-    action: str
-    note: str = ""
-    incident: str | None = None
-
-    @property
-    def dated_s(self) -> float:
-        """Its place in the structure's own time."""
-        return self.time_s if self.data_s is None else self.data_s
-
-    def document(self) -> dict[str, str | None]:
-        return {"time": iso(self.time_s), **self.model_dump(exclude={"time_s", "data_s"})}
-
-
 class Published(Section):
     """A bundle. ``reference`` is the approved stretch of history that its level is held to.
 
-    ``rebaselines`` are the ids of those that it has learned, and ``recipe`` sums up the settings then.
+    ``rebaselines`` are the ids of those that it has learned, and ``settings_hash`` is of the settings then.
     """
 
     version: int
     baseline: Period
     reference: Period
     rebaselines: tuple[str, ...] = ()
-    recipe: str
+    settings_hash: str
     reason: str
     copy_of: int | None = None
 
 
 class Attempt(Section):
-    """The last search for a better model, and when proxies were last sought, by the observations' times."""
+    """The last search for a better model, and when proxies were last sought, by the observations' times.
+
+    ``request`` is what ``Ledger.request`` gave then.
+    """
 
     data_s: float
     proxies_s: float
-    wish: str
+    request: str
     outcome: str
     waiting: bool = False
     failed: bool = False
 
 
 class Ledger(Document):
+    """People's entries are in the orders' logbook, and the rest in ``service_log``."""
+
     model_config = ConfigDict(frozen=False)
 
+    format_version: int = 2
     orders: Orders
     bundles: tuple[Published, ...] = ()
     attempt: Attempt | None = None
-    log: tuple[Entry, ...] = ()
+    service_log: tuple[Entry, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, fields: Any) -> Any:
+        return _from_format_1(fields) if fields.get("format_version") == 1 else fields
+
+    @property
+    def log(self) -> list[Entry]:
+        """Every entry, in the order of writing."""
+        return sorted((*self.orders.logbook, *self.service_log), key=lambda entry: entry.time_s)
+
+    @property
+    def logbook(self) -> list[Entry]:
+        """What happened to the structure and its sensors, in the order in which it happened."""
+        entries = (entry for entry in self.orders.logbook if entry.incident is None)
+        return sorted(entries, key=lambda entry: entry.happened_s)
 
     @property
     def current(self) -> Published | None:
@@ -94,23 +98,30 @@ class Ledger(Document):
         learned = self.current.rebaselines if self.current else ()
         return [order for order in self.orders.rebaselines if order.id not in learned]
 
-    def wish(self, site: Site) -> str:
+    def request(self, site: Site) -> str:
         """Changes whenever a person asks for a different model."""
         end_s = self.current.baseline.end_s if self.current else math.inf
-        return f"{recipe(site, end_s)} {len(self.orders.rebaselines)}"
+        sensor_entries = [entry for entry in self.orders.logbook if entry.kind in SENSOR_KINDS]
+        return f"{self.settings_hash(site, end_s)} {len(self.orders.rebaselines) + len(sensor_entries)}"
+
+    def settings_hash(self, site: Site, baseline_end_s: float) -> str:
+        """A hash of the settings that shape a bundle. Works that begin after its baseline do not."""
+        works = [one for one in self.orders.amend(site.alarms).excluded if one.start_s <= baseline_end_s]
+        settings = site.training.model, site.training.targets, site.training.drivers, works
+        return hashlib.sha256(repr(settings).encode()).hexdigest()[:16]
 
     def record(
-        self,
-        site: Site,
-        by: str,
-        action: str,
-        note: str = "",
-        data_s: float | None = None,
-        incident: str | None = None,
-    ) -> None:
+        self, site: Site, by: str, action: str, note: str = "", data_s: float | None = None, **details: Any
+    ) -> Entry:
+        """Add an entry, with the further fields in ``details``. Any but the service's kind is an order."""
         data_s = data_s if is_simulated(site) else None
-        entry = Entry(time_s=time.time(), data_s=data_s, by=by, action=action, note=note, incident=incident)
-        self.log = (*self.log, entry)
+        entry = Entry(time_s=time.time(), data_s=data_s, by=by, action=action, note=note, **details)
+        if entry.kind == EntryKind.SERVICE:
+            self.service_log = (*self.service_log, entry)
+            return entry
+        entry = entry.model_copy(update={"serial": next_serial(self.orders.serial)})
+        self.order(logbook=(*self.orders.logbook, entry))
+        return entry
 
     def add(
         self,
@@ -131,7 +142,7 @@ class Ledger(Document):
             baseline=baseline,
             reference=reference,
             rebaselines=tuple(order.id for order in self.orders.rebaselines if order.time_s < baseline.end_s),
-            recipe=recipe(site, baseline.end_s),
+            settings_hash=self.settings_hash(site, baseline.end_s),
             reason=reason,
             copy_of=copy_of,
         )
@@ -141,15 +152,36 @@ class Ledger(Document):
     def order(self, **changes: object) -> None:
         self.orders = self.orders.model_copy(update={**changes, "serial": next_serial(self.orders.serial)})
 
+    def about(self, incident: str) -> list[Entry]:
+        return [entry for entry in self.orders.logbook if entry.incident == incident]
+
     def acknowledgements(self, incident: str) -> list[Entry]:
-        return [entry for entry in self.log if entry.incident == incident]
+        """Closing an incident acknowledges it too. A note does not."""
+        return [entry for entry in self.about(incident) if entry.kind != EntryKind.NOTE]
 
 
-def recipe(site: Site, baseline_end_s: float) -> str:
-    """A hash of the settings that shape a bundle. Works that begin after its baseline do not."""
-    works = [period for period in site.alarms.excluded if period.start_s <= baseline_end_s]
-    settings = site.training.model, site.training.targets, site.training.drivers, works
-    return hashlib.sha256(repr(settings).encode()).hexdigest()[:16]
+def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """Its one log is split, with ids that are the same at each reading. Two fields had other names."""
+    logbook, service_log = [], []
+    for number, entry in enumerate(fields.pop("log")):
+        entry["id"] = f"format-1-{number}"
+        if entry["incident"]:
+            kind = EntryKind.ACKNOWLEDGED if entry["action"] == "Acknowledged" else EntryKind.CLOSED
+            logbook.append(entry | {"kind": kind})
+        else:
+            service_log.append(entry)
+    # Each rebaseline was written as one entry and one order
+    baselines = [entry for entry in service_log if entry["action"].startswith("New baseline for ")]
+    for entry, order in zip(baselines, fields["orders"]["rebaselines"], strict=False):
+        service_log.remove(entry)
+        details = {"kind": EntryKind.REBASELINE, "since_s": order["time_s"], "channels": order["channels"]}
+        logbook.append(entry | details)
+    fields["orders"]["logbook"] = sorted(logbook, key=lambda entry: entry["time_s"])
+    for bundle in fields["bundles"]:
+        bundle["settings_hash"] = bundle.pop("recipe")
+    if attempt := fields["attempt"]:
+        attempt["request"] = attempt.pop("wish")
+    return fields | {"format_version": 2, "service_log": service_log}
 
 
 def read_ledger(site: Site) -> Ledger:

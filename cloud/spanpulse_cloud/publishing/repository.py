@@ -167,8 +167,8 @@ class Repository:
 
 
 def next_serial(last: int) -> int:
-    """Serials follow the clock, so that they still rise after a server is restored from an old backup."""
-    return max(last + 1, int(time.time()))
+    """Serials follow the clock in milliseconds, so that they still rise after a restore from a backup."""
+    return max(last + 1, int(1000 * time.time()))
 
 
 def _appoint(root: Root, key: CryptoSigner, *roles: str) -> None:

@@ -1,68 +1,119 @@
-"""What a person decides about a structure. Each is logged, and signed for the gateway at once."""
+"""What a person decides about a structure. The commands and the console both call these functions.
+
+Each decision is logged with the person's name and signed for the gateway at once, or refused as a whole.
+"""
 
 from __future__ import annotations
 
-import secrets
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Sequence
 from pathlib import Path
 
 from spanpulse.bundle import Bundle
 from spanpulse.errors import InputError
 from spanpulse.history import LatestState, open_history
 from spanpulse.influx.client import ServerError
-from spanpulse.orders import Closure, Rebaseline
+from spanpulse.logbook import SENSOR_KINDS, Cause, Entry, EntryKind, works
 from spanpulse.settings.site import Site
-from spanpulse.times import DAY_S, Period, readable
-from spanpulse.verdict.types import Incident, IncidentKind
+from spanpulse.times import Period, readable
+from spanpulse.verdict.types import Incident
 from spanpulse_cloud.fleet.clock import latest_state
 from spanpulse_cloud.publishing.ledger import Attempt, Ledger, Published, bundle_path, editing, read_ledger
 from spanpulse_cloud.publishing.repository import prepare_repository
-from spanpulse_cloud.retraining.healthy import concerns, follows, open_changes
+from spanpulse_cloud.retraining.healthy import open_changes
+from spanpulse_cloud.service.draft import check_channels, drafting
 from spanpulse_cloud.service.jobs import recent_channels
 
 
-def acknowledge(
-    site: Site, incident_id: str | None, *, by: str, note: str = "", close: bool = False
-) -> Incident:
+def acknowledge(site: Site, incident_id: str | None, *, by: str, note: str = "") -> Entry:
     """Record that someone has seen an incident: the only open one, if none is named."""
-    history = open_history(site)
-    incident = _find_incident(history.incidents(), incident_id)
-    latest = latest_state(site, history)
-    data_s = max(latest.time_s if latest else 0, incident.raised_s)
-    with editing(site) as ledger:
-        ledger.record(site, by, "Closed" if close else "Acknowledged", note, data_s, incident.id)
-        if close and incident.closed_s is None:
-            closure = Closure(id=secrets.token_hex(8), incident=incident.id, time_s=data_s)
-            ledger.order(closures=(*ledger.orders.closures, closure))
-    return incident
+    with drafting(site, by, note) as draft:
+        incident = draft.incident(incident_id)
+        return draft.write(EntryKind.ACKNOWLEDGED, "Acknowledged", incident=incident.id)
+
+
+def close(site: Site, incident_id: str | None, *, by: str, note: str = "", cause: Cause | None = None) -> Entry:
+    """Close an incident. The same change raises no other, and the model keeps its level."""
+    with drafting(site, by, note) as draft:
+        return draft.close(draft.incident(incident_id), f"Closed (cause: {cause})" if cause else "Closed", cause)
+
+
+def add_note(
+    site: Site, incident_id: str | None = None, *, by: str, note: str, since_s: float | None = None
+) -> Entry:
+    """A note on an incident, or else on the structure. It acknowledges nothing."""
+    if not note.strip():
+        raise InputError("A note needs some text.")
+    with drafting(site, by, note) as draft:
+        incident_id = draft.incident(incident_id).id if incident_id else None
+        return draft.write(EntryKind.NOTE, "Note", incident=incident_id, since_s=since_s)
+
+
+def mark_works(site: Site, period: Period, *, by: str, note: str = "") -> Entry:
+    """Works, past or planned, raise nothing and are not learned. With no start, they begin now."""
+    if not math.isfinite(period.end_s):
+        raise InputError("Works need an end, since nothing is watched until then. They can be ended earlier.")
+    with drafting(site, by, note) as draft:
+        start_s = period.start_s if math.isfinite(period.start_s) else draft.now_s
+        if period.end_s <= start_s:
+            raise InputError(f"The works would end before they start, at {readable(start_s)}.")
+        action = f"Works from {readable(start_s)} to {readable(period.end_s)}"
+        return draft.write(EntryKind.WORKS, action, since_s=start_s, until_s=period.end_s)
+
+
+def end_works(site: Site, *, by: str, note: str = "", since_s: float | None = None) -> Entry:
+    """End the logbook's works that are under way at ``since_s``, or else now."""
+    with drafting(site, by, note) as draft:
+        at_s = draft.now_s if since_s is None else since_s
+        if not any(one.start_s <= at_s < one.end_s for one in works(draft.ledger.orders.logbook)):
+            raise InputError(f"The logbook has no works that are under way at {readable(at_s)}.")
+        return draft.write(EntryKind.WORKS_ENDED, f"Works ended at {readable(at_s)}", since_s=at_s)
 
 
 def rebaseline(
     site: Site, *, by: str, note: str = "", since_s: float | None = None, channels: Sequence[str] = ()
-) -> Rebaseline:
+) -> Entry:
     """Accept as healthy how these channels, or all, behave from ``since_s``, or else from now on."""
-    history = open_history(site)
-    latest = latest_state(site, history)
-    if latest is None:
-        raise InputError(f"{site.structure.name} has no observations yet, so it has no baseline to replace.")
-    if since_s is not None and since_s > latest.time_s + DAY_S:
-        raise InputError(
-            f"{readable(since_s)} is after the latest observation, of {readable(latest.time_s)}. "
-            "Rebaseline once the works are over; until then, list them under [alarms] exclude."
-        )
-    if channels:
-        _check_channels(channels, [*recent_channels(site, history, latest.time_s), *_modelled(site)])
-    time_s = latest.time_s + 1 if since_s is None else since_s
-    order = Rebaseline(id=secrets.token_hex(8), time_s=time_s, seen_s=latest.time_s, channels=tuple(channels))
-    incidents = history.incidents()
-    with editing(site) as ledger:
-        _check_no_change_follows(order, incidents, ledger)
-        action = f"New baseline for {', '.join(channels) or 'all channels'} from {readable(time_s)}"
-        ledger.record(site, by, action, note, latest.time_s)
-        for incident in (one for one in incidents if one.closed_s is None and concerns(order, one)):
-            ledger.record(site, by, "Closed with a new baseline", note, latest.time_s, incident.id)
-        ledger.order(rebaselines=(*ledger.orders.rebaselines, order))
-    return order
+    with drafting(site, by, note) as draft:
+        names, since_s = draft.known_channels(channels), draft.past_time(since_s)
+        action = f"New baseline for {', '.join(names) or 'all channels'} from {readable(since_s)}"
+        entry = draft.write(EntryKind.REBASELINE, action, channels=names, since_s=since_s)
+        draft.order_baseline(entry)
+        return entry
+
+
+def record_sensor(
+    site: Site,
+    kind: EntryKind,
+    channels: Sequence[str],
+    *,
+    by: str,
+    note: str = "",
+    since_s: float | None = None,
+    new_name: str = "",
+) -> Entry:
+    """A sensor was added, replaced, moved, renamed or retired at ``since_s``, or else just now.
+
+    A name among ``channels`` may be that of a sensor in the site file, and then means all its channels.
+    """
+    if kind not in SENSOR_KINDS or not channels:
+        raise InputError(f"Name a channel, and say whether it was {', '.join(SENSOR_KINDS)}.")
+    if (kind == EntryKind.RENAMED) != bool(new_name):
+        raise InputError("A renaming needs a new name, and nothing else takes one.")
+    with drafting(site, by, note) as draft:
+        if kind == EntryKind.ADDED:
+            names, since_s = draft.of_sensors(channels), draft.now_s if since_s is None else since_s
+        else:
+            names = draft.known_channels(channels)
+            since_s = draft.renaming_time(names, new_name, since_s) if new_name else draft.past_time(since_s)
+        what = f"Renamed {names[0]} to {new_name}" if new_name else f"{kind.capitalize()} {', '.join(names)}"
+        action = f"{what} at {readable(since_s)}"
+        entry = draft.write(kind, action, channels=names, new_name=new_name, since_s=since_s)
+        if kind in (EntryKind.REPLACED, EntryKind.MOVED):
+            draft.order_baseline(entry)
+        elif kind in (EntryKind.RETIRED, EntryKind.RENAMED):
+            draft.close_faults_of_retired_channels()
+        return entry
 
 
 def left_open(site: Site) -> list[Incident]:
@@ -96,7 +147,7 @@ def publish(site: Site, bundle: Bundle, *, by: str, note: str = "") -> Published
         raise InputError(f"The bundle is for the structure {manifest.structure!r}, not for {site.id}.")
     latest = latest_state(site, history)
     if latest:
-        _check_channels([*manifest.targets, *manifest.drivers], recent_channels(site, history, latest.time_s))
+        check_channels([*manifest.targets, *manifest.drivers], recent_channels(site, history, latest.time_s))
     return _publish(site, bundle, manifest.baseline, "It was trained at the desk.", latest, by, note)
 
 
@@ -134,45 +185,8 @@ def _publish(
         data_s = latest.time_s if latest else ledger.attempt.data_s if ledger.attempt else reference.end_s
         outcome = f"Bundle {published.version} was published. {reason}"
         ledger.record(site, by, outcome, note, data_s)
-        ledger.attempt = Attempt(data_s=data_s, proxies_s=data_s, wish=ledger.wish(site), outcome=outcome)
+        ledger.attempt = Attempt(data_s=data_s, proxies_s=data_s, request=ledger.request(site), outcome=outcome)
     return published
-
-
-def _find_incident(incidents: Sequence[Incident], incident_id: str | None) -> Incident:
-    still_open = [incident for incident in incidents if incident.closed_s is None]
-    named = [incident for incident in incidents if incident.id == incident_id]
-    if named or (incident_id is None and len(still_open) == 1):
-        return (named or still_open)[0]
-    listed = f"Open: {', '.join(incident.id for incident in still_open)}." if still_open else "None is open."
-    raise InputError(
-        f"{f'There is no incident {incident_id!r}' if incident_id else 'Name an incident'}. {listed}"
-    )
-
-
-def _check_no_change_follows(order: Rebaseline, incidents: Sequence[Incident], ledger: Ledger) -> None:
-    """A baseline with a lasting change in it would take both levels for healthy."""
-    for other in ledger.orders.rebaselines:
-        if other.time_s > order.time_s and not (other.channels and order.channels):
-            raise InputError(f"A new baseline began at {readable(other.time_s)}; start no earlier than that.")
-    closed = {closure.incident for closure in ledger.orders.closures}
-    for one in incidents:
-        lasting = one.kind == IncidentKind.STRUCTURE and (one.closed_s is None or one.id in closed)
-        if lasting and concerns(order, one) and follows(order, one):
-            raise InputError(
-                f"Incident {one.id} began about {readable(one.onset_s)}, after {readable(order.time_s)}, so "
-                "it would be learned as healthy. If that change is to be accepted too, start after it."
-            )
-
-
-def _modelled(site: Site) -> tuple[str, ...]:
-    current = read_ledger(site).current
-    return Bundle.load(bundle_path(site, current.version)).manifest.targets if current else ()
-
-
-def _check_channels(channels: Sequence[str], known: Collection[str]) -> None:
-    for channel in channels:
-        if channel not in known:
-            raise InputError(f"There is no channel {channel!r}; there are {', '.join(dict.fromkeys(known))}.")
 
 
 def _find_older(ledger: Ledger, version: int | None) -> Published:

@@ -18,7 +18,7 @@ from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import YEAR_S, Period
 from spanpulse.verdict.types import Incident, IncidentKind
-from spanpulse_cloud.publishing.ledger import Ledger, bundle_path, recipe
+from spanpulse_cloud.publishing.ledger import Ledger, bundle_path
 from spanpulse_cloud.retraining.healthy import unaccepted
 from spanpulse_cloud.retraining.job import Job
 
@@ -46,7 +46,7 @@ def gather_job(site: Site, ledger: Ledger, history: History, latest_s: float) ->
         targets,
         drivers,
         site.training,
-        site.alarms,
+        ledger.orders.amend(site.alarms),
         tuple(one for one in incidents if one.closed_s is None or one.closed_s >= start_s),
     )
     if published is None:
@@ -58,7 +58,7 @@ def gather_job(site: Site, ledger: Ledger, history: History, latest_s: float) ->
         splices=_splices(site, ledger, start_s),
         accepted=accepted,
         doubts_s=_doubts_s(job.incidents, ledger),
-        asked=published.recipe != recipe(site, published.baseline.end_s),
+        asked=published.settings_hash != ledger.settings_hash(site, published.baseline.end_s),
     )
 
 

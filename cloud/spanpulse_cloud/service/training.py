@@ -94,7 +94,7 @@ def conclude(site: Site, plan: Plan, decision: Decision) -> Outcome:
         ledger.attempt = Attempt(
             data_s=published.baseline.end_s if published and not plan.job.current else data_s,
             proxies_s=last.proxies_s if last and not (published or plan.job.proxies_due) else data_s,
-            wish=ledger.wish(site),
+            request=ledger.request(site),
             outcome=outcome,
             waiting=decision.waiting,
             failed=decision.failed,
@@ -118,7 +118,7 @@ def _obstacle(site: Site, ledger: Ledger, history: History, observed: Period) ->
 def _due_s(site: Site, ledger: Ledger, last: Attempt, latest_s: float) -> float:
     """While the baseline is short it is doubled, and after that extended ``every`` so often."""
     settings = site.training
-    if last.wish != ledger.wish(site) or last.data_s > latest_s:
+    if last.request != ledger.request(site) or last.data_s > latest_s:
         return -math.inf
     if last.waiting or last.failed or ledger.current is None:
         return last.data_s + settings.first_after / 24

@@ -53,7 +53,8 @@ class Updates:
         """What is installed: the same object for as long as that does not change."""
         installed, cached = self._store.installed(), self._active
         if cached is None or cached[0] != installed:
-            release = Release(self._load(installed), installed.orders, self._alarms(installed))
+            alarms = installed.orders.amend(self._alarms(installed))
+            release = Release(self._load(installed), installed.orders, alarms)
             self._active = cached = installed, release
         return cached[1]
 
