@@ -6,7 +6,7 @@ from spanpulse.errors import InputError
 _COMMANDS = [
     *("demo", "identify", "track", "train", "assess", "trends", "climate", "calibrate"),
     *("init", "export", "provision", "serve", "status", "report"),
-    *("acknowledge", "rebaseline", "rollback", "publish", "keys"),
+    *("acknowledge", "logbook", "rebaseline", "rollback", "publish", "keys"),
 ]
 
 

@@ -91,7 +91,9 @@ class Entry(Section):
 
     def document(self) -> dict[str, Any]:
         times = {"time": self.time_s, "since": self.since_s, "until": self.until_s}
-        rest = self.model_dump(mode="json", exclude={"id", "time_s", "data_s", "since_s", "until_s", "serial"})
+        rest = self.model_dump(
+            mode="json", exclude={"id", "time_s", "data_s", "since_s", "until_s", "serial"}
+        )
         return {name: None if time_s is None else iso(time_s) for name, time_s in times.items()} | rest
 
 
@@ -103,7 +105,9 @@ def works(logbook: Iterable[Entry]) -> list[Period]:
         if entry.kind == EntryKind.WORKS and entry.until_s is not None:
             periods.append(Period(at_s, entry.until_s))
         elif entry.kind == EntryKind.WORKS_ENDED:
-            periods = [Period(one.start_s, at_s) if one.start_s <= at_s < one.end_s else one for one in periods]
+            periods = [
+                Period(one.start_s, at_s) if one.start_s <= at_s < one.end_s else one for one in periods
+            ]
     return periods
 
 

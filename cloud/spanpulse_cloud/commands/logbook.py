@@ -57,7 +57,13 @@ def logbook(
         ((kind, listed),) = sensors
         listed, _, new_name = listed.partition("=") if kind == EntryKind.RENAMED else (listed, "", "")
         entry = decisions.record_sensor(
-            loaded, kind, names(listed) or (), by=person(by), note=note, since_s=since_s, new_name=new_name.strip()
+            loaded,
+            kind,
+            names(listed) or (),
+            by=person(by),
+            note=note,
+            since_s=since_s,
+            new_name=new_name.strip(),
         )
     elif works is not None:
         period = Period.parse(works, loaded.structure.timezone)

@@ -26,11 +26,11 @@ def rebaseline(
 
     loaded = load_site(site)
     since_s = parse_time(since, loaded.structure.timezone) if since else None
-    order = decisions.rebaseline(
+    entry = decisions.rebaseline(
         loaded, by=person(by), note=note, since_s=since_s, channels=names(channels) or ()
     )
-    which, days = ", ".join(order.channels) or "all channels", loaded.training.first_after / DAY_S
-    print(f"The new baseline of {which} starts at {readable(order.time_s)}.")
+    which, days = ", ".join(entry.channels) or "all channels", loaded.training.first_after / DAY_S
+    print(f"The new baseline of {which} starts at {readable(entry.happened_s)}.")
     print(f"Only fixed limits apply there until `serve` has learned {days:g} days of it.")
     for incident in decisions.left_open(loaded):
         print(

@@ -16,13 +16,14 @@ from spanpulse.influx.client import shared_client
 from spanpulse.influx.connection import Connection
 from spanpulse.influx.points import to_lines
 from spanpulse.influx.schema import FLEET_DATABASE, LEVELS, StructureSummary
+from spanpulse.logbook import Entry
 from spanpulse.orders import may_have
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, iso, readable
 from spanpulse.verdict.types import Incident
 from spanpulse_cloud.fleet.standing import Standing, read_standing
 from spanpulse_cloud.notifications.delivery import read_notified
-from spanpulse_cloud.publishing.ledger import Entry, read_ledger
+from spanpulse_cloud.publishing.ledger import read_ledger
 from spanpulse_cloud.publishing.repository import ROOT_RENEWAL_S, Repository
 
 log = logging.getLogger(__name__)

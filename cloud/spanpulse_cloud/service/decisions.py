@@ -32,10 +32,14 @@ def acknowledge(site: Site, incident_id: str | None, *, by: str, note: str = "")
         return draft.write(EntryKind.ACKNOWLEDGED, "Acknowledged", incident=incident.id)
 
 
-def close(site: Site, incident_id: str | None, *, by: str, note: str = "", cause: Cause | None = None) -> Entry:
+def close(
+    site: Site, incident_id: str | None, *, by: str, note: str = "", cause: Cause | None = None
+) -> Entry:
     """Close an incident. The same change raises no other, and the model keeps its level."""
     with drafting(site, by, note) as draft:
-        return draft.close(draft.incident(incident_id), f"Closed (cause: {cause})" if cause else "Closed", cause)
+        return draft.close(
+            draft.incident(incident_id), f"Closed (cause: {cause})" if cause else "Closed", cause
+        )
 
 
 def add_note(
@@ -185,7 +189,9 @@ def _publish(
         data_s = latest.time_s if latest else ledger.attempt.data_s if ledger.attempt else reference.end_s
         outcome = f"Bundle {published.version} was published. {reason}"
         ledger.record(site, by, outcome, note, data_s)
-        ledger.attempt = Attempt(data_s=data_s, proxies_s=data_s, request=ledger.request(site), outcome=outcome)
+        ledger.attempt = Attempt(
+            data_s=data_s, proxies_s=data_s, request=ledger.request(site), outcome=outcome
+        )
     return published
 
 

@@ -56,7 +56,9 @@ class Draft:
         return self._data_s + 1 if self._data_s and is_simulated(self._site) else time.time()
 
     def write(self, kind: EntryKind, action: str, **details: Any) -> Entry:
-        return self.ledger.record(self._site, self._by, action, self._note, self._data_s, kind=kind, **details)
+        return self.ledger.record(
+            self._site, self._by, action, self._note, self._data_s, kind=kind, **details
+        )
 
     def incident(self, incident_id: str | None) -> Incident:
         """The one with this id, or else the only open one."""
@@ -84,7 +86,9 @@ class Draft:
 
     def order_baseline(self, entry: Entry) -> None:
         """Order a new baseline for the entry's channels, which closes the incidents that name them."""
-        order = Rebaseline(id=entry.id, time_s=entry.happened_s, seen_s=self._latest_s, channels=entry.channels)
+        order = Rebaseline(
+            id=entry.id, time_s=entry.happened_s, seen_s=self._latest_s, channels=entry.channels
+        )
         self._check_no_change_follows(order)
         for incident in self._open_incidents():
             if concerns(order, incident):

@@ -109,7 +109,7 @@ def test_a_damaged_repository_is_mended(site):
 
 def test_a_newer_ledger_is_refused_and_left_alone(site):
     sign_release(site)
-    (path := service_folder(site) / "ledger.json").write_text('{"format_version": 2}')
+    (path := service_folder(site) / "ledger.json").write_text('{"format_version": 3}')
     with pytest.raises(InputError, match="upgrade Spanpulse"):
         sign_release(site)
-    assert path.read_text() == '{"format_version": 2}'
+    assert path.read_text() == '{"format_version": 3}'

@@ -12,7 +12,7 @@ from spanpulse.times import DAY_S, YEAR_S, Period, iso
 from spanpulse_cloud.fleet.month import review_month
 from spanpulse_cloud.fleet.worklist import worklist
 from spanpulse_cloud.publishing.ledger import read_ledger
-from spanpulse_cloud.service.decisions import acknowledge, publish, rebaseline, rollback
+from spanpulse_cloud.service.decisions import close, publish, rebaseline, rollback
 from spanpulse_cloud.service.passes import serve_site, watch
 from spanpulse_cloud.service.training import carry_out, conclude, plan
 from spanpulse_edge.updates import Updates
@@ -57,7 +57,7 @@ def test_acknowledging_is_logged_and_closing_reaches_the_gateway_but_not_the_mod
     loop.observe(1)
     assert worklist([site])[0].unseen == [] and loop.changes[0].closed_s is None
 
-    acknowledge(site, change.id, by="Engineer", close=True)
+    close(site, change.id, by="Engineer")
     assert "closure has not reached" in worklist([site])[0].reason
     loop.run(90, step_days=30)
     assert loop.changes[0].closed_s == pytest.approx(day(31), abs=3600)
@@ -150,7 +150,7 @@ def test_damage_after_a_channels_rebaseline_is_no_part_of_its_new_level(tmp_path
     loop = changed(tmp_path, Damage(day(45), {1: 0.02}))
     rebaseline(loop.site, by="me", since_s=day(28), channels=["f2"])
     loop.run(18)
-    acknowledge(loop.site, None, by="me", close=True)
+    close(loop.site, None, by="me")
     loop.run(90, step_days=30)
     assert loop.bundle.manifest.baseline.end_s > day(60) and len(loop.changes) == 2
     assert level(loop.bundle, loop.history.rows(slice(50 * 24, 110 * 24))) == pytest.approx(-0.04, abs=0.003)

@@ -20,7 +20,7 @@ from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S, Period
 from spanpulse.verdict.judge import assess
 from spanpulse.verdict.types import Incident
-from spanpulse_cloud.service.decisions import acknowledge, publish
+from spanpulse_cloud.service.decisions import close, publish
 from spanpulse_edge.acquisition import Acquisition
 from spanpulse_edge.agent import observer
 from spanpulse_edge.agent.agent import Agent
@@ -161,11 +161,13 @@ def test_a_bundle_that_fails_in_use_gives_way_to_the_one_before(tmp_path, monkey
 def test_a_closure_reaches_the_journal(tmp_path, memory_lost):
     site, _ = monitored_site(tmp_path)
     Agent(site).run(windows=40)
-    closed = acknowledge(site, None, by="test", close=True)
+    closed = close(site, None, by="test")
     if memory_lost:
         forget(site, "verdict")
     Agent(site).run(windows=1)
-    assert next(one for one in stored_messages(site, Incident) if one.id == closed.id).closed_s is not None
+    assert (
+        next(one for one in stored_messages(site, Incident) if one.id == closed.incident).closed_s is not None
+    )
 
 
 def test_modes_keep_their_names_when_the_trackers_memory_is_lost(tmp_path):
