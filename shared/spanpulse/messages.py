@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from spanpulse.channels import Channel
 from spanpulse.observation import Fault, Observation
-from spanpulse.verdict.types import Incident, State, Verdict
+from spanpulse.verdict.types import Detectable, Incident, NotJudged, State, Trend, Verdict
 
 DATING = "dating"
 
@@ -38,6 +38,17 @@ class JudgedObservation:
             verdict.bundle_version,
             dating,
         )
+
+
+@dataclass(frozen=True)
+class VerdictReport:
+    """What stands beside the state of the observation at ``time_s``. It holds until the next report."""
+
+    time_s: float
+    bundle_version: int | None = None
+    not_judged: tuple[NotJudged, ...] = ()
+    detectable: Mapping[str, Detectable] = field(default_factory=dict)
+    trends: tuple[Trend, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -106,4 +117,4 @@ class Heartbeat:
     problems: tuple[str, ...] = ()
 
 
-Message = JudgedObservation | Incident | EventReport | Heartbeat
+Message = JudgedObservation | VerdictReport | Incident | EventReport | Heartbeat

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from spanpulse.journal.database import Journal, JournalUnavailableError
-from spanpulse.messages import EventReport, JudgedObservation, Message
+from spanpulse.messages import EventReport, JudgedObservation, Message, VerdictReport
 from spanpulse.settings.site import Site
 from spanpulse.times import readable
 from spanpulse.verdict.types import Incident, State
@@ -18,6 +18,7 @@ from spanpulse_edge.acquisition import Event, Window
 from spanpulse_edge.agent.descriptions import Descriptions
 from spanpulse_edge.agent.judging import Judging
 from spanpulse_edge.agent.observer import Observer
+from spanpulse_edge.agent.reporting import next_report
 from spanpulse_edge.problems import Problems
 from spanpulse_edge.storage.evidence import Evidence, is_new
 from spanpulse_edge.storage.journal import DROPPED_RAW, JournalStore
@@ -40,6 +41,7 @@ class Pipeline:
         self._evidence = Evidence(site, raw, store.recall("evidence", {}))
         last = store.use(lambda journal: journal.last(JudgedObservation))
         self.last_time_s = last[0].time_s if last else None
+        self._report = next(iter(store.use(lambda journal: journal.last(VerdictReport))), None)
         self.on_commit: Callable[[Sequence[Message]], None] = lambda messages: None
         self.on_described: Callable[[], None] = lambda: None
 
@@ -50,8 +52,10 @@ class Pipeline:
         verdict = self._judging.judge(observation, self.descriptions.channels)
         judged = JudgedObservation.of(observation, verdict, _dating(window))
         self._evidence.save(window.vibration, judged.time_s, verdict.incidents)
+        report = next_report(verdict, self._report)
+        self._report = report or self._report
         self.commit(
-            [judged, *verdict.incidents],
+            [judged, *verdict.incidents, *verdict.notices, *filter(None, [report])],
             tracker=self._observer.memory(),
             verdict=self._judging.memory(),
             evidence=self._evidence.owed,

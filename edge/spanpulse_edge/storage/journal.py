@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from spanpulse.journal.database import FILE_NAME, Journal, JournalUnavailableError, urgency
 from spanpulse.journal.entries import JournalDamagedError, Memory
 from spanpulse.journal.rescue import needs_rescue, rescue
-from spanpulse.messages import Heartbeat, Message
+from spanpulse.messages import Heartbeat, Message, VerdictReport
 from spanpulse.times import HOUR_S
 from spanpulse_edge.problems import Problems
 
@@ -66,7 +66,9 @@ class JournalStore:
     def in_memory_only(self) -> int:
         """How many results neither the journal nor the server has."""
         with self._lock:
-            return sum(not isinstance(self._held[serial], Heartbeat) for serial in self._held_unsent)
+            return sum(
+                not isinstance(self._held[serial], Heartbeat | VerdictReport) for serial in self._held_unsent
+            )
 
     def recall(self, name: str, default: Any = None) -> Any:
         return self._memory.get(name, default)

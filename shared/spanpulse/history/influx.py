@@ -13,7 +13,7 @@ from spanpulse.history.interface import ALWAYS, History, LatestState
 from spanpulse.influx import schema
 from spanpulse.influx.client import InfluxClient, Series
 from spanpulse.influx.text import decode, encode_column, identifier
-from spanpulse.messages import EventReport, Heartbeat
+from spanpulse.messages import EventReport, Heartbeat, VerdictReport
 from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import Period
@@ -59,6 +59,12 @@ class InfluxHistory(History):
 
     def incidents(self, period: Period = ALWAYS) -> list[Incident]:
         return self._documents(Incident, schema.INCIDENT, _where(period))
+
+    def notices(self, period: Period = ALWAYS) -> list[Incident]:
+        return self._documents(Incident, schema.NOTICE, _where(period))
+
+    def latest_report(self) -> VerdictReport | None:
+        return next(iter(self._documents(VerdictReport, schema.VERDICT, _LATEST)), None)
 
     def events(self, period: Period = ALWAYS) -> list[EventReport]:
         return self._documents(EventReport, schema.EVENT, _where(period))

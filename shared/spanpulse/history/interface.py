@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from spanpulse.columns import is_derived
 from spanpulse.guessing import guess_channel
-from spanpulse.messages import EventReport, Heartbeat
+from spanpulse.messages import EventReport, Heartbeat, VerdictReport
 from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import Period
@@ -72,6 +72,14 @@ class History(ABC):
     @abstractmethod
     def incidents(self, period: Period = ALWAYS) -> list[Incident]:
         """Those raised in the period, each as last revised, oldest first."""
+
+    @abstractmethod
+    def notices(self, period: Period = ALWAYS) -> list[Incident]:
+        """The same for the changes that page nobody. They are never among the incidents."""
+
+    @abstractmethod
+    def latest_report(self) -> VerdictReport | None:
+        """What is not judged now, the sizes that are detectable now, and the trends."""
 
     @abstractmethod
     def events(self, period: Period = ALWAYS) -> list[EventReport]: ...

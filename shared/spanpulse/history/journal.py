@@ -15,11 +15,11 @@ from spanpulse.errors import InputError
 from spanpulse.history.interface import ALWAYS, History, LatestState
 from spanpulse.journal.database import Journal, Kind
 from spanpulse.journal.entries import JournalDamagedError, decode_row
-from spanpulse.messages import DATING, EventReport, Heartbeat, JudgedObservation
+from spanpulse.messages import DATING, EventReport, Heartbeat, JudgedObservation, VerdictReport
 from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import Period
-from spanpulse.verdict.types import Incident
+from spanpulse.verdict.types import Incident, IncidentKind
 
 _CHUNK_ROWS = 500
 Answer = TypeVar("Answer")
@@ -51,7 +51,13 @@ class JournalHistory(History):
         return self._last(Heartbeat)
 
     def incidents(self, period: Period = ALWAYS) -> list[Incident]:
-        return self._read(lambda journal: journal.messages(Incident, period), [])
+        return [one for one in self._changes(period) if one.kind != IncidentKind.NOTICE]
+
+    def notices(self, period: Period = ALWAYS) -> list[Incident]:
+        return [one for one in self._changes(period) if one.kind == IncidentKind.NOTICE]
+
+    def latest_report(self) -> VerdictReport | None:
+        return self._last(VerdictReport)
 
     def events(self, period: Period = ALWAYS) -> list[EventReport]:
         return self._read(lambda journal: journal.messages(EventReport, period), [])
@@ -68,6 +74,9 @@ class JournalHistory(History):
             return {name for body in bodies for name in decode_row(body)[1]}
 
         return self._read(columns, set())
+
+    def _changes(self, period: Period) -> list[Incident]:
+        return self._read(lambda journal: journal.messages(Incident, period), [])
 
     def _last(self, kind: type[Kind]) -> Kind | None:
         return self._read(lambda journal: next(iter(journal.last(kind)), None), None)

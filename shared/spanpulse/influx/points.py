@@ -12,9 +12,9 @@ from spanpulse.documents import to_json
 from spanpulse.influx import schema
 from spanpulse.influx.schema import ModelSummary, StructureSummary
 from spanpulse.influx.text import encode_column, encode_value
-from spanpulse.messages import DATING, EventReport, Heartbeat, JudgedObservation, Message
+from spanpulse.messages import DATING, EventReport, Heartbeat, JudgedObservation, Message, VerdictReport
 from spanpulse.times import DAY_S
-from spanpulse.verdict.types import Incident
+from spanpulse.verdict.types import Incident, IncidentKind
 
 _key = lru_cache(maxsize=8192)(encode_column)
 
@@ -23,9 +23,12 @@ def to_lines(item: Message | StructureSummary | ModelSummary) -> list[str]:
     match item:
         case JudgedObservation():
             return [_line(schema.OBSERVATION, item.time_s, _observation_fields(item))]
+        case VerdictReport():
+            return _report_lines(item)
         case Incident():
+            measurement = schema.NOTICE if item.kind == IncidentKind.NOTICE else schema.INCIDENT
             more = {schema.OPEN: item.closed_s is None, **_document(item)}
-            return [_flat(schema.INCIDENT, item.raised_s, item, more, tags=[schema.ID])]
+            return [_flat(measurement, item.raised_s, item, more, tags=[schema.ID])]
         case EventReport():
             peaks = {_key(f"{schema.PEAK}_{name}"): float(peak) for name, peak in item.peaks.items()}
             more = {schema.PEAK: float(item.peak), schema.CHANNEL: item.channel, **peaks, **_document(item)}
@@ -54,6 +57,17 @@ def _observation_fields(observation: JudgedObservation) -> dict[str, Any]:
         columns.BUNDLE_VERSION: observation.bundle_version,
         schema.LEVEL: schema.LEVELS[observation.state],
     }
+
+
+def _report_lines(report: VerdictReport) -> list[str]:
+    not_judged = "; ".join(f"{one.channel}: {one.reason}" for one in report.not_judged)
+    lines = [
+        _flat(schema.VERDICT, report.time_s, report, {schema.NOT_JUDGED: not_judged, **_document(report)})
+    ]
+    for trend in report.trends:
+        values = {**_attributes(trend), schema.SPEEDING_UP: bool(trend.speeding_up)}
+        lines.append(_line(schema.TREND, report.time_s, values, {schema.TARGET: values.pop("channel")}))
+    return lines
 
 
 def _sensor_lines(heartbeat: Heartbeat) -> list[str]:

@@ -8,11 +8,15 @@ from dataclasses import dataclass
 
 from spanpulse.verdict.types import State
 
-VERSION = 1
+VERSION = 2
+"""Version 2 only adds measurements and fields, so points of version 1 are read as they are."""
 
 # Measurements in a structure's own database
 OBSERVATION = "observation"
+VERDICT = "verdict"
+TREND = "trend"
 INCIDENT = "incident"
+NOTICE = "notice"
 EVENT = "event"
 HEARTBEAT = "heartbeat"
 SENSOR = "sensor"
@@ -36,6 +40,8 @@ SCHEMA_VERSION = "schema_version"
 LEVEL = "level"
 DOCUMENT = "json"
 OPEN = "open"
+NOT_JUDGED = "not_judged"
+SPEEDING_UP = "speeding_up"
 PEAK = "peak"
 CHANNEL = "channel"
 WORKING = "working"

@@ -16,10 +16,11 @@ from spanpulse.files import replacing
 from spanpulse.journal.entries import KINDS, JournalDamagedError, Memory, decode, encode, verify
 from spanpulse.messages import EventReport, Heartbeat, JudgedObservation, Message
 from spanpulse.times import Period
-from spanpulse.verdict.types import Incident, State
+from spanpulse.verdict.types import Incident, IncidentKind, State
 
 FILE_NAME = "journal.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 has the tables of version 1, and more kinds of entry."""
 PAGE_BYTES = 4096
 Kind = TypeVar("Kind", bound=Message)
 
@@ -62,9 +63,14 @@ class JournalUnavailableError(SpanpulseError):
 
 
 def urgency(message: Message) -> Urgency:
-    if isinstance(message, Incident | EventReport):
-        return Urgency.AT_ONCE
-    return Urgency.SOON if isinstance(message, Heartbeat) or message.state == State.ALARM else Urgency.BACKLOG
+    match message:
+        case Incident(kind=IncidentKind.NOTICE):
+            return Urgency.SOON
+        case Incident() | EventReport():
+            return Urgency.AT_ONCE
+        case JudgedObservation(state=state) if state != State.ALARM:
+            return Urgency.BACKLOG
+    return Urgency.SOON
 
 
 def _for_reading(path: Path) -> str:
@@ -130,6 +136,9 @@ class Journal:
         with self._errors(), self._sql:
             for item in items:
                 self._put(None, item)
+            if self._version < FORMAT_VERSION:
+                self._sql.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        self._version = FORMAT_VERSION
 
     def restore(self, found: Iterable[tuple[int, Message | Memory]]) -> None:
         """Store rescued items, which come in any order, under their old serial numbers. The latest wins."""
@@ -234,7 +243,8 @@ class Journal:
             raise InputError(
                 f"{self.path} has format {version}, and this Spanpulse reads {FORMAT_VERSION}; upgrade it."
             )
-        if version != FORMAT_VERSION or not tables >= {"memory", "entries", "outbox"}:
+        self._version = version
+        if version < 1 or not tables >= {"memory", "entries", "outbox"}:
             raise JournalDamagedError(f"{self.path} is damaged: its tables are missing.")
         for setting in (
             "synchronous = FULL",

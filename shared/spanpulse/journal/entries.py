@@ -13,13 +13,14 @@ import numpy as np
 from spanpulse.arrays import Floats
 from spanpulse.documents import from_json, to_json
 from spanpulse.errors import SpanpulseError
-from spanpulse.messages import EventReport, Heartbeat, JudgedObservation, Message
+from spanpulse.messages import EventReport, Heartbeat, JudgedObservation, Message, VerdictReport
 from spanpulse.verdict.types import Incident
 
 MARK = b"\xffSPJ1"
 MEMORY = "memory"
 KINDS: dict[type, str] = {
     JudgedObservation: "observation",
+    VerdictReport: "verdict",
     Incident: "incident",
     EventReport: "event",
     Heartbeat: "heartbeat",

@@ -59,6 +59,7 @@ class Assessment:
                 notices=tuple(one for one in by_row[row].values() if one.kind == IncidentKind.NOTICE),
                 not_judged=tuple(self.not_judged) if row == len(self.table) - 1 else (),
                 trends=tuple(self.trends) if row == len(self.table) - 1 else (),
+                detectable=self.detectable if row == len(self.table) - 1 else {},
             )
             for row, (observation, state) in rows
         ]

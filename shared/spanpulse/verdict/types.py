@@ -110,3 +110,4 @@ class Verdict:
     notices: tuple[Incident, ...] = ()
     not_judged: tuple[NotJudged, ...] = ()
     trends: tuple[Trend, ...] = ()
+    detectable: Mapping[str, Detectable] = field(default_factory=dict)

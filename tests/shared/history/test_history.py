@@ -16,12 +16,12 @@ from spanpulse.influx.client import InfluxClient, ServerError, shared_client
 from spanpulse.influx.connection import Connection
 from spanpulse.influx.points import to_lines
 from spanpulse.influx.text import identifier, literal
-from spanpulse.messages import EventReport, Heartbeat, JudgedObservation, SensorReport
+from spanpulse.messages import EventReport, Heartbeat, JudgedObservation, SensorReport, VerdictReport
 from spanpulse.observation import Fault
 from spanpulse.readers.tables import read_table
 from spanpulse.simulator.bridge import START_S
 from spanpulse.times import Period
-from spanpulse.verdict.types import State
+from spanpulse.verdict.types import Detectable, IncidentKind, NotJudged, State, Trend
 from support.gateway import fill_journal, incident, observations, server_section, write_site
 
 AWKWARD = [
@@ -114,6 +114,25 @@ def test_an_incident_is_read_as_last_revised(history_of):
     assert set(history_of([first, other, revised]).incidents()) == {revised, other}
 
 
+def test_a_notice_is_never_among_the_incidents(history_of):
+    raised, noticed = incident(), incident(id="N1", kind=IncidentKind.NOTICE)
+    closed = replace(noticed, closed_s=START_S + 60)
+    history = history_of([raised, noticed, closed])
+    assert (history.incidents(), history.notices()) == ([raised], [closed])
+    assert history.latest_report() is None
+
+
+def test_the_latest_report_says_what_is_not_judged_and_detectable(history_of):
+    report = VerdictReport(
+        START_S + 600,
+        3,
+        tuple(NotJudged(name, "it is frozen") for name in AWKWARD),
+        {name: Detectable(0.02, 0.01) for name in AWKWARD},
+        tuple(Trend(name, 0.3, 0.04, 0.2, limit=0.5, limit_s=START_S + 3e7) for name in AWKWARD),
+    )
+    assert history_of([VerdictReport(START_S), report]).latest_report() == report
+
+
 def test_names_stay_text(history_of):
     values = {name: float(number) for number, name in enumerate(AWKWARD)}
     sensors = {name: SensorReport(name, 99.5) for name in AWKWARD}
@@ -165,9 +184,17 @@ def test_a_missing_database_is_an_error_and_not_an_empty_history(client):
         InfluxHistory(client, "absent").table()
 
 
+def test_points_of_the_first_schema_are_read_with_later_ones(influx, client):
+    database, (row,) = influx.new_database(), observations(1, columns=1)
+    client.write(database, ['observation f1=2.5,state="normal",schema_version=1i 1000000000', *to_lines(row)])
+    history = InfluxHistory(client, database)
+    assert history.table().column("f1").tolist() == [2.5, row.values["f1"]]
+    assert (history.notices(), history.latest_report()) == ([], None)
+
+
 def test_a_newer_schema_is_refused(influx, client):
     database = influx.new_database()
-    client.write(database, ['observation state="normal",schema_version=2i 1'])
+    client.write(database, ['observation state="normal",schema_version=3i 1'])
     for read in (InfluxHistory.table, InfluxHistory.latest_state):
         with pytest.raises(InputError, match="upgrade Spanpulse"):
             read(InfluxHistory(client, database))

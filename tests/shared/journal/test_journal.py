@@ -73,8 +73,8 @@ def test_old_heartbeats_go_by_order_and_not_by_date(journal):
 def test_a_newer_format_is_refused_and_left_alone(tmp_path):
     path = fill_journal(tmp_path, observations(1))
     with closing(sqlite3.connect(path)) as sql:
-        sql.execute("PRAGMA user_version = 2")
-    with pytest.raises(InputError, match="format 2"):
+        sql.execute("PRAGMA user_version = 3")
+    with pytest.raises(InputError, match="format 3"):
         Journal(path, writable=True)
 
 
@@ -150,3 +150,15 @@ def test_an_interrupted_rescue_is_finished_later(tmp_path, monkeypatch, step):
     assert needs_rescue(path)
     rescue(path)
     assert (read(path), needs_rescue(path)) == (rows, False)
+
+
+def test_a_journal_of_the_first_format_opens_and_is_renumbered_when_written(journal):
+    old, new = observations(2)
+    journal.commit([old])
+    with closing(sqlite3.connect(journal.path)) as sql:
+        sql.execute("PRAGMA user_version = 1")
+        with closing(Journal(journal.path, writable=True)) as reopened:
+            assert reopened.messages(JudgedObservation, Period()) == [old]
+            assert sql.execute("PRAGMA user_version").fetchone() == (1,)
+            reopened.commit([new])
+        assert sql.execute("PRAGMA user_version").fetchone() == (2,)
