@@ -6,7 +6,7 @@ import numpy as np
 from alarms_real import WEEK_S, additions, stated_size
 from alarms_scoring import Result, Run, Trial, caught, quiet
 
-from spanpulse.simulator import Bridge, mishaps, random_bridge
+from spanpulse.simulator import Bridge, field_bridge, mishaps, random_bridge
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period
 from support.verdicts import awkward_history, day, dropped, shifted
 
@@ -38,6 +38,24 @@ def restless(options):
     }
     runs = (year(random_bridge(seed, **restlessness), 5) for seed in options.seeds(100, 10))
     yield quiet("Restless bridges, five years each", "≤ 5 in 50 years", runs, options)
+
+
+def field_like(options):
+    """Gauges that walk and creep, under cold fronts; and frequencies that rain moves by up to 1.5 %."""
+    for days in (30, 365):
+        runs = [
+            Run.of(
+                field_bridge(seed, modes=()).history(day(seed * 37 % 365), days + 365),
+                day(seed * 37 % 365 + days),
+            )
+            for seed in options.seeds(1000, 10)
+        ]
+        yield quiet(f"Drifting gauges, {days} days and then a year", "≤ 1 in 10 years", runs, options)
+        trials = (one for run in runs for one in additions(run, stated_size, DAY_S, options))
+        case = "… the stated detectable step, in any season"
+        yield caught(case, "90 % in 24 h", trials, options, within=24)
+    runs = (year(field_bridge(seed, 0), 1) for seed in options.seeds(1100, 10))
+    yield quiet("Frequencies under rain, a year each", "no target", runs, options)
 
 
 def seasons(options):
@@ -188,4 +206,4 @@ FAULTS = {
     ),
     "Clock 4 % wrong": ("f1", wrong_clock),
 }
-CASES = [healthy, restless, seasons, weekly, steps, tilts, six_days, instruments, awkward]
+CASES = [healthy, restless, field_like, seasons, weekly, steps, tilts, six_days, instruments, awkward]

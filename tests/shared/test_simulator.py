@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import optimize, signal
 
-from spanpulse.simulator import Bridge, Damage, TrueMode, mishaps, random_bridge
+from spanpulse.channels import Channel
+from spanpulse.simulator import Bridge, Climate, Damage, Gauge, TrueMode, field_bridge, mishaps, random_bridge
 from spanpulse.simulator.bridge import START_S
-from spanpulse.simulator.weather import wander
+from spanpulse.simulator.weather import walk, wander
 from spanpulse.times import DAY_S, HOUR_S, Period
 
 YEAR = START_S + np.arange(8760) * HOUR_S
@@ -63,6 +66,45 @@ def test_history_scatters_and_lacks_modes_as_stated(bridge):
     assert 1.483 * np.nanmedian(np.abs(error)) == pytest.approx(bridge.scatter, rel=0.05)
     assert np.nanmax(np.abs(error)) > 10 * bridge.scatter
     assert np.isnan(estimates).any(axis=1).mean() == pytest.approx(bridge.missing, abs=0.04)
+
+
+def test_a_walk_spreads_with_the_root_of_time_and_is_the_same_however_it_is_asked():
+    times_s = START_S + DAY_S * np.array([-400, 0, 4, 400])
+    paths = np.array([walk(seed, 0, times_s, START_S) for seed in range(200)])
+    assert paths.std(axis=0) == pytest.approx([20, 0, 2, 20], rel=0.15)
+    assert walk(7, 0, times_s[-1:], START_S) == pytest.approx(paths[7, -1])
+
+
+def test_a_gauge_creeps_follows_the_seasons_air_and_takes_its_damage():
+    strain = Channel("deck", "strain", "µm/m")
+    gauge = Gauge(strain, per_degree=2, lag_s=0, seasonal=0.25, creep_per_year=-28)
+    bridge = Bridge(modes=(), gauges=(gauge,), damage=(Damage(YEAR[6000], shifts={"deck": 40}),))
+    table = bridge.history()
+    thermal = table.column("deck") + 28 * np.arange(8760) / 8766 - 40 * (np.arange(8760) >= 6000)
+    per_degree = thermal / (bridge.temperature(YEAR) - bridge.climate.mean)
+    assert per_degree[[15 * 24, 197 * 24]] == pytest.approx([1.5, 2.5], rel=0.01)
+    assert table.channels["deck"] == strain
+
+
+def test_fronts_cool_the_air_in_two_days_and_rain_moves_modes_for_three():
+    wet = Bridge(modes=(TrueMode(2.0, frost_gain=0, when_wet=0.012),), climate=Climate(downpours_per_year=4))
+    excursion = wet.frequencies(YEAR)[:, 0] / Bridge(modes=wet.modes).frequencies(YEAR)[:, 0] - 1
+    assert excursion.max() == pytest.approx(0.012, rel=0.03)
+    assert 0 < np.mean(excursion > 0.001) < 0.1
+    cooling = Bridge().temperature(YEAR) - Bridge(climate=Climate(fronts_per_year=6)).temperature(YEAR)
+    coldest = np.argmax(cooling > 9.999)
+    assert (cooling[coldest], cooling[coldest - 48]) == pytest.approx((10, 0), abs=0.01)
+
+
+def test_field_bridges_tilt_in_ten_weeks_as_healthy_piers_do():
+    """Real piers' tiltmeters drift by up to 0.05° in that time, and most by less than 0.01°."""
+    weeks_s = START_S + np.array([0, 70 * DAY_S])
+    drifts = [
+        np.ptp(replace(gauge, per_degree=0, sun=0).truth(Climate(), seed, 0, weeks_s, START_S))
+        for seed in range(30)
+        for gauge in field_bridge(seed).gauges[:1]
+    ]
+    assert 0.002 < np.median(drifts) < 0.01 < max(drifts) < 0.05
 
 
 def test_mishaps():

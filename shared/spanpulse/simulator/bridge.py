@@ -11,6 +11,7 @@ from spanpulse.arrays import Floats
 from spanpulse.columns import mode_name
 from spanpulse.record import Record
 from spanpulse.simulator import vibration
+from spanpulse.simulator.gauges import Gauge
 from spanpulse.simulator.weather import Climate, daylight, summer, wander
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S
@@ -33,7 +34,8 @@ _TRAFFIC, _SENSORS, _SAMPLES, _ESTIMATES, _SHARED_WANDER, _MODE_WANDER, _TILT_WA
 class TrueMode:
     """A mode at the climate's mean temperature. Sensitivities are fractions of the frequency.
 
-    ``per_degree_by_day`` replaces ``per_degree`` in daylight, as in confined steel.
+    ``per_degree_by_day`` replaces ``per_degree`` in daylight, as in confined steel. ``when_wet`` is what
+    a downpour adds.
     """
 
     frequency_hz: float
@@ -43,6 +45,7 @@ class TrueMode:
     lag_s: float = 6 * HOUR_S
     frost_gain: float = 0.11
     per_degree_by_day: float | None = None
+    when_wet: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,8 @@ class Damage:
     """A change from ``start_s``, complete after ``ramp_s``. Modes and tiltmeters count from 0.
 
     ``drops`` are fractions of each mode's frequency, and ``tilts`` are in radians. Shapes swell by the
-    fraction ``shape_change`` around ``place``, which runs from 0 to 1 along the bridge.
+    fraction ``shape_change`` around ``place``, which runs from 0 to 1 along the bridge. ``shifts`` are by
+    a gauge's name, in its unit.
     """
 
     start_s: float
@@ -59,6 +63,7 @@ class Damage:
     tilts: Mapping[int, float] = field(default_factory=dict)
     shape_change: float = 0.0
     place: float = 0.5
+    shifts: Mapping[str, float] = field(default_factory=dict)
 
     def extent(self, time_s: Floats) -> Floats:
         if not self.ramp_s:
@@ -103,6 +108,7 @@ class Bridge:
     missing: float = 0.3
     tiltmeters: int = 0
     tilt_scatter: float = 10e-6
+    gauges: tuple[Gauge, ...] = ()
 
     @property
     def mode_names(self) -> list[str]:
@@ -118,12 +124,12 @@ class Bridge:
 
     def frequencies(self, time_s: Floats) -> Floats:
         """The true frequencies, time × mode."""
-        frost = self.climate.frost(self.seed, time_s)
+        frost, wetness = self.climate.frost(self.seed, time_s), self.climate.wetness(self.seed, time_s)
         aged = 1 - self.ageing_per_year * (time_s - START_S) / YEAR_S
         frequencies = np.empty((len(time_s), len(self.modes)))
         for number, mode in enumerate(self.modes):
             change = self._thermal(mode, time_s) + mode.frost_gain * frost + self._unexplained(number, time_s)
-            frequencies[:, number] = mode.frequency_hz * (1 + change) * aged
+            frequencies[:, number] = mode.frequency_hz * (1 + change + mode.when_wet * wetness) * aged
         for damage in self.damage:
             for number, drop in damage.drops.items():
                 frequencies[:, number] *= 1 - drop * damage.extent(time_s)
@@ -150,6 +156,17 @@ class Bridge:
                 tilts[:, number] += tilt * damage.extent(time_s)
         return tilts
 
+    def readings(self, time_s: Floats) -> dict[str, Floats]:
+        """What each gauge would read without its scatter, by name."""
+        readings = {
+            gauge.channel.name: gauge.truth(self.climate, self.seed, number, time_s, START_S)
+            for number, gauge in enumerate(self.gauges)
+        }
+        for damage in self.damage:
+            for name, shift in damage.shifts.items():
+                readings[name] += shift * damage.extent(time_s)
+        return readings
+
     def traffic(self, time_s: Floats) -> Floats:
         """How strongly the bridge is excited: about 1 by day, and a third of that at night."""
         return (0.35 + 0.75 * daylight(time_s)) * np.exp(0.25 * wander(self.seed, _TRAFFIC, HOUR_S, time_s))
@@ -173,7 +190,7 @@ class Bridge:
         return Record(self.rms * samples, self.rate_hz, names, ["m/s²"] * self.channels, start_s)
 
     def history(self, start_s: float = START_S, days: float = 365, step_s: float = HOUR_S) -> Table:
-        """``f1``…, ``tilt1``… and ``temperature`` as they would be estimated, without the samples."""
+        """``f1``…, ``tilt1``…, the gauges and ``temperature`` as they would be estimated, with no samples."""
         time_s = start_s + np.arange(0, days * DAY_S, step_s)
         rng = self._rng(_ESTIMATES, start_s)
         frequencies = dict(zip(self.mode_names, self._estimates(time_s, rng).T, strict=True))
@@ -181,7 +198,11 @@ class Bridge:
         tilts = {f"tilt{number + 1}": column for number, column in enumerate(measured.T)}
         temperature = self.temperature(time_s) + rng.normal(0, 0.1, len(time_s))
         units = dict.fromkeys(frequencies, "Hz") | dict.fromkeys(tilts, "rad") | {"temperature": "°C"}
-        return Table(time_s, frequencies | tilts | {"temperature": temperature}, units=units)
+        readings, channels = self.readings(time_s), {one.channel.name: one.channel for one in self.gauges}
+        for gauge in self.gauges:
+            readings[gauge.channel.name] += rng.normal(0, gauge.scatter, len(time_s))
+        numbers = frequencies | tilts | readings | {"temperature": temperature}
+        return Table(time_s, numbers, units=units, channels=channels)
 
     def _estimates(self, time_s: Floats, rng: np.random.Generator) -> Floats:
         truth = self.frequencies(time_s)
