@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spanpulse.bundle import COHERENCE, ENVIRONMENT, Bundle, Manifest, Prediction
 from spanpulse.console import OnProgress
+from spanpulse.display import Tabular
 from spanpulse.errors import InputError
+from spanpulse.inputs import as_names, as_table
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
-from spanpulse.times import Period
+from spanpulse.times import Period, PeriodLike
 from spanpulse_models.baseline import Baseline, choose_baseline
 from spanpulse_models.catalogue import AUTO, Family, families
 from spanpulse_models.comparison import Score
@@ -23,9 +26,12 @@ from spanpulse_models.options import ModelOptions
 from spanpulse_models.preparation import Preparation, Prepared
 from spanpulse_models.views import FittedView, fit_view
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-@dataclass(frozen=True)
-class Training:
+
+@dataclass(frozen=True, repr=False)
+class Training(Tabular):
     """``held_out`` predicts each row of ``baseline`` by a fit that did not see its block of time."""
 
     bundle: Bundle
@@ -42,10 +48,19 @@ class Training:
     def findings(self) -> list[Finding]:
         return [finding for view in self.views.values() for finding in view.findings]
 
+    def to_pandas(self) -> pd.DataFrame:
+        """How well each model predicts each target."""
+        import pandas as pd
+
+        return pd.DataFrame(self.comparison)
+
+    def in_brief(self) -> str:
+        return self.bundle.in_brief()
+
 
 def train(
     table: Table,
-    baseline: Period,
+    baseline: PeriodLike,
     *,
     targets: Sequence[str] | None = None,
     drivers: Sequence[str] | None = None,
@@ -54,7 +69,7 @@ def train(
     structure: str = "",
     version: int = 1,
     options: ModelOptions = ModelOptions(),  # noqa: B008 (frozen)
-    exclude: Sequence[Period] = (),
+    exclude: Sequence[PeriodLike] = (),
     reference: Period | None = None,
     on_progress: OnProgress = lambda done, total: None,
 ) -> Training:
@@ -63,10 +78,15 @@ def train(
     The periods in ``exclude`` and ``alarms.exclude`` are not learnt from. ``reference`` is the approved
     period from which ageing is summed. Raises ``InputError``, or its kind ``TooLittleBaseline``.
     """
-    model = model.strip().lower()
+    model = str(model).strip().lower()
+    works = [*map(Period.of, [exclude] if isinstance(exclude, str) else exclude), *alarms.excluded]
     wanted = families(model)
     chosen = choose_baseline(
-        table, baseline, (*exclude, *map(Period.parse, alarms.exclude)), targets, drivers
+        as_table(table),
+        Period.of(baseline),
+        works,
+        as_names(targets, "targets"),
+        as_names(drivers, "drivers"),
     )
     if len(chosen.targets) < 2 and model == AUTO:
         wanted = [family for family in wanted if family.view == ENVIRONMENT]

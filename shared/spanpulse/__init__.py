@@ -5,27 +5,31 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from spanpulse.bundle import Bundle as Bundle
+    from spanpulse.channels import Channel as Channel
     from spanpulse.errors import InputError as InputError
-    from spanpulse.modal.identification import identify as identify
     from spanpulse.modal.mode import Mode as Mode
     from spanpulse.readers.records import read_record as read_record
     from spanpulse.readers.tables import read_table as read_table
     from spanpulse.record import Record as Record
     from spanpulse.table import Table as Table
     from spanpulse.times import Period as Period
-    from spanpulse.verdict.judge import assess as assess
+    from spanpulse_cloud.api import assess as assess
+    from spanpulse_cloud.api import identify as identify
+    from spanpulse_cloud.api import track as track
+    from spanpulse_cloud.api import train as train
+    from spanpulse_cloud.api import trends as trends
 
 _HOMES = {
-    "Bundle": "bundle",
-    "InputError": "errors",
-    "Mode": "modal.mode",
-    "Period": "times",
-    "Record": "record",
-    "Table": "table",
-    "assess": "verdict.judge",
-    "identify": "modal.identification",
-    "read_record": "readers.records",
-    "read_table": "readers.tables",
+    "Bundle": "spanpulse.bundle",
+    "Channel": "spanpulse.channels",
+    "InputError": "spanpulse.errors",
+    "Mode": "spanpulse.modal.mode",
+    "Period": "spanpulse.times",
+    "Record": "spanpulse.record",
+    "Table": "spanpulse.table",
+    "read_record": "spanpulse.readers.records",
+    "read_table": "spanpulse.readers.tables",
+    **dict.fromkeys(["assess", "identify", "track", "train", "trends"], "spanpulse_cloud.api"),
 }
 __all__ = list(_HOMES)
 
@@ -33,4 +37,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'spanpulse' has no attribute {name!r}")
-    return getattr(import_module(f"spanpulse.{_HOMES[name]}"), name)
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

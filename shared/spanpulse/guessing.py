@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -100,6 +100,16 @@ def overruled(channel: Channel, settings: ChannelSettings) -> Channel:
     if "role" not in stated and ("quantity" in stated or "role" in guessed):
         channel = replace(channel, role=channel.quantity.role)
     return _completed(channel)
+
+
+def beyond_name(channel: Channel) -> dict[str, Any]:
+    """The statement that gives this description to a bare column of its name. Empty if none is needed."""
+    guess = guess_channel(channel.name)
+    if replace(channel, guessed=guess.guessed, source_unit="") == guess:
+        return {}
+    fields = ("name", "quantity", "unit", "role", "label", "place")
+    stated = {field: str(value) for field in fields if (value := getattr(channel, field))}
+    return stated | ({"least_change": channel.least_change} if channel.least_change else {})
 
 
 def with_scale(channel: Channel, values: Floats) -> Channel:

@@ -5,16 +5,22 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from spanpulse.arrays import Floats
+from spanpulse.display import Tabular, counted, some_of, utc_index
 from spanpulse.errors import InputError
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-@dataclass(frozen=True, eq=False, init=False)
-class Record:
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Record(Tabular):
     """Samples as time × channel, with NaN in gaps. ``start_s`` is None where the source has no date."""
 
     samples: Floats
@@ -33,9 +39,10 @@ class Record:
     ) -> None:
         array = _time_by_channel(samples)
         count = array.shape[1]
-        if not (math.isfinite(rate_hz) and rate_hz > 0):
-            raise InputError(f"The sample rate must be a positive number of hertz, not {rate_hz}.")
-        names = tuple(channels) or tuple(f"ch{number}" for number in range(1, count + 1))
+        if not (isinstance(rate_hz, Real) and math.isfinite(rate_hz) and rate_hz > 0):
+            raise InputError(f"The sample rate must be a positive number of hertz, not {rate_hz!r}.")
+        names = tuple(channels) or tuple(map(str, getattr(samples, "columns", ())))
+        names = names or tuple(f"ch{number}" for number in range(1, count + 1))
         if len(names) != count or len(set(names)) != count or len(units) not in (0, count):
             raise InputError(
                 f"A record of {count} channels needs {count} different names, and as many units."
@@ -51,6 +58,18 @@ class Record:
     @property
     def duration_s(self) -> float:
         return len(self.samples) / self.rate_hz
+
+    def to_pandas(self) -> pd.DataFrame:
+        """With a UTC index or, if the record has no date, one of seconds from its start."""
+        import pandas as pd
+
+        time_s = np.arange(len(self.samples)) / self.rate_hz
+        index = pd.Index(time_s, name="time") if self.start_s is None else utc_index(self.start_s + time_s)
+        return pd.DataFrame(self.samples, index, list(self.channels))
+
+    def in_brief(self) -> str:
+        size = f"{self.duration_s:g} s at {self.rate_hz:g} Hz, {counted(len(self.channels), 'channel')}"
+        return f"{size}; {some_of(self.channels)}"
 
     def select(self, channels: Sequence[str]) -> Record:
         """The named channels, in that order."""

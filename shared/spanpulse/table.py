@@ -6,25 +6,28 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from spanpulse.arrays import Floats, Integers, Mask, Texts
 from spanpulse.channels import Channel, Quantity, Role
 from spanpulse.columns import FAULT
+from spanpulse.display import Tabular, counted, some_of, utc_index
 from spanpulse.errors import InputError
-from spanpulse.guessing import describe_columns, overruled, with_scale
+from spanpulse.guessing import beyond_name, describe_columns, overruled, with_scale
 from spanpulse.observation import Fault, Observation
-from spanpulse.times import Period
+from spanpulse.times import Period, readable
 from spanpulse.units import CELSIUS, convert
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from spanpulse.settings.channels import ChannelSettings
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
+@dataclass(frozen=True, eq=False, repr=False)
+class Table(Tabular):
     """Rows in order of time. A missing number is NaN, and a missing text is empty.
 
     ``channels`` describes each column of numbers; one that is not described is guessed from its name and
@@ -79,6 +82,28 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.time_s)
+
+    def __getitem__(self, name: str) -> Floats | Texts:
+        return self.texts[name] if name in self.texts else self.column(name)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.numbers or name in self.texts
+
+    def to_pandas(self) -> pd.DataFrame:
+        """With a UTC index. ``attrs["channels"]`` holds what was stated about the channels."""
+        import pandas as pd
+
+        frame = pd.DataFrame({**self.texts, **self.numbers}, index=utc_index(self.time_s))
+        frame.attrs["channels"] = self.statements()
+        return frame
+
+    def in_brief(self) -> str:
+        span = f" from {readable(self.time_s[0])} to {readable(self.time_s[-1])}" if len(self) else ""
+        return f"{counted(len(self), 'row')}{span}; {some_of([*self.texts, *self.numbers])}"
+
+    def statements(self) -> list[dict[str, Any]]:
+        """What the columns' names would not tell, in the form of a site file's ``[[channels]]``."""
+        return [stated for channel in self.channels.values() if (stated := beyond_name(channel))]
 
     def column(self, name: str) -> Floats:
         """A column of numbers."""

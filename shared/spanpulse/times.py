@@ -6,7 +6,8 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, tzinfo
-from typing import TYPE_CHECKING
+from numbers import Real
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from spanpulse.errors import InputError
@@ -71,12 +72,36 @@ def parse_time(text: str, timezone: str = "UTC", *, time_of_day: time = time.min
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone(timezone))).timestamp()
 
 
+def seconds_of(moment: object, *, time_of_day: time = time.min) -> float:
+    """A time as Python users give one: seconds, ISO text, a date or a datetime. With no zone it is UTC."""
+    if isinstance(moment, Real):
+        return float(moment)
+    if isinstance(moment, str | date) or type(moment).__name__ == "datetime64":
+        return parse_time(str(moment), time_of_day=time_of_day)
+    raise InputError(f"{moment!r} is not a time; give a date, a datetime, or text such as '2024-03-01'.")
+
+
 @dataclass(frozen=True)
 class Period:
-    """A stretch of time that includes both ends. An open end is infinite."""
+    """A stretch of time that includes both ends. An open end is infinite. Ends may be given as datetimes."""
 
     start_s: float = -math.inf
     end_s: float = math.inf
+
+    def __post_init__(self) -> None:
+        start_s = -math.inf if self.start_s is None else seconds_of(self.start_s)
+        end_s = math.inf if self.end_s is None else seconds_of(self.end_s, time_of_day=time.max)
+        vars(self).update(start_s=start_s, end_s=end_s)
+
+    @classmethod
+    def of(cls, period: PeriodLike) -> Period:
+        if isinstance(period, Period):
+            return period
+        if isinstance(period, str):
+            return cls.parse(period)
+        if isinstance(period, tuple | list) and len(period) == 2:
+            return cls(*period)
+        raise InputError(f"{period!r} is not a period; give text such as '..2024-12-31', or (start, end).")
 
     @classmethod
     def parse(cls, text: str, timezone: str = "UTC") -> Period:
@@ -97,3 +122,6 @@ class Period:
 
     def __str__(self) -> str:
         return "..".join(iso(end) if math.isfinite(end) else "" for end in (self.start_s, self.end_s))
+
+
+PeriodLike = Period | str | tuple[Any, Any]

@@ -12,6 +12,7 @@ import orjson
 from spanpulse.arrays import Floats
 from spanpulse.files import replacing
 from spanpulse.record import Record
+from spanpulse.sidecar import write_sidecar
 from spanpulse.table import Table
 
 RECORD_KEY = "spanpulse_record"
@@ -26,6 +27,7 @@ def write_table(table: Table, path: Path | str) -> None:
     """Write CSV: ``time`` in ISO 8601 and UTC, the texts, then the numbers. What is missing is left empty."""
     with table_writer(path, list(table.numbers), list(table.texts)) as write:
         write(table)
+    write_sidecar(Path(path), table.statements())
 
 
 @contextmanager

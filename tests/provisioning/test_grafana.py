@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from spanpulse.channels import Channel, Quantity
 from spanpulse.influx.client import InfluxClient
 from spanpulse.influx.connection import Connection
 from spanpulse.influx.points import to_lines
@@ -19,9 +20,11 @@ from support.commands import run
 from support.server import provisioned_server
 
 SCHEMA_PACKAGES = Path(__file__).with_name("grafana_schema") / "node_modules"
-TILTS = {"pier_tilt_x", "wit_roll", "wit_pitch"}
-TEMPERATURES = {"logger_T1", "logger_Temp deck", "air_temperature"}
-OF_OTHER_DRIVERS = {*TILTS, *TEMPERATURES, "air_humidity", "wit_roll_std", "logger_top"}
+DESCRIBED = {
+    "T1": Channel("T1", Quantity.TILT, "mrad", label="Bearing", place="Pier 2"),
+    "deck (top)": Channel("deck (top)", Quantity.TEMPERATURE, "°C"),
+    **{name: Channel(name, name, "mm") for name in ("strain", "displacement", "crack")},
+}
 SITE = """
 [structure]
 name = "Pont \\"d'Arc\\", 1; DROP"
@@ -52,8 +55,10 @@ def server(tmp_path_factory):
         now_s = time.time() - 1
         unsimulated = (
             EventReport(now_s, {"deck_a1": 0.4}, file="e.npz"),
-            JudgedObservation(now_s, State.ALARM, dict.fromkeys(["proxy_1", *OF_OTHER_DRIVERS], 1.0)),
-            Heartbeat(now_s - 600, sensors={"chip": SensorReport(rate_hz=124.1)}),
+            JudgedObservation(
+                now_s, State.ALARM, dict.fromkeys(["proxy_1", "tilt_battery", *DESCRIBED], 1.0)
+            ),
+            Heartbeat(now_s - 600, sensors={"chip": SensorReport(rate_hz=124.1)}, channels=DESCRIBED),
         )
         client(server, "spanpulse.service").write(
             "pont", [line for message in unsimulated for line in to_lines(message)]
@@ -70,6 +75,10 @@ def board(server, name):
 
 
 def answer(server, source, query, target=""):
+    for variable in board(server, "structure")["templating"]["list"]:
+        if (mark := f"${{{variable['name']}:regex}}") in query:
+            names = [re.escape(row["value"]) for row in answer(server, source, variable["query"])]
+            query = query.replace(mark, f"({'|'.join(names)})")
     for variable, value in {
         "$timeFilter": "time > '2024-05-01'",
         "$__interval": "7d",
@@ -93,8 +102,8 @@ def test_every_column_of_every_panel_has_data(server, name):
 def test_the_panels_show_what_they_are_named_for(server):
     queries = {panel["title"]: panel["targets"][0]["query"] for panel in board(server, "structure")["panels"]}
     for title, names in (
-        ("Tilt", {"deck_tilt1", "deck_tilt2", *TILTS}),
-        ("Temperature", {"deck_temperature", *TEMPERATURES}),
+        ("Tilt", {"deck_tilt1", "deck_tilt2", "T1"}),
+        ("Temperature", {"deck_temperature", "deck (top)"}),
     ):
         assert set(answer(server, "", queries[title])[0]) == {"time", *(f"mean_{name}" for name in names)}
     [worst] = answer(server, "spanpulse-fleet", board(server, "fleet")["panels"][0]["targets"][0]["query"])

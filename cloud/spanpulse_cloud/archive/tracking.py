@@ -1,5 +1,7 @@
 """Tracking the modes of a whole archive."""
 
+from __future__ import annotations
+
 import itertools
 import json
 import tempfile
@@ -7,9 +9,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from spanpulse import columns
 from spanpulse.console import OnProgress
+from spanpulse.display import Tabular, counted, some_of
 from spanpulse.errors import InputError
 from spanpulse.files import check_outputs
 from spanpulse.observation import Observation
@@ -24,6 +28,10 @@ from spanpulse_cloud.archive.checkpoint import Checkpoint
 from spanpulse_cloud.archive.timeline import Timeline, lay_out
 from spanpulse_cloud.workers import WorkerLost, in_parallel, worker_count
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+
 _WINDOWS_TO_LEARN_FROM = 50
 _ROWS_AT_ONCE = 1000
 _MOST_ALIKE = 8
@@ -31,8 +39,8 @@ _WORTH_SHARING_BYTES = 50e6
 _GROWTH = 6  # from a file of single-precision samples to the memory that reading it takes
 
 
-@dataclass(frozen=True)
-class TrackedArchive:
+@dataclass(frozen=True, repr=False)
+class TrackedArchive(Tabular):
     """``table`` has each mode's frequency and damping. If not ``dated``, it starts on 1 January 1970."""
 
     table: Table
@@ -41,6 +49,13 @@ class TrackedArchive:
     dated: bool
     guessed: int
     resumed: int
+
+    def to_pandas(self) -> pd.DataFrame:
+        return self.table.to_pandas()
+
+    def in_brief(self) -> str:
+        problems = f"; {counted(len(self.problems), 'problem')}" if self.problems else ""
+        return f"{counted(len(self.table), 'window')}; modes {some_of(self.modes) or 'none'}{problems}"
 
 
 def track_archive(

@@ -30,6 +30,7 @@ class Replay(FileSensor):
                 f"{path} is too short: it lasts {longest_s:g} s, "
                 f"and a window {self.site.analysis.window:g} s. Shorten 'window' in [analysis]."
             )
+        self.recording(self.known[0].start_s, self.site.analysis.window)  # to meet its channels
 
     def contents_during(self, period: Period) -> Iterable[Contents]:
         return [self._contents]

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spanpulse.arrays import Floats, Texts
 from spanpulse.console import OnProgress
+from spanpulse.display import Tabular
 from spanpulse.errors import InputError
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S
@@ -19,6 +21,10 @@ from spanpulse_models.trends.monotonicity import monotonicity
 from spanpulse_models.trends.search import Search
 from spanpulse_models.trends.sensors import FEWEST_VALUES, Readings, Sensor, prepare
 from spanpulse_models.trends.significance import LEVEL, SHORTEST_RECORD_S, DriftTest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 MOST_SENSORS = 1000
 MOST_TERMS = 5
@@ -40,8 +46,8 @@ class Proxy:
         return self.p_value <= LEVEL
 
 
-@dataclass(frozen=True, eq=False)
-class Trends:
+@dataclass(frozen=True, eq=False, repr=False)
+class Trends(Tabular):
     """``proxies`` and ``sensors`` are most monotonic first; ``conditions`` are those of ``leading``."""
 
     time_s: Floats = field(repr=False)
@@ -50,6 +56,18 @@ class Trends:
     groups: Sequence[SensorGroup]
     conditions: Sequence[Condition]
     too_short: bool
+
+    def to_pandas(self) -> pd.DataFrame:
+        """A row for each proxy."""
+        import pandas as pd
+
+        names = ["formula", "sensors", "monotonicity", "p_value", "significant"]
+        return pd.DataFrame(
+            [[getattr(proxy, name) for name in names] for proxy in self.proxies], columns=names
+        )
+
+    def in_brief(self) -> str:
+        return self.conclusion
 
     @property
     def leading(self) -> Proxy:

@@ -9,11 +9,13 @@ from grafana_foundation_sdk.models.dashboard import (
     DynamicConfigValue,
     ValueMap,
     ValueMappingResult,
+    VariableHide,
     VariableRefresh,
     VariableSort,
 )
 
 from spanpulse import columns
+from spanpulse.channels import Quantity
 from spanpulse.influx import schema
 from spanpulse.influx.schema import EVENT, HEARTBEAT, INCIDENT, LEVEL, MODEL, OBSERVATION, SENSOR, STRUCTURE
 from spanpulse.settings.site import Site
@@ -33,8 +35,7 @@ from spanpulse_provisioning.grafana.sources import FLEET, source_uid
 RECENTLY = "time > now() - 1h"
 _CHOSEN = "${structure}"
 _TARGET = "${target:raw}"
-_TEMPERATURES = "(?i)_(temp(erature)?([^a-z].*)?|(t[ab]?|tair|tmp)_?[0-9]*)$"
-_TILTS = "(?i)(tilt_?[0-9]*(_?[xyz])?|_roll|_pitch)$"
+_PLOTTED = (Quantity.TEMPERATURE, Quantity.TILT, Quantity.STRAIN, Quantity.DISPLACEMENT, Quantity.CRACK)
 
 
 def dashboards(sites: Sequence[Site]) -> dict[str, Any]:
@@ -43,7 +44,14 @@ def dashboards(sites: Sequence[Site]) -> dict[str, Any]:
     return {
         "fleet": _board("fleet", "Fleet", "7d", FLEET, _fleet(sites), "10m"),
         "structure": _board(
-            "structure", "Structure", "30d", _CHOSEN, _structure(interval_s), f"{interval_s:.0f}s", _targets()
+            "structure",
+            "Structure",
+            "30d",
+            _CHOSEN,
+            _structure(interval_s),
+            f"{interval_s:.0f}s",
+            _targets(),
+            *map(_channels_of, _PLOTTED),
         ),
         "gateway": _board("gateway", "Gateway health", "7d", _CHOSEN, _gateway(), "10m"),
         "models": _board("models", "Models", "2y", _CHOSEN, _models(), "1d"),
@@ -79,6 +87,14 @@ def _targets() -> dashboard.QueryVariable:
     variable = dashboard.QueryVariable("target").query(f'SHOW FIELD KEYS FROM "{OBSERVATION}"').regex(names)
     variable.datasource(source(_CHOSEN)).refresh(VariableRefresh.ON_DASHBOARD_LOAD)
     return variable.sort(VariableSort.NATURAL_ASC).multi(True).include_all(True)
+
+
+def _channels_of(quantity: Quantity) -> dashboard.QueryVariable:
+    """The channels that the gateway describes as measuring this."""
+    query = f'SHOW TAG VALUES FROM "{schema.DESCRIPTION}" WITH KEY = "{schema.CHANNEL_NAME}"'
+    variable = dashboard.QueryVariable(quantity).query(f"{query} WHERE \"{schema.QUANTITY}\" = '{quantity}'")
+    variable.datasource(source(_CHOSEN)).refresh(VariableRefresh.ON_DASHBOARD_LOAD)
+    return variable.multi(True).include_all(True).hide(VariableHide.HIDE_VARIABLE)
 
 
 def _last(measurement: str, fields: str, where: str, tags: str) -> str:
@@ -122,6 +138,8 @@ def _structure(interval_s: float) -> list[Any]:
     )
     residual = f'mean("{_TARGET}{columns.RESIDUAL}") AS "residual"'
     incidents = f'SELECT "{schema.ID}", "kind", "{schema.OPEN}", "channels", "evidence" FROM "{INCIDENT}"'
+    described = f'"{schema.CHANNEL_NAME}", "{schema.QUANTITY}"'
+    channels = _last(schema.DESCRIPTION, "unit role label place", "time > 0", described)
     events = f'SELECT "{schema.CHANNEL}", "{schema.PEAK}" AS "peak (m/s²)", "file" FROM "{EVENT}"'
     return [
         state_now("State now", f'SELECT last("{LEVEL}") FROM "{OBSERVATION}" WHERE {current}'),
@@ -131,8 +149,11 @@ def _structure(interval_s: float) -> list[Any]:
             "Score (above 1 is beyond the limits)",
             over_time(OBSERVATION, f'max("{columns.SCORE}") AS "score"'),
         ),
-        lines("Temperature", over_time(OBSERVATION, f"mean(/{_TEMPERATURES}/)"), "celsius"),
-        lines("Tilt", over_time(OBSERVATION, f"mean(/{_TILTS}/)"), "radian"),
+        rows("Channels, and the units of their plots", channels, "–", hidden=("Time",)),
+        *(
+            lines(one.words.capitalize(), over_time(OBSERVATION, f"mean(/^${{{one}:regex}}$/)"))
+            for one in _PLOTTED
+        ),
         lines("Ageing proxies", over_time(OBSERVATION, f"mean(/^{columns.PROXY}/)")),
         *(
             lines(title, over_time(OBSERVATION, *fields))

@@ -19,10 +19,12 @@ from spanpulse.bundle.manifest import Check, Manifest
 from spanpulse.bundle.prediction import Prediction, ViewPrediction
 from spanpulse.channels import Channel
 from spanpulse.columns import PROXY
+from spanpulse.display import counted, some_of
 from spanpulse.errors import InputError
 from spanpulse.features import Features, compute_features, lookback_s, trusted
 from spanpulse.files import write_whole
 from spanpulse.table import Table
+from spanpulse.times import readable
 from spanpulse.units import convert, scale
 
 
@@ -51,6 +53,14 @@ class Bundle:
     def from_bytes(cls, content: bytes) -> Bundle:
         """Read a bundle without running anything in it; ``verify`` does that."""
         return cls(*archive.unpack(content, "The bundle"))
+
+    def in_brief(self) -> str:
+        manifest = self.manifest
+        learnt = f"from {counted(manifest.rows, 'row')} up to {readable(manifest.baseline.end_s)}"
+        return f"{some_of(manifest.targets)}; driven by {some_of(manifest.drivers) or 'nothing'}; {learnt}"
+
+    def __repr__(self) -> str:
+        return f"<Bundle: {self.in_brief()}>"
 
     def to_bytes(self) -> bytes:
         return archive.pack(self.manifest, self.graphs)

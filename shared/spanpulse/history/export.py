@@ -1,11 +1,13 @@
 """A history as a CSV file, in the form that ``train`` and ``assess`` read."""
 
 from pathlib import Path
+from typing import Any
 
 from spanpulse.columns import STATE
 from spanpulse.console import OnProgress
 from spanpulse.errors import InputError
 from spanpulse.history.interface import ALWAYS, History, column_order
+from spanpulse.sidecar import write_sidecar
 from spanpulse.table import Table
 from spanpulse.times import Period, readable
 from spanpulse.writers import table_writer
@@ -24,20 +26,23 @@ def export_history(
     asked = Period(max(period.start_s, times.start_s), min(period.end_s, times.end_s))
     numbers: set[str] = set()
     texts: set[str] = set()
+    statements: dict[str, dict[str, Any]] = {}
     total = written = 0
-    for table in history.tables(asked):
+    for table in history.described_tables(asked):
         numbers |= table.numbers.keys()
         texts |= table.texts.keys()
+        statements |= {stated["name"]: stated for stated in table.statements()}
         total += len(table)
     if not total:
         span = f"{readable(times.start_s)} to {readable(times.end_s)}"
         raise InputError(f"There are no observations in {period}; the history runs from {span}.")
     with table_writer(path, sorted(numbers, key=column_order), [STATE, *sorted(texts - {STATE})]) as write:
-        for table in history.tables(asked):
+        for table in history.described_tables(asked):
             write(_within(table, numbers, texts))
             written += len(table)
             if on_progress:
                 on_progress(written, total)
+    write_sidecar(path, list(statements.values()))
     return written
 
 
@@ -47,4 +52,5 @@ def _within(table: Table, numbers: set[str], texts: set[str]) -> Table:
         table.time_s,
         {name: column for name, column in table.numbers.items() if name in numbers},
         {name: column for name, column in table.texts.items() if name in texts},
+        channels=table.channels,
     )

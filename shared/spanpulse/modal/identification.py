@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spanpulse.arrays import Floats, Integers, Mask
+from spanpulse.display import Tabular, counted, some_of
 from spanpulse.errors import InputError
 from spanpulse.modal.bands import Band, halves, octave_bands
 from spanpulse.modal.candidate import Candidate, Reason
@@ -25,6 +27,10 @@ from spanpulse.modal.subspace import Poles, poles_of
 from spanpulse.modal.tones import sharp_lines, tones_among
 from spanpulse.record import Record
 from spanpulse.threads import one_thread
+
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 FEWEST_CYCLES = 15
 HIGHEST_SHARE_OF_RATE = 0.48
@@ -51,8 +57,8 @@ class Stabilisation:
     stable: Mask
 
 
-@dataclass(frozen=True, eq=False)
-class Identification:
+@dataclass(frozen=True, eq=False, repr=False)
+class Identification(Tabular):
     """Modes, tones and rejected candidates by rising frequency, within the band that was searched.
 
     ``left_out`` gives the reason for each channel that could not be used. ``set_aside_s`` is the length of
@@ -69,6 +75,19 @@ class Identification:
     set_aside_s: float = 0.0
     weak_modes: tuple[WeakMode, ...] = ()
     runs: tuple[Run, ...] = ()
+
+    def to_pandas(self) -> pd.DataFrame:
+        """A row for each of ``modes``, numbered from 1."""
+        import pandas as pd
+
+        names = [each.name for each in fields(Mode)]
+        index = pd.RangeIndex(1, len(self.modes) + 1, name="mode")
+        return pd.DataFrame([[getattr(mode, name) for name in names] for mode in self.modes], index, names)
+
+    def in_brief(self) -> str:
+        frequencies = some_of([f"{mode.frequency_hz:#.4g} Hz" for mode in self.modes])
+        runs = f", in the first of {len(self.runs)} runs" if self.runs else ""
+        return f"{counted(len(self.modes), 'mode')}{runs}{frequencies and f'; {frequencies}'}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,6 +25,10 @@ class Mode:
     significance: float = 0.0
     stability: float = 0.0
 
+    def __repr__(self) -> str:
+        frequency = f"{self.frequency_hz:#.4g} ± {self.frequency_std_hz:.2g} Hz"
+        return f"<{type(self).__name__}: {frequency}, damping {100 * self.damping_ratio:.2f} %>"
+
     @property
     def shape_real(self) -> Floats:
         return self.shape.real

@@ -29,6 +29,7 @@ from spanpulse.readers.vocabulary import (
     names_time,
     tidy,
 )
+from spanpulse.sidecar import read_sidecar
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, readable
 
@@ -48,7 +49,8 @@ def read_table(path: Paths, options: ReadingOptions | None = None, **changes: An
     tables = []
     for file in as_files(path):
         with naming(file):
-            tables.append((file.stem, table_of(read_parts(file, options), options)))
+            table = table_of(read_parts(file, options), options)
+        tables.append((file.stem, table.described(read_sidecar(file))))
     return _merged(_named_apart(tables)) if len(tables) > 1 else tables[0][1]
 
 

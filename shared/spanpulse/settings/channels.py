@@ -20,3 +20,9 @@ class ChannelSettings(Section):
     label: str | None = None
     place: str | None = None
     least_change: PositiveFloat | None = None
+
+
+class Statements(Section):
+    """Descriptions that come with a table: in a file beside it, in a DataFrame, or as an argument."""
+
+    channels: tuple[ChannelSettings, ...] = ()

@@ -1,10 +1,14 @@
 """The verdicts on a table's rows."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from spanpulse.columns import STATE
+from spanpulse.display import Tabular, counted
 from spanpulse.table import Table
 from spanpulse.verdict.types import (
     Detectable,
@@ -17,9 +21,12 @@ from spanpulse.verdict.types import (
     Verdict,
 )
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-@dataclass(frozen=True)
-class Assessment:
+
+@dataclass(frozen=True, repr=False)
+class Assessment(Tabular):
     """``table`` has a row for each row judged: its ``state``, the faults, and the derived columns.
 
     ``events`` holds incidents and notices alike. The fields after ``bundle_version`` are as of the last row.
@@ -41,6 +48,18 @@ class Assessment:
     def notices(self) -> list[Incident]:
         """The same for the changes that page nobody."""
         return [one for one in self._latest() if one.kind == IncidentKind.NOTICE]
+
+    @property
+    def state(self) -> State:
+        """That of the last row."""
+        return State(self.table.text(STATE)[-1]) if len(self.table) else State.UNVERIFIED
+
+    def to_pandas(self) -> pd.DataFrame:
+        return self.table.to_pandas()
+
+    def in_brief(self) -> str:
+        found = f"{counted(len(self.incidents), 'incident')} and {counted(len(self.notices), 'notice')}"
+        return f"{self.state} now; {found} in {counted(len(self.table), 'row')}"
 
     def verdicts(self) -> list[Verdict]:
         """One for each row. Only the last says what is not judged, and has the trends."""

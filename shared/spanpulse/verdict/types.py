@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import StrEnum
 
 from spanpulse.observation import Fault
-from spanpulse.times import DAY_S
+from spanpulse.times import DAY_S, readable
 
 
 class State(StrEnum):
@@ -39,6 +40,21 @@ class Incident:
     size: float | None = None
     size_std: float | None = None
     closed_s: float | None = None
+
+    @property
+    def raised(self) -> datetime:
+        return datetime.fromtimestamp(self.raised_s, UTC)
+
+    @property
+    def onset(self) -> datetime:
+        return datetime.fromtimestamp(self.onset_s, UTC)
+
+    @property
+    def closed(self) -> datetime | None:
+        return None if self.closed_s is None else datetime.fromtimestamp(self.closed_s, UTC)
+
+    def __repr__(self) -> str:
+        return f"<Incident: {self.kind}, raised {readable(self.raised_s)}. {self.evidence}>"
 
 
 Event = tuple[int, Incident]

@@ -1,0 +1,35 @@
+"""``NAME.csv.channels.json``: the descriptions of an exported table's columns, for which CSV has no place."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from spanpulse.errors import InputError
+from spanpulse.files import write_whole
+from spanpulse.settings.channels import ChannelSettings, Statements
+from spanpulse.settings.validation import validated
+
+
+def write_sidecar(table_path: Path, statements: Sequence[Mapping[str, Any]]) -> None:
+    """With nothing to state, the file of an earlier table of this name is removed."""
+    if statements:
+        text = json.dumps({"channels": statements}, indent=2, ensure_ascii=False)
+        write_whole(_path(table_path), text.encode())
+    else:
+        _path(table_path).unlink(missing_ok=True)
+
+
+def read_sidecar(table_path: Path) -> tuple[ChannelSettings, ...]:
+    path = _path(table_path)
+    if not path.is_file():
+        return ()
+    try:
+        document = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error}.") from error
+    return validated(Statements, document, str(path)).channels
+
+
+def _path(table_path: Path) -> Path:
+    return table_path.with_name(f"{table_path.name}.channels.json")
