@@ -12,6 +12,8 @@ DAMPING_STD = "_damping_std"
 EXPECTED = "_expected"
 RESIDUAL = "_residual"
 SPREAD = "_spread"
+TOTAL_CHANGE = "_total_change"
+DETECTABLE = "_detectable"
 COHERENCE = "_coherence"
 FAULT = "_fault"
 SHAPE = "_shape_"
@@ -20,7 +22,18 @@ STATE = "state"
 SCORE = "score"
 BUNDLE_VERSION = "bundle_version"
 
-_DERIVED_ENDINGS = (STD, "_std_hz", DAMPING, "_damping_ratio", EXPECTED, RESIDUAL, SPREAD, FAULT)
+_DERIVED_ENDINGS = (
+    STD,
+    "_std_hz",
+    DAMPING,
+    "_damping_ratio",
+    EXPECTED,
+    RESIDUAL,
+    SPREAD,
+    TOTAL_CHANGE,
+    DETECTABLE,
+    FAULT,
+)
 _WEATHER_WORDS = {"humidity", "rh", "wind", "windspeed", "rain", "rainfall", "precipitation", "radiation"}
 _TEMPERATURE_HINTS = {"t", "ta", "tb", "tair", "tmp"}
 _TEMPERATURE_UNITS = {"°c", "degc", "deg c", "celsius", "°f", "degf", "k"}

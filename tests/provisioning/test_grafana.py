@@ -14,9 +14,10 @@ from spanpulse.channels import Channel, Quantity
 from spanpulse.influx.client import InfluxClient
 from spanpulse.influx.connection import Connection
 from spanpulse.influx.points import to_lines
-from spanpulse.messages import EventReport, Heartbeat, JudgedObservation, SensorReport
-from spanpulse.verdict.types import State
+from spanpulse.messages import EventReport, Heartbeat, JudgedObservation, SensorReport, VerdictReport
+from spanpulse.verdict.types import IncidentKind, NotJudged, State, Trend
 from support.commands import run
+from support.gateway import incident
 from support.server import provisioned_server
 
 SCHEMA_PACKAGES = Path(__file__).with_name("grafana_schema") / "node_modules"
@@ -56,9 +57,17 @@ def server(tmp_path_factory):
         unsimulated = (
             EventReport(now_s, {"deck_a1": 0.4}, file="e.npz"),
             JudgedObservation(
-                now_s, State.ALARM, dict.fromkeys(["proxy_1", "tilt_battery", *DESCRIBED], 1.0)
+                now_s,
+                State.ALARM,
+                dict.fromkeys(
+                    ["proxy_1", "f2_total_change", "f2_detectable", "tilt_battery", *DESCRIBED], 1.0
+                ),
             ),
             Heartbeat(now_s - 600, sensors={"chip": SensorReport(rate_hz=124.1)}, channels=DESCRIBED),
+            incident(now_s, id="N1", kind=IncidentKind.NOTICE),
+            VerdictReport(
+                now_s, not_judged=(NotJudged("f9", "it is new"),), trends=(Trend("f2", 1, 1, 1, limit=2),)
+            ),
         )
         client(server, "spanpulse.service").write(
             "pont", [line for message in unsimulated for line in to_lines(message)]

@@ -11,10 +11,15 @@ _DETECTABLE_TOLERANCE = 0.1
 
 
 def next_report(verdict: Verdict, last: VerdictReport | None) -> VerdictReport | None:
-    """One is due each day, with each incident or notice, and whenever the last one no longer holds."""
-    report = VerdictReport(
-        verdict.time_s, verdict.bundle_version, verdict.not_judged, verdict.detectable, verdict.trends
+    """One is due each day, with each incident or notice, and whenever the last one no longer holds.
+
+    What is not finite is left out, since JSON cannot hold it.
+    """
+    detectable = {name: one for name, one in verdict.detectable.items() if math.isfinite(one.day + one.month)}
+    trends = tuple(
+        one for one in verdict.trends if math.isfinite(one.per_year + one.per_year_std + one.total)
     )
+    report = VerdictReport(verdict.time_s, verdict.bundle_version, verdict.not_judged, detectable, trends)
     if last is None or verdict.incidents or verdict.notices or not _still_holds(last, report):
         return report
     return None

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from spanpulse.channels import Channel
 from spanpulse.documents import to_json
 from spanpulse.history import LatestState, journal_history
 from spanpulse.influx.schema import SILENT
-from spanpulse.messages import EventReport, Heartbeat
+from spanpulse.messages import EventReport, Heartbeat, VerdictReport
 from spanpulse.settings.site import Site
 from spanpulse.times import readable
+from spanpulse.verdict.phrases import Scale, detectable_phrases, is_clear, trend_sentence
 from spanpulse.verdict.types import Incident, State
 from spanpulse_edge.agent.lock import is_running
 
@@ -27,6 +30,8 @@ class GatewayStatus:
     state: str
     latest: LatestState | None
     open_incidents: list[Incident]
+    open_notices: list[Incident]
+    report: VerdictReport | None
     last_event: EventReport | None
     server: str | None
     backlog: int
@@ -43,6 +48,10 @@ class GatewayStatus:
             yield "Last window", f"{readable(latest.time_s)}, {latest.state}"
         for incident in self.open_incidents:
             yield "Open incident", f"{incident.id}, since {readable(incident.raised_s)}. {incident.evidence}"
+        for notice in self.open_notices:
+            yield "Notice", f"{notice.id}, since {readable(notice.raised_s)}. {notice.evidence}"
+        if self.report:
+            yield from _report_lines(self.report, self.heartbeat.channels if self.heartbeat else {})
         if event := self.last_event:
             yield "Last event", f"{readable(event.time_s)}, {event.peak:.2g} m/s² at {event.channel}"
         waiting = f"{self.server}: {self.backlog} messages wait, {self.refused} were refused"
@@ -62,12 +71,24 @@ def gateway_status(site: Site) -> GatewayStatus:
         state=latest.state if latest and (current or latest.state == State.ALARM) else SILENT,
         latest=latest,
         open_incidents=[incident for incident in history.incidents() if incident.closed_s is None],
+        open_notices=[notice for notice in history.notices() if notice.closed_s is None],
+        report=history.latest_report(),
         last_event=next(reversed(history.events()), None),
         server=site.server.url if site.server else None,
         backlog=backlog,
         refused=refused,
         heartbeat=history.latest_heartbeat(),
     )
+
+
+def _report_lines(report: VerdictReport, channels: Mapping[str, Channel]) -> Iterator[tuple[str, str]]:
+    scales = defaultdict(Scale, {name: Scale(channel.unit) for name, channel in channels.items()})
+    for one in report.not_judged:
+        yield "Not judged", f"{one.channel}: {one.reason}"
+    for trend in filter(is_clear, report.trends):
+        yield f"Trend of {trend.channel}", trend_sentence(trend, scales[trend.channel], report.time_s)
+    for name, detectable in report.detectable.items():
+        yield f"Detectable in {name}", ", ".join(detectable_phrases(detectable, scales[name]))
 
 
 def _health_lines(beat: Heartbeat) -> Iterator[tuple[str, str]]:

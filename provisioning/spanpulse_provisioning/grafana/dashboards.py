@@ -35,6 +35,7 @@ from spanpulse_provisioning.grafana.sources import FLEET, source_uid
 RECENTLY = "time > now() - 1h"
 _CHOSEN = "${structure}"
 _TARGET = "${target:raw}"
+_TRENDS = "per_year per_year_std total speeding_up limit"
 _PLOTTED = (Quantity.TEMPERATURE, Quantity.TILT, Quantity.STRAIN, Quantity.DISPLACEMENT, Quantity.CRACK)
 
 
@@ -137,6 +138,11 @@ def _structure(interval_s: float) -> list[Any]:
         f'mean("{_TARGET}{columns.EXPECTED}") AS "expected"',
     )
     residual = f'mean("{_TARGET}{columns.RESIDUAL}") AS "residual"'
+    total = f'mean("{_TARGET}{columns.TOTAL_CHANGE}") AS "change"'
+    detectable = f'max("{_TARGET}{columns.DETECTABLE}") AS "detectable"'
+    not_judged = f'SELECT "{schema.NOT_JUDGED}" FROM "{schema.VERDICT}" ORDER BY time DESC LIMIT 1'
+    notices = f'SELECT "{schema.ID}", "{schema.OPEN}", "channels", "evidence" FROM "{schema.NOTICE}"'
+    trends = _last(schema.TREND, _TRENDS, "$timeFilter", f'"{schema.TARGET}"')
     incidents = f'SELECT "{schema.ID}", "kind", "{schema.OPEN}", "channels", "evidence" FROM "{INCIDENT}"'
     described = f'"{schema.CHANNEL_NAME}", "{schema.QUANTITY}"'
     channels = _last(schema.DESCRIPTION, "unit role label place", "time > 0", described)
@@ -144,7 +150,10 @@ def _structure(interval_s: float) -> list[Any]:
     return [
         state_now("State now", f'SELECT last("{LEVEL}") FROM "{OBSERVATION}" WHERE {current}'),
         states("Most urgent state", over_time(OBSERVATION, f'max("{LEVEL}") AS "state"')).span(18),
+        rows("Measured, and not judged", not_judged, "–").height(3),
         rows("Incidents", f"{incidents} ORDER BY time DESC LIMIT 100", "–"),
+        rows("Notices, which page nobody", f"{notices} ORDER BY time DESC LIMIT 100", "–"),
+        rows("Trends without the weather, in each channel's unit", trends, "–", hidden=("Time",)),
         lines(
             "Score (above 1 is beyond the limits)",
             over_time(OBSERVATION, f'max("{columns.SCORE}") AS "score"'),
@@ -163,7 +172,7 @@ def _structure(interval_s: float) -> list[Any]:
             .max_per_row(3)
             for title, fields in (
                 ("$target: measured and expected", (measured, expected)),
-                ("$target: residual", (residual,)),
+                ("$target: residual, whole change, and detectable step", (residual, total, detectable)),
             )
         ),
         rows("Impacts and earthquakes", f"{events} WHERE $timeFilter ORDER BY time DESC LIMIT 100", "–"),

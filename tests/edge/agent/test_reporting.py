@@ -1,12 +1,16 @@
+import math
 from dataclasses import replace
 
 import pytest
 
+from spanpulse.channels import Channel
+from spanpulse.messages import Heartbeat
 from spanpulse.simulator.bridge import START_S
 from spanpulse.times import DAY_S
 from spanpulse.verdict.types import Detectable, IncidentKind, NotJudged, State, Trend, Verdict
 from spanpulse_edge.agent.reporting import next_report
-from support.gateway import incident
+from spanpulse_edge.agent.status import gateway_status
+from support.gateway import fill_journal, incident, write_site
 
 FIRST = Verdict(START_S, State.NORMAL, 1, detectable={"f1": Detectable(0.02, 0.01)})
 
@@ -26,3 +30,21 @@ FIRST = Verdict(START_S, State.NORMAL, 1, detectable={"f1": Detectable(0.02, 0.0
 def test_a_report_is_due_when_the_last_no_longer_holds(change, is_due):
     verdict = replace(FIRST, **{"time_s": START_S + 600, **change})
     assert (next_report(verdict, next_report(FIRST, None)) is not None) == is_due
+
+
+def test_status_shows_the_report_and_notices_beside_the_state(tmp_path):
+    site = write_site(tmp_path)
+    verdict = replace(
+        FIRST,
+        not_judged=(NotJudged("f9", "it is new"),),
+        trends=(Trend("f1", -0.004, 0.001, -0.005), Trend("f2", math.nan, math.inf, 0)),
+        detectable={"f1": Detectable(0.02, 0.01), "f2": Detectable(math.inf, math.inf)},
+    )
+    notice = incident(kind=IncidentKind.NOTICE, evidence="f1 is a little lower.")
+    beat = Heartbeat(START_S, channels={"f1": Channel("f1", "frequency", "Hz")})
+    fill_journal(site.data_folder, [next_report(verdict, None), notice, beat])
+    lines = dict(gateway_status(site).lines())
+    assert lines["Notice"].endswith("f1 is a little lower.") and "Open incident" not in lines
+    assert lines["Not judged"] == "f9: it is new"
+    assert lines["Trend of f1"].startswith("Falling: -0.0040 ± 0.0010 Hz a year")
+    assert lines["Detectable in f1"] == "0.020 Hz in a day, 0.010 Hz in 30 days"
