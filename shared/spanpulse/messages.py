@@ -74,12 +74,16 @@ class EventReport:
 
 @dataclass(frozen=True)
 class SensorReport:
-    """No ``problem`` means working. ``rate_hz`` is as measured; the counts run from the agent's start."""
+    """No ``problem`` means working. ``rate_hz`` is as measured; the counts run from the agent's start.
+
+    ``dropped`` counts its data that came too late, misdated or unreadable, and were not judged.
+    """
 
     problem: str = ""
     rate_hz: float | None = None
     gaps: int = 0
     restarts: int = 0
+    dropped: int = 0
 
 
 @dataclass(frozen=True)

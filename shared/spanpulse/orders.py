@@ -88,9 +88,12 @@ class Orders(Document):
 
 def may_have(site: Site, channel: str) -> bool:
     """Whether a gateway with the site's sensors and modes could report a channel of this name."""
-    sensors = (f"{re.escape(sensor.name)}_.*" for sensor in site.sensors)
+    return is_of_a_mode(site, channel) or any(channel.startswith(f"{each.name}_") for each in site.sensors)
+
+
+def is_of_a_mode(site: Site, column: str) -> bool:
     modes = "|".join([r"f\d+", *(re.escape(mode.name) for mode in site.modes)])
-    return bool(re.fullmatch("|".join([*sensors, f"({modes})(_.+)?"]), channel))
+    return bool(re.fullmatch(f"({modes})(_.+)?", column))
 
 
 def service_folder(site: Site) -> Path:

@@ -25,6 +25,7 @@ from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S
 from spanpulse_cloud.fleet.standing import Standing
 from spanpulse_cloud.notifications import notices
+from spanpulse_cloud.notifications.events import of_events
 from spanpulse_cloud.notifications.notices import Notice
 
 if TYPE_CHECKING:
@@ -102,7 +103,7 @@ def _news(standing: Standing, notified: Notified) -> list[Notice]:
     incidents = [one for one in standing.incidents if one.closed_s is None or one.closed_s >= since_s]
     return [
         *(notices.of_incident(site, incident) for incident in reversed(incidents)),
-        *(notices.of_event(site, event) for event in reversed(events)),
+        *of_events(site, events, time.time()),
     ]
 
 

@@ -9,8 +9,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
+import numpy as np
+
 from spanpulse.messages import SensorReport
 from spanpulse.settings.site import Site
+from spanpulse.times import Period, readable
 from spanpulse_edge.acquisition.assembly import Assembly
 from spanpulse_edge.acquisition.checks import VibrationChecks
 from spanpulse_edge.acquisition.dating import Dating
@@ -18,9 +21,10 @@ from spanpulse_edge.acquisition.sampler import Sampler
 from spanpulse_edge.acquisition.trigger import Trigger
 from spanpulse_edge.acquisition.types import Health, Window
 from spanpulse_edge.acquisition.watch import LiveWatch, OnEvent, RecordedWatch
+from spanpulse_edge.sensors.clock import CLOCKS_AGREE_S
 from spanpulse_edge.sensors.hardware import Hardware
 from spanpulse_edge.sensors.registry import make_sensors
-from spanpulse_edge.sensors.sensor import MOST_MISSING, LiveSensor, RecordedSensor
+from spanpulse_edge.sensors.sensor import MOST_MISSING, JudgedTimes, LiveSensor, RecordedSensor
 
 log = logging.getLogger(__name__)
 
@@ -46,12 +50,13 @@ class Acquisition:
         wait_for_clock: bool = True,
         on_event: OnEvent = lambda event: None,
         on_peaks: OnEvent = lambda event: None,
+        judged_times: JudgedTimes = lambda period: np.empty(0),
         hardware: Hardware | None = None,
     ) -> None:
         hardware = hardware or Hardware()
         self.sensors = make_sensors(site, hardware)
         self._clock, self._events = hardware.clock, site.events
-        self._on_event, self._on_peaks = on_event, on_peaks
+        self._on_event, self._on_peaks, self._judged_times = on_event, on_peaks, judged_times
         self._window_s, self._interval_s = site.analysis.window, site.analysis.interval_s
         self._resume_after_s, self._wait_for_clock = resume_after_s, wait_for_clock
         self._recorded = [sensor for sensor in self.sensors if isinstance(sensor, RecordedSensor)]
@@ -70,8 +75,11 @@ class Acquisition:
         self._closing = threading.Event()
         self._stopped = False
         self._missed = 0
+        self._warm_s = self._clock.steady_s() + max((each.warm_up_s for each in self._recorded), default=0.0)
 
     def __enter__(self) -> Acquisition:
+        for sensor in self._recorded:
+            sensor.start(self._judged_times, self._closing)
         for sampler in self._samplers:
             self._clock.repeat(f"sensor {sampler.sensor.name}", sampler.poll, sampler.close, self._closing)
         if self._events.enabled and (fast := [each for each in self._samplers if each.sensor.fast]):
@@ -95,10 +103,13 @@ class Acquisition:
         self._stopped = True
 
     def health(self) -> Health:
-        sensors = {each.name: SensorReport(each.problem) for each in self._recorded}
+        sensors = {each.name: SensorReport(each.problem, dropped=each.dropped) for each in self._recorded}
         sensors |= {sampler.sensor.name: sampler.health() for sampler in self._samplers}
         sampling = not self._samplers or not all(sampler.hangs for sampler in self._samplers)
-        return Health(sampling, self._clock.synchronised(), self._dating.steps, self._missed, sensors)
+        warnings = tuple(f"Sensor {each.name}: {each.warning}." for each in self._recorded if each.warning)
+        return Health(
+            sampling, self._clock.synchronised(), self._dating.steps, self._missed, sensors, warnings
+        )
 
     def _live_windows(self) -> Iterator[Window]:
         lag_s = max(sampler.lag_s for sampler in self._samplers)
@@ -126,11 +137,22 @@ class Acquisition:
             if start_s is None and not self._patience_s:
                 return
             if start_s is None:
-                self._wait_until(self._clock.steady_s() + _LOOK_FOR_FILES_S)
+                from_s = self._back_from_the_future(from_s)
+                self._wait_until(self._clock.steady_s() + min(_LOOK_FOR_FILES_S, self._window_s))
             elif self._wait_until(due_s) and self._await_files(start_s, self._deadline(start_s)):
                 yield self._assemble(start_s, math.nan)
                 from_s = start_s + self._interval_s
                 due_s += self._interval_s * paced
+
+    def _back_from_the_future(self, from_s: float) -> float:
+        """Once the date is known to be earlier than the last window's, go on from the last that was right."""
+        now_s = self._clock.date_s()
+        date_is_known = self._clock.synchronised() or any(each.confirms_date for each in self._recorded)
+        if not date_is_known or from_s <= now_s + self._interval_s + 2 * CLOCKS_AGREE_S:
+            return from_s
+        log.warning("The last window is dated %s, in the future; going back to today.", readable(from_s))
+        judged_s = self._judged_times(Period(end_s=now_s))
+        return float(judged_s[-1]) + self._interval_s if len(judged_s) else now_s - self._patience_s
 
     def _next_start(self, from_s: float) -> float | None:
         """The first time at which some sensor has most of a window. Files go before a simulator."""
@@ -145,11 +167,11 @@ class Acquisition:
     def _deadline(self, start_s: float) -> float:
         """When to give up on a window's late files, by the steady clock."""
         age_s = self._clock.date_s() - start_s - self._window_s
-        return self._clock.steady_s() + self._patience_s - max(age_s, 0)
+        return max(self._clock.steady_s() + self._patience_s - max(age_s, 0), self._warm_s)
 
     def _await_files(self, start_s: float, deadline_s: float) -> bool:
         awaited, end_s = [each for each in self._recorded if each.patience_s], start_s + 0.99 * self._window_s
-        return self._wait_until(deadline_s, lambda: all(any(each.stretches(end_s)) for each in awaited))
+        return self._wait_until(deadline_s, lambda: all(each.reaches(end_s) for each in awaited))
 
     def _wait_until(self, steady_s: float, done: Callable[[], bool] = lambda: False) -> bool:
         """False if stopped meanwhile."""

@@ -39,6 +39,8 @@ class Assembly:
         """Returns the sensor's own vibration."""
         recording = sensor.recording(self._start_s, self._duration_s)
         self._add_slow(sensor.slow, recording.readings)
+        for name in recording.not_due:
+            del self._faults[name]
         if record := recording.vibration:
             self._faults |= self._checks.faults(sensor.fast, record.samples, record.rate_hz)
             self._records.append(record)

@@ -22,7 +22,6 @@ _MOST_WHITE_CORRELATION = 0.1
 _MOST_STEADY_ACCELERATION = 3 * GRAVITY
 _FEWEST_LEVELS = 16
 _REMEMBERED_WINDOWS = 144
-_SPIKE_FACTOR, _AROUND_A_SPIKE = 20.0, np.array([-5, -4, -3, -2, 1, 2, 3, 4])
 
 
 class VibrationChecks:
@@ -57,21 +56,6 @@ class VibrationChecks:
             return Fault.NOISY
         levels.append(level)
         return None
-
-
-def blank_spikes(channels: Sequence[SensorChannel], raw: Floats, rate_hz: float) -> None:
-    """Make a gap of each lone sample that leaps out and back while its neighbours lie still.
-
-    No motion gets through a low-pass filter in that shape, but a bit flipped on the cable does.
-    """
-    for channel, values in zip(channels, raw.T, strict=True):
-        steps = np.abs(np.diff(values))
-        leaps = np.minimum(steps[:-1], steps[1:])
-        noise = (channel.noise_density or math.inf) * math.sqrt(rate_hz / 2)
-        rows = 1 + np.flatnonzero(leaps > _SPIKE_FACTOR * noise)
-        rows = rows[(rows + _AROUND_A_SPIKE[0] >= 0) & (rows + _AROUND_A_SPIKE[-1] < len(steps))]
-        around = np.c_[steps[rows[:, None] + _AROUND_A_SPIKE], np.abs(values[rows + 1] - values[rows - 1])]
-        values[rows[leaps[rows - 1] > _SPIKE_FACTOR * around.max(axis=1)]] = np.nan
 
 
 def rate_is_sound(rate: Rate, nominal_hz: float) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from spanpulse.arrays import Floats
 from spanpulse.messages import SensorReport
 from spanpulse.record import Record
-from spanpulse_edge.acquisition.checks import blank_spikes
+from spanpulse_edge.acquisition.spikes import blank_spikes
 from spanpulse_edge.acquisition.stream import Stream
 from spanpulse_edge.acquisition.timebase import Rate, Run, fit_times, measure_rate
 from spanpulse_edge.sensors.resampling import interpolate, reach
@@ -87,8 +87,8 @@ class Sampler:
         sensor = self.sensor
         runs = self.stream.runs(start_s - _CONTEXT_S, start_s + duration_s + _CONTEXT_S)
         rate = measure_rate(runs, sensor.nominal_rate_hz)
-        for run in runs if sensor.low_passed else ():
-            blank_spikes(sensor.fast, run.samples, rate.hz)
+        for run in runs if sensor.counts else ():
+            blank_spikes(sensor.fast, sensor.counts, run.samples, rate.hz)
         times_s = start_s + sensor.delay_s + np.arange(round(duration_s * rate_hz)) / rate_hz
         samples = np.full((len(times_s), len(sensor.fast)), np.nan)
         raw = [_place(run, rate.hz, times_s, rate_hz, samples) for run in runs] or [samples[:0]]

@@ -1,7 +1,6 @@
 """The STA/LTA trigger: shaking that is strong, and sudden against the half minute before it."""
 
 import math
-from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +8,6 @@ import numpy as np
 from spanpulse.arrays import Floats, Mask
 from spanpulse.record import Record
 from spanpulse.settings.events import EventSettings
-from spanpulse.times import DAY_S
 from spanpulse_edge.acquisition.types import Event
 from spanpulse_edge.sensors.channel import ACCELERATION
 
@@ -31,7 +29,6 @@ class Trigger:
         self.memory_s = self.lead_s + _LONGEST_SHAKING_S + settings.after
         self.pending: Event | None = None
         self._scanned_s = -math.inf
-        self._recent: deque[tuple[float, float]] = deque()
 
     def could_fire(self, samples: Floats) -> bool:
         """A quick test that rules out nearly all records."""
@@ -61,16 +58,8 @@ class Trigger:
                 self.pending = replace(event, ongoing=True)
                 break
             self._scanned_s = end_s
-            if self.counts(event):
-                self._recent.append((event.time_s, event.peak))
-                events.append(event)
+            events.append(event)
         return events
-
-    def counts(self, event: Event) -> bool:
-        """Keeps a lively structure from reporting all day, without ever missing the day's strongest."""
-        while self._recent and self._recent[0][0] < event.time_s - DAY_S:
-            self._recent.popleft()
-        return len(self._recent) < self._settings.per_day or all(event.peak > old for _, old in self._recent)
 
     def _fires(self, values: Floats, rate_hz: float) -> Mask:
         settings, present = self._settings, np.isfinite(values)

@@ -69,3 +69,4 @@ class Health:
     clock_steps: int
     missed_windows: int
     sensors: Mapping[str, SensorReport]
+    warnings: tuple[str, ...] = ()

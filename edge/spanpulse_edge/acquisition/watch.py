@@ -68,7 +68,7 @@ class LiveWatch:
         for event in trigger.scan(record, last=last) if record else ():
             self._tell(event, self._on_event)
         now = trigger.pending
-        if now and now.peak > _GROWTH_WORTH_TELLING * self._told_peak(now) and trigger.counts(now):
+        if now and now.peak > _GROWTH_WORTH_TELLING * self._told_peak(now):
             self._tell(now, self._on_peaks)
 
     def _told_peak(self, event: Event) -> float:

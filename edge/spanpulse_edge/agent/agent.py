@@ -94,6 +94,7 @@ class Agent:
             wait_for_clock=wait_for_clock,
             on_event=pipeline.report,
             on_peaks=pipeline.report,
+            judged_times=pipeline.judged_times,
             hardware=self._hardware,
         )
         check_channel_names(site, self._acquisition.sensors)

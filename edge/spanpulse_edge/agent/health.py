@@ -61,7 +61,7 @@ class Pulse:
             disk_free_mb=self._disk_free_mb(),
             memory_mb=round(_peak_memory_bytes() / MB),
             cpu_percent=round(100 * (time.process_time() - self._started_cpu_s) / max(uptime_s, 60), 2),
-            problems=tuple(map(_printable, self._problems.current())),
+            problems=tuple(map(_printable, (*self._problems.current(), *health.warnings))),
         )
 
     def forget_old(self) -> None:

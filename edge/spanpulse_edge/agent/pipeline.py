@@ -9,14 +9,18 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from spanpulse.arrays import Floats
 from spanpulse.journal.database import Journal, JournalUnavailableError
 from spanpulse.messages import EventReport, JudgedObservation, Message, VerdictReport
 from spanpulse.settings.site import Site
-from spanpulse.times import readable
+from spanpulse.times import Period, readable
 from spanpulse.verdict.types import Incident, State
 from spanpulse_edge.acquisition import Event, Window
 from spanpulse_edge.agent.descriptions import Descriptions
 from spanpulse_edge.agent.judging import Judging
+from spanpulse_edge.agent.limits import LimitWatch
 from spanpulse_edge.agent.observer import Observer
 from spanpulse_edge.agent.reporting import next_report
 from spanpulse_edge.problems import Problems
@@ -38,6 +42,7 @@ class Pipeline:
         self._observer = Observer(site, store, updates, problems)
         self._judging = Judging(site, store, updates, problems)
         self.descriptions = Descriptions(site, store.recall("channels", {}))
+        self._updates, self._limits = updates, LimitWatch(site, problems)
         self._evidence = Evidence(site, raw, store.recall("evidence", {}))
         last = store.use(lambda journal: journal.last(JudgedObservation))
         self.last_time_s = last[0].time_s if last else None
@@ -49,6 +54,7 @@ class Pipeline:
         observation = self._observer.observe(window, self._free_time(window.start_s))
         changed = self.descriptions.learn(window.channels)
         observation = self.descriptions.in_stored_units(observation)
+        observation = self._limits.mark(observation, window.channels, self._updates.active().alarms.limits)
         verdict = self._judging.judge(observation, self.descriptions.channels)
         judged = JudgedObservation.of(observation, verdict, _dating(window))
         self._evidence.save(window.vibration, judged.time_s, verdict.incidents)
@@ -81,6 +87,11 @@ class Pipeline:
         self._store.count(DROPPED_RAW, self._raw.take_dropped())
         self._store.commit(messages, **memory)
         self.on_commit(messages)
+
+    def judged_times(self, period: Period) -> Floats:
+        with suppress(JournalUnavailableError):
+            return np.array(self._store.use(lambda journal: journal.observation_times(period)))
+        return np.empty(0)
 
     def _free_time(self, start_s: float) -> float:
         """To the millisecond. After the date has gone back, a window must not replace an earlier one."""

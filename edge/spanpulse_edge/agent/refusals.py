@@ -35,7 +35,7 @@ def check_channel_names(site: Site, sensors: Sequence[Sensor]) -> None:
     slow = [channel.name for sensor in sensors for channel in sensor.slow]
     modes = [mode.name for mode in site.modes]
     # A logger's slow channels are known only from its files
-    unknown_yet = tuple(sensor.channel_name("") for sensor in sensors if getattr(sensor, "patience_s", 0))
+    unknown_yet = tuple(sensor.channel_name("") for sensor in sensors if not sensor.declares_channels)
     for name in (limit.channel for limit in site.alarms.limits):
         owner = name.partition(SHAPE)[0].removesuffix(DAMPING)
         of_a_mode = (fast or unknown_yet) and (owner in modes if modes else is_mode_name(owner))

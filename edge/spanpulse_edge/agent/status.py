@@ -100,7 +100,8 @@ def _health_lines(beat: Heartbeat) -> Iterator[tuple[str, str]]:
     steps = f", stepped {_times(beat.clock_steps)}" if beat.clock_steps else ""
     yield "Clock", ("synchronised" if beat.clock_trusted else "not synchronised") + steps
     yield "Disk", f"{beat.disk_free_mb:,.0f} MB free"
-    yield "Dropped", f"{beat.dropped_raw} raw files, {beat.dropped_messages} messages"
+    of_sensors = "".join(f", {one.dropped} from {name}" for name, one in beat.sensors.items() if one.dropped)
+    yield "Dropped", f"{beat.dropped_raw} raw files, {beat.dropped_messages} messages{of_sensors}"
     if beat.missed_windows:
         yield "Missed windows", f"{beat.missed_windows}, because the analysis fell behind"
     if beat.journal_rescues:

@@ -45,6 +45,7 @@ class Adxl345(Accelerometer):
         self._counts_per_g = np.array(_COUNTS_PER_G[self.settings.supply_v])
         nominal_hz = min(rate for rate in _RATE_CODES if rate >= 2 * self.rate_hz)
         self.describe(nominal_hz, 4095 / self._counts_per_g.max(), _NOISES_G)
+        self.counts = tuple(GRAVITY / self._counts_per_g[self._columns])
 
     def spi_command(self, register: int, *, read: bool) -> int:
         return register | (0xC0 if read else 0x00)

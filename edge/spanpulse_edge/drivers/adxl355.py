@@ -55,7 +55,6 @@ class Adxl355(Accelerometer):
     Settings = Adxl355Settings
     settings: Adxl355Settings
     spi_speed_hz = 2_000_000
-    low_passed = True
 
     def prepare(self) -> None:
         settings = self.settings
@@ -65,6 +64,7 @@ class Adxl355(Accelerometer):
         self.slow = (temperature(self.channel_name("temperature")),) if settings.temperature else ()
         self.wants_own_bus = not settings.on_spi
         self._per_count = GRAVITY * settings.range_g / 512_000
+        self.counts = (self._per_count,) * len(self.fast)
         self._temperature_due_s = -np.inf
 
     def spi_command(self, register: int, *, read: bool) -> int:

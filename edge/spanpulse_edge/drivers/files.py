@@ -87,6 +87,7 @@ class FileSensor(RecordedSensor):
 
     settings: FileSettings
     known: list[Period]
+    declares_channels = False
 
     @abstractmethod
     def contents_during(self, period: Period) -> Iterable[Contents]: ...

@@ -167,9 +167,13 @@ class EmulatedAdxl355(_Accelerometer):
 
 
 class EmulatedAdxl345(_Accelerometer):
-    """At 3.3 V. Any read of the data registers takes a whole set out of the FIFO."""
+    """At 3.3 V. Any read of the data registers takes a whole set out of the FIFO.
+
+    The next set that is read has the bits of ``flipped`` inverted; x is in the lowest 16.
+    """
 
     spi_mode, most_spi_hz = 3, 1.5e6
+    flipped = 0
 
     def power_on(self) -> None:
         super().power_on()
@@ -215,5 +219,6 @@ class EmulatedAdxl345(_Accelerometer):
         self.registers[0x30] = bool(self._fifo) << 7 | self._overrun
         self.registers[0x39] = len(self._fifo)
         if register <= 0x37 and register + count > 0x32 and self._fifo:
-            self.registers[0x32:0x38], self._overrun = self._fifo.popleft(), False
+            sent = int.from_bytes(self._fifo.popleft(), "little") ^ self.flipped
+            self.registers[0x32:0x38], self._overrun, self.flipped = sent.to_bytes(6, "little"), False, 0
         return bytes(self.registers[register : register + count])

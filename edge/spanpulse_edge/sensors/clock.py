@@ -10,6 +10,9 @@ from functools import cache
 Task = Callable[[], float]
 """Does its work, and returns the seconds until it should be called again."""
 
+CLOCKS_AGREE_S = 300.0
+"""How far another clock may be ahead of ours and still pass as right: a crystal's drift in some months."""
+
 _UNSLEWED = getattr(time, "CLOCK_MONOTONIC_RAW", None)
 _TIME_ERROR = 5
 _TIMEX_BYTES = 512

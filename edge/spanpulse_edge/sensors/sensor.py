@@ -6,8 +6,9 @@ A driver knows its device and nothing else. Scheduling, retries, timing and chec
 from __future__ import annotations
 
 import math
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -22,6 +23,9 @@ from spanpulse_edge.sensors.hardware import Hardware
 
 MOST_MISSING = 0.2
 """The share of a window that may be lost in gaps."""
+
+JudgedTimes = Callable[[Period], Floats]
+"""The times of the journal's observations in a period, in order."""
 
 
 class SensorError(SpanpulseError):
@@ -55,18 +59,26 @@ class Reading:
 
 @dataclass(frozen=True)
 class Recording:
-    """What a sensor has for a stretch of time: its vibration, and each slow channel's readings."""
+    """What a sensor has for a stretch of time: its vibration, and each slow channel's readings.
+
+    The channels that are ``not_due`` report less often than this, and are sound though they have no reading.
+    """
 
     vibration: Record | None = None
     readings: Mapping[str, Floats] = field(default_factory=dict)
+    not_due: Collection[str] = ()
 
 
 class Sensor(ABC):
-    """``fast`` channels are analysed for modes, and ``slow`` ones are averaged over each window."""
+    """``fast`` channels are analysed for modes, and ``slow`` ones are averaged over each window.
+
+    Without ``declares_channels`` they are known only from its data.
+    """
 
     Settings: ClassVar[type[Section]]
     fast: tuple[SensorChannel, ...] = ()
     slow: tuple[SensorChannel, ...] = ()
+    declares_channels: bool = True
 
     def __init__(self, name: str, settings: Any, site: Site, hardware: Hardware) -> None:
         """Touch no device here: it may be unplugged."""
@@ -86,7 +98,8 @@ class LiveSensor(Sensor):
 
     One with fast channels samples at about ``nominal_rate_hz``, ``delay_s`` behind the motion, and wants
     records at ``rate_hz``. After ``silence_s`` or five polls with nothing, it is reopened.
-    If it is ``low_passed`` well below half its rate, a spike of one sample is an error on the way.
+    Where its samples travel with no checksum, ``counts`` has what one count is worth on each fast channel,
+    and flipped bits are taken out.
     ``advice`` tells an installer what to look at when it does not answer.
     """
 
@@ -97,7 +110,7 @@ class LiveSensor(Sensor):
     delay_s: float = 0.0
     advice: str = "Check its power and wiring."
     wants_own_bus: bool = False
-    low_passed: bool = False
+    counts: tuple[float, ...] = ()
 
     @abstractmethod
     def open(self) -> None:
@@ -120,11 +133,28 @@ class LiveSensor(Sensor):
 
 
 class RecordedSensor(Sensor):
-    """Data that can be asked for by date. Where more may come, it is awaited for ``patience_s``."""
+    """Data that can be asked for by date. Where more may come, it is awaited for ``patience_s``.
+
+    After a start, it may need ``warm_up_s`` to fetch what it has missed. A ``problem`` means that it is not
+    working. ``dropped`` counts the data that will never be judged, and ``warning`` says why.
+    ``confirms_date`` says that its latest data are of today by the gateway's clock.
+    """
 
     patience_s: float = 0.0
+    warm_up_s: float = 0.0
     follows_clock: bool = False
+    confirms_date: bool = False
     problem: str = ""
+    warning: str = ""
+    dropped: int = 0
+
+    def start(self, judged_times: JudgedTimes, stop: threading.Event) -> None:
+        """Monitoring begins. Work of its own goes to the clock's ``repeat``, until ``stop``."""
+        return
+
+    def reaches(self, time_s: float) -> bool:
+        """Whether the data up to this time are in."""
+        return any(self.stretches(time_s))
 
     @abstractmethod
     def stretches(self, after_s: float) -> Iterator[Period]:

@@ -189,6 +189,12 @@ class Journal:
         )[0]
         return None if first_s is None else Period(first_s, last_s)
 
+    def observation_times(self, period: Period) -> list[float]:
+        select = "SELECT time_s FROM entries WHERE kind = ? AND time_s BETWEEN ? AND ? ORDER BY time_s"
+        return [
+            time_s for (time_s,) in self._all(select, KINDS[JudgedObservation], period.start_s, period.end_s)
+        ]
+
     def unsent(self, limit: int, besides: Sequence[int] = ()) -> dict[int, Message]:
         """The next messages to upload, by serial number, the most urgent first."""
         select = """SELECT serial, body FROM outbox JOIN entries USING (serial)

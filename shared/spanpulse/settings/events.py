@@ -10,7 +10,7 @@ _LONGEST_S = 300.0
 class EventSettings(Section):
     """An event is shaking of ``peak_m_s2`` or more, whose ``short`` rms is ``ratio`` times the ``long`` rms.
 
-    After ``per_day`` events in a day, only one that is stronger than them all counts.
+    Every event is recorded. After ``per_day`` in a day, the weaker ones share a notification.
     """
 
     enabled: bool = True

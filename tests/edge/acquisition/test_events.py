@@ -10,7 +10,7 @@ from spanpulse.simulator.bridge import START_S
 from spanpulse_edge.acquisition import Acquisition
 from spanpulse_edge.acquisition.trigger import Trigger
 from spanpulse_edge.acquisition.watch import RecordedWatch
-from spanpulse_edge.emulators.accelerometers import EmulatedAdxl355
+from spanpulse_edge.emulators.accelerometers import EmulatedAdxl345, EmulatedAdxl355
 from spanpulse_edge.emulators.physics import UPRIGHT
 from support.sensors import SPI, bench_with, site_with, windows_of
 
@@ -60,10 +60,10 @@ def test_ordinary_life_is_no_event(shaking):
     assert events_in(shaking) == []
 
 
-def test_a_lively_day_is_capped_but_its_strongest_shock_is_not_lost():
+def test_every_event_of_a_lively_day_is_reported():
     peaks = [1.0] + [0.8] * 8 + [3.0]
     events = events_in(sum(impact(TIME_S, 50 + 55 * n, peak) for n, peak in enumerate(peaks)))
-    assert [round(event.peaks["z"], 1) for event in events] == [1.0, 0.8, 0.8, 0.8, 0.8, 3.0]
+    assert [round(event.peaks["z"], 1) for event in events] == peaks
 
 
 @pytest.mark.parametrize("at_s", [295, 300.5, 597])
@@ -123,11 +123,11 @@ def test_peaks_are_told_at_once_and_as_they_grow_under_one_time():
     assert second.peak == pytest.approx(1, abs=0.03)
 
 
-def test_peaks_are_not_told_of_an_event_that_will_not_count():
+def test_peaks_are_told_at_once_however_many_events_came_before():
     motion = lambda time_s: UPRIGHT + np.outer(impact(time_s, 20, 2) + impact(time_s, 80, 1), [0, 0, 1])  # noqa: E731
     site, heard = site_with(ADXL355, window="100s", events={"per_day": 1}), []
     windows_of(site, bench_with((SPI, EmulatedAdxl355(motion))), 1, on_peaks=heard.append)
-    assert [round(event.peak, 1) for event in heard] == [2.0]
+    assert [round(event.peak, 1) for event in heard] == [2.0, 1.0]
 
 
 def test_a_bit_flipped_on_the_cable_is_a_short_gap_and_no_impact():
@@ -145,4 +145,32 @@ def test_the_sharpest_knock_that_passes_the_filter_is_still_an_impact(at_s):
     motion = lambda time_s: UPRIGHT + 3 * np.exp(-0.5 * ((time_s[:, None] - at_s) / 0.0035) ** 2)  # noqa: E731
     bench, heard = bench_with((SPI, EmulatedAdxl355(motion))), []
     (window,) = windows_of(site_with(ADXL355), bench, 1, on_event=heard.append)
+    assert len(heard) == 1 and window.missing == {}
+
+
+@pytest.mark.parametrize("traffic", [0.0, 0.2])
+def test_no_flipped_bit_of_an_adxl345_is_an_impact_and_a_real_one_follows(traffic):
+    def motion(time_s):
+        shaking = traffic * np.sin(2 * np.pi * 3 * time_s) + impact(time_s, 65, 1.5)
+        return UPRIGHT + np.outer(shaking, [0, 0, 1])
+
+    chip, heard = EmulatedAdxl345(motion), []
+    bench = bench_with((SPI, chip))
+    for bit in range(48):
+        bench.clock.at(10 + bit, lambda bit=bit: setattr(chip, "flipped", 1 << bit))
+    site = site_with({"driver": "adxl345", "bus": SPI}, window="85s")
+    (window,) = windows_of(site, bench, 1, on_event=heard.append)
+    assert [event.time_s - START_S for event in heard] == [pytest.approx(65, abs=EventSettings().short)]
+    assert window.faults == {}
+
+
+def test_a_knock_that_rings_far_above_an_adxl345s_rate_is_still_an_impact():
+    def motion(time_s):
+        since_s = np.maximum(time_s - 20, 0)
+        return UPRIGHT + np.outer(
+            5 * np.exp(-since_s / 0.03) * np.sin(2 * np.pi * 370 * since_s + 1) * (time_s > 20), [0, 0, 1]
+        )
+
+    bench, heard = bench_with((SPI, EmulatedAdxl345(motion))), []
+    (window,) = windows_of(site_with({"driver": "adxl345", "bus": SPI}), bench, 1, on_event=heard.append)
     assert len(heard) == 1 and window.missing == {}
