@@ -4,7 +4,7 @@ from spanpulse.console import command_group, run_command
 from spanpulse.errors import InputError
 
 _COMMANDS = [
-    *("demo", "identify", "track", "train", "assess", "trends", "climate", "calibrate"),
+    *("demo", "inspect", "identify", "track", "train", "assess", "trends", "climate", "calibrate"),
     *("init", "export", "provision", "serve", "status", "report"),
     *("acknowledge", "logbook", "rebaseline", "rollback", "publish", "keys"),
 ]

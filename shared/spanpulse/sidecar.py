@@ -1,14 +1,17 @@
 """``NAME.csv.channels.json``: the descriptions of an exported table's columns, for which CSV has no place."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spanpulse.errors import InputError
 from spanpulse.files import write_whole
-from spanpulse.settings.channels import ChannelSettings, Statements
-from spanpulse.settings.validation import validated
+
+if TYPE_CHECKING:
+    from spanpulse.settings.channels import ChannelSettings
 
 
 def write_sidecar(table_path: Path, statements: Sequence[Mapping[str, Any]]) -> None:
@@ -24,6 +27,9 @@ def read_sidecar(table_path: Path) -> tuple[ChannelSettings, ...]:
     path = _path(table_path)
     if not path.is_file():
         return ()
+    from spanpulse.settings.channels import Statements  # pydantic loads more slowly than most tables
+    from spanpulse.settings.validation import validated
+
     try:
         document = json.loads(path.read_bytes())
     except ValueError as error:

@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from spanpulse.errors import InputError
-from spanpulse.readers.numbers import without_sentinels
+from spanpulse.readers.marks import without_sentinels
 from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Column, Sheet
 from spanpulse.readers.source import read_parts

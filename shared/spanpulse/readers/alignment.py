@@ -19,6 +19,7 @@ from spanpulse.record import Record
 
 _SHARED_ENOUGH = 0.8
 _ON_GRID = 0.02
+_MUCH_GAP = 0.3
 
 
 def clashing_names(series: Sequence[Series]) -> set[str]:
@@ -54,7 +55,12 @@ def named_apart(series: Sequence[Series]) -> list[Series]:
     if not series[0].dated and not any(found.start_s for found in series):
         note("The files have no dates and the same channels, so they are taken as recorded side by side.")
     owners = _owners([found for found in series if found.name in clashing])
-    return [replace(s, name=f"{owners[s.source]}:{s.name}") if s.name in clashing else s for s in series]
+    return [
+        replace(found, name=f"{owners[found.source]}:{found.name}", owner=owners[found.source])
+        if found.name in clashing
+        else found
+        for found in series
+    ]
 
 
 def align(series: Sequence[Series]) -> tuple[Record, float]:
@@ -79,6 +85,8 @@ def align(series: Sequence[Series]) -> tuple[Record, float]:
     for row, stretches in zip(samples, channels.values(), strict=True):
         for stretch in stretches:
             _place(row, stretch, start_s, rate_hz, continues=len(channels) == 1 or len(stretches) > 1)
+    if (share := np.isnan(samples[:, :: 1 + count // 10_000]).all(axis=0).mean()) > _MUCH_GAP:
+        note(f"{share:.0%} of the record is gap. It may hold separate runs, to be analysed each by itself.")
     units = [_unit(stretches) for stretches in channels.values()]
     return Record(samples.T, rate_hz, list(channels), units, start_s if series[0].dated else None), start_s
 

@@ -9,21 +9,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spanpulse.arrays import Mask
+from spanpulse.arrays import Floats, Integers, Mask
 from spanpulse.errors import InputError
+from spanpulse.guessing.headers import names_time
 from spanpulse.readers.layout import SUMMARY, Layout, Row, kind_of, padded
 from spanpulse.readers.messages import listed, note
-from spanpulse.readers.numbers import NO_VALUE, with_numbers
+from spanpulse.readers.numbers import NO_VALUE, is_number, with_numbers
+from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Column, Sheet, as_mask, as_numpy
-from spanpulse.readers.vocabulary import names_time
 
 _CELLS_AT_ONCE = 200_000
 _SHORTEST_EMPTY_GAP = 3
 _MOST_ASIDES = 10_000
+_FEW_SHORT_ROWS = 0.1
 
 
 def columns_of(rows: Iterable[Row], layout: Layout) -> list[pa.Array]:
-    """Rows of any length as columns. A row with more cells than there are columns cannot be trusted."""
+    """Rows of any length as columns, with null past a row's end. A row with too many cells is not trusted."""
     width, remaining = len(layout.names), iter(rows)
     chunks = [[pa.array([], pa.string())] for _ in range(width)]
     overlong: list[Row] = []
@@ -33,7 +35,7 @@ def columns_of(rows: Iterable[Row], layout: Layout) -> list[pa.Array]:
                 _check_header(row, layout)
                 overlong += [row] if any(kind_of(cell.strip()) == "number" for cell in row[:3]) else []
                 batch[index] = []
-        columns = zip_longest(*batch, [""] * width, fillvalue="")
+        columns = zip_longest(*batch, [""] * width)
         for chunk, cells in zip(chunks, columns, strict=False):
             chunk.append(pa.array(cells[:-1], pa.string()))
     if overlong:
@@ -45,19 +47,61 @@ def columns_of(rows: Iterable[Row], layout: Layout) -> list[pa.Array]:
 
 
 def make_sheet(
-    cells: Sequence[pa.Array], layout: Layout, decimal: str | None, *, semicolons: bool = False
+    cells: Sequence[pa.Array], layout: Layout, options: ReadingOptions, *, semicolons: bool = False
 ) -> Sheet:
+    absent = [as_mask(column.is_null()) for column in cells if column.null_count]
+    widths = len(cells) - sum(absent, np.zeros(len(cells[0]), int))
+    cells = [pc.fill_null(column, "") if column.null_count else column for column in cells]
+    if options.missing:
+        marks = "|".join(re.escape(mark) for mark in options.missing if not is_number(mark))
+        cells = [pc.replace_substring_regex(column, rf"^\s*({marks})\s*$", "") for column in cells]
     fields = zip(layout.names, cells, layout.units, strict=True)
     sheet = Sheet([Column(*field) for field in fields], layout.preamble)
     if (skipped := _asides(cells, layout) | _spacing_rows(cells)).any():
-        sheet = sheet.rows(np.flatnonzero(~skipped))
+        sheet, widths = sheet.rows(np.flatnonzero(~skipped)), widths[~skipped]
     if not len(sheet):
         raise InputError("It has a header and no rows of numbers.")
-    sheet = with_numbers(sheet, decimal, semicolons=semicolons)
+    sheet = _without_shifted(with_numbers(sheet, options.decimal, semicolons=semicolons), widths)
     columns = sheet.columns
     empty = [c for c in columns if not c.name and not c.is_text and np.isnan(c.values).all()]
     padding = empty if layout.header else [c for c in empty if c is columns[-1] and len(empty) < len(columns)]
     return replace(sheet, columns=[column for column in columns if column not in padding])
+
+
+def _without_shifted(sheet: Sheet, widths: Integers) -> Sheet:
+    """Blank the short rows that may have lost a cell before their end, which moves the later ones left.
+
+    The last value of such a row would suit the last column. Where short rows are many, as when a writer
+    omits empty cells at the end, that value must also not suit the column in which it stands.
+    """
+    short = (widths > 1) & (widths < widths.max())
+    if not short[:-1].any() or sheet.columns[widths.max() - 1].is_text:
+        return sheet
+    full, doubtful = widths == widths.max(), np.zeros(len(sheet), bool)
+    last = sheet.columns[widths.max() - 1].values[full]
+    for width in np.unique(widths[short]):
+        if not (column := sheet.columns[width - 1]).is_text:
+            rows = widths == width
+            at_home = _lie_among(column.values[rows], column.values[full]) & (short.mean() > _FEW_SHORT_ROWS)
+            doubtful[rows] = _lie_among(column.values[rows], last) & ~at_home
+    message = (
+        f"{short.sum()} rows have fewer than {widths.max()} cells, the first being row {short.argmax() + 1}"
+    )
+    if not doubtful.any() or (short.mean() > _FEW_SHORT_ROWS and doubtful.sum() < short.sum() / 2):
+        note(f"{message} of the data. The cells that they lack are taken to be the last ones.")
+        return sheet
+    note(f"{message} of the data. {doubtful.sum()} do not show which they lack, and count as missing.")
+    blanked = (
+        c if c.is_text else replace(c, values=np.where(doubtful, np.nan, c.values)) for c in sheet.columns
+    )
+    return replace(sheet, columns=list(blanked))
+
+
+def _lie_among(values: Floats, others: Floats) -> Mask:
+    """Within the range of the others, widened by its own size on each side."""
+    low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+    with np.errstate(invalid="ignore", over="ignore"):
+        return (values >= 2 * low - high) & (values <= 2 * high - low)
 
 
 def _asides(cells: Sequence[pa.Array], layout: Layout) -> Mask:

@@ -8,11 +8,11 @@ from functools import lru_cache
 from itertools import accumulate, pairwise, zip_longest
 
 from spanpulse.errors import InputError
+from spanpulse.guessing.headers import is_unit, may_name_time, name_and_unit, names_time, tidy, tidy_unit
 from spanpulse.readers.limits import MAX_COLUMNS, check_limit
-from spanpulse.readers.messages import listed
+from spanpulse.readers.messages import guessed, listed, note
 from spanpulse.readers.numbers import is_no_value, is_number
 from spanpulse.readers.stamps import stamp_kind
-from spanpulse.readers.vocabulary import is_unit, may_name_time, name_and_unit, names_time, tidy, tidy_unit
 
 Row = Sequence[str]
 
@@ -39,27 +39,50 @@ def kind_of(cell: str) -> str:
     return "number" if is_number(cell) else stamp_kind(cell) or "word"
 
 
-def find_layout(head: Sequence[Row], *, spaced: bool = False) -> Layout:
+def find_layout(head: Sequence[Row], header_row: int | None, *, spaced: bool = False) -> Layout:
     """Judge a file's first rows. In a ``spaced`` file, a title splits into cells as a header does."""
     rows = [[cell.strip(" \t\n\0\xa0") for cell in row] for row in head]
-    last = [row for row in rows if any(row) and not _is_comment(row)][-_SAMPLE_ROWS:]
-    if not last:
-        raise InputError("It holds no data.")
-    check_limit(max(map(len, last)), MAX_COLUMNS, "columns")
-    sample = _data_among(last)
-    kinds = _kinds_of_columns(sample)
-    first = _first_data_row(rows, kinds) if kinds else _first_full_row(rows) + 1
+    filled = [index for index in range(header_row or 0, len(rows)) if _has_cells(rows[index])]
+    if not filled:
+        raise InputError("It holds no data" + (f" below row {header_row}." if header_row else "."))
+    sample = [rows[index] for index in (filled[:_SAMPLE_ROWS] if header_row else filled[-_SAMPLE_ROWS:])]
+    check_limit(max(map(len, sample)), MAX_COLUMNS, "columns")
+    sample = _data_among(sample)
+    kinds, width = _kinds_of_columns(sample), max(map(_filled_width, sample))
+    if header_row is None:
+        first, at = _data_and_header(rows, filled, sample, kinds, spaced)
+        guessed("Header row", "none" if at is None else str(at + 1), "--header-row")
+    else:
+        first = next((index for index in filled if _is_data(rows[index], kinds, header_row > 0)), filled[0])
+        at = header_row - 1 if header_row else None
     above = [_without_label(row, sample) for row in rows[:first]]
-    at = _header_row(above, sample, spaced) if kinds else first - 1
-    width = max(map(_filled_width, sample))
     if at is None:
-        _check_no_short_header(above, width, spaced)
         unnamed = [""] * max(map(len, sample))
         return Layout(first, [], unnamed, unnamed, above)
     names, units = _names_and_units(above, at, max(width, _filled_width(above[at])))
     while first > at + 1 and not _is_campbell(above) and _is_sparse_data(rows[first - 1], kinds):
         first -= 1
     return Layout(first, above[at], names, units, [*above[:at], *above[at + 1 : first]])
+
+
+def _data_and_header(
+    rows: Sequence[list[str]],
+    filled: Sequence[int],
+    sample: Sequence[Row],
+    kinds: dict[int, str],
+    spaced: bool,
+) -> tuple[int, int | None]:
+    """The first row of data, and the row of names if there is one."""
+    if not kinds:
+        at = _first_full_row(rows)
+        return at + 1, at
+    filled = filled[_last_table(rows, filled, kinds) :]
+    first = _first_data_row(rows, filled, kinds)
+    start = filled[0] if any(map(_has_cells, rows[: filled[0]])) else 0
+    above = [_without_label(row, sample) if index >= start else [] for index, row in enumerate(rows[:first])]
+    if (at := _header_row(above, sample, spaced)) is None:
+        _check_no_short_header(above, max(map(_filled_width, sample)), spaced)
+    return first, at
 
 
 def _names_and_units(above: Sequence[Row], at: int, width: int) -> tuple[list[str], list[str]]:
@@ -101,10 +124,8 @@ def _kinds_of_columns(sample: Sequence[Row]) -> dict[int, str]:
     return kinds
 
 
-def _first_data_row(rows: Sequence[Row], kinds: dict[int, str]) -> int:
+def _first_data_row(rows: Sequence[Row], filled: Sequence[int], kinds: dict[int, str]) -> int:
     """A row of values with the names below it is still preamble, as a station's position is."""
-    filled = [index for index, row in enumerate(rows) if any(row) and not _is_comment(row)]
-    filled = filled[_last_table(rows, filled, kinds) :]
     for position, index in enumerate(filled):
         below_names = position > 0 and _is_names(rows[filled[position - 1]], kinds)
         below = [rows[later] for later in filled[position + 1 : position + 2]]
@@ -114,7 +135,7 @@ def _first_data_row(rows: Sequence[Row], kinds: dict[int, str]) -> int:
         )
         if is_data and not above_names:
             return index
-    raise InputError("It holds no rows of data that line up in columns.")
+    raise InputError("It holds no rows of data that line up in columns; give --separator or --header-row.")
 
 
 def _last_table(rows: Sequence[Row], filled: Sequence[int], kinds: dict[int, str]) -> int:
@@ -124,8 +145,10 @@ def _last_table(rows: Sequence[Row], filled: Sequence[int], kinds: dict[int, str
     for start in reversed(starts[1:]):
         own = set(rows[filled[start]]) - {""}
         above = {cell for index in filled[:start] for cell in rows[index]}
-        is_long = len(filled) - start > max(_SAMPLE_ROWS, 2 * start)
+        is_long = len(filled) - start > min(_SAMPLE_ROWS, start)
         if is_long and len(own) >= max(len(kinds), 2) and len(own & above) <= len(own) / 2:
+            if any(kind_of(cell) == "number" for index in filled[starts[0] : start] for cell in rows[index]):
+                note(f"Left out the table above row {filled[start] + 1}; --header-row chooses another.")
             return start
     return 0
 
@@ -204,6 +227,8 @@ def _could_be_names(row: Row, used: set[int]) -> bool:
         return False
     if re.search(r"\D[:=] *\d|[:=]($| )", row[0]) or any(kind_of(cell) in ("date", "clock") for cell in row):
         return False
+    if "=" in row:
+        return False
     numbers = [cell for cell in row if kind_of(cell) == "number"]
     is_setting = numbers and ((row[0] and sum(map(bool, row)) == 2) or not all(map(str.isdigit, numbers)))
     return not is_setting or may_name_time(name_and_unit(row[0])[0])
@@ -215,7 +240,8 @@ def _check_no_short_header(above: Sequence[Row], width: int, spaced: bool) -> No
     if not spaced and 1 < len(names) == len(last) < width and not _is_comment(last):
         raise InputError(
             f"Its header has {len(last)} names ({listed(last)}), and its rows have {width} cells. "
-            "Name every column; with decimal commas, separate the cells by semicolons."
+            "Name every column; with decimal commas, separate the cells by semicolons. "
+            "If that line is no header, give --header-row 0."
         )
 
 
@@ -240,6 +266,10 @@ def _is_sparse_data(row: Row, kinds: dict[int, str]) -> bool:
     """Whether a row below the header is data, though it has text only, or only marks for no value."""
     blank = all(kind_of(row[index]) == "blank" for index in kinds if index < len(row))
     return blank and any(row) and not _is_unit_row(row) and not _is_comment(row)
+
+
+def _has_cells(row: Row) -> bool:
+    return any(row) and not _is_comment(row)
 
 
 def _is_comment(row: Row) -> bool:

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
-from spanpulse.readers.messages import listed, note
+from spanpulse.guessing.headers import is_unit, is_verdict
+from spanpulse.readers.messages import guessed, listed, note
 from spanpulse.readers.parts import Column, Sheet, as_mask, as_numpy
-from spanpulse.readers.vocabulary import is_unit, is_verdict
 
 NO_VALUE = (
     r"(?i)^(|[-+]?(nan|inf|infinity|∞|1\.#[a-z]+0*)|n\.?[/ ]?[av]\.?|<na>|nat|null|nil|none|missing|no ?data"
@@ -29,12 +29,7 @@ _FORMS = {
     ",": re.compile(rf"(?:\d*|{_GROUPED % '[.]'})(?:,\d*)?"),
 }
 _SHOWS_MARK = r"^[-+]?(0?%s\d+|\d{4,}%s\d+|\d+%s(\d{1,2}|\d{4,})|\d+%s\d+[eE][-+]?\d+|[\d%s]+[%s]\d{3}%s\d+)$"
-_SENTINELS = {
-    99.99, 999, 999.9, 999.99, 6999, 7999, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 9999999, 888, 8888,
-    327.67, 327.68, 655.35, 3276.7, 3276.8, 6553.5, 32767, 32768, 65535,
-}  # fmt: skip
-_NEGATIVE_SENTINELS = (-99, -99.9, -127, -273.15)
-_OVERFLOW = 1e30
+_PREFIXES = {"n": 1e-9, "μ": 1e-6, "u": 1e-6, "m": 1e-3, "": 1.0, "k": 1e3, "M": 1e6}
 
 
 def is_no_value(cell: str) -> bool:
@@ -51,6 +46,8 @@ def with_numbers(sheet: Sheet, decimal: str | None, *, semicolons: bool = False)
     ``semicolons`` separate cells where the comma is the decimal mark, which settles ``1,234``.
     """
     reader = _NumberReader([column.values for column in sheet.columns], decimal, semicolons)
+    if not decimal:
+        guessed("Decimal mark", reader.decimal or "by column", "--decimal")
     return replace(sheet, columns=list(map(reader.read, sheet.columns)), decimal=reader.decimal)
 
 
@@ -70,35 +67,6 @@ def cast_floats(cells: pa.Array) -> Floats | None:
         return as_numpy(pc.cast(cells, pa.float64())).copy()
     except pa.ArrowInvalid:
         return None
-
-
-def without_sentinels(values: Floats) -> Floats:
-    """NaN for infinities, and for a logger's -9999 or the like where no true value comes near it."""
-    ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-    if ends[0] <= -_OVERFLOW or ends[1] >= _OVERFLOW:
-        return without_sentinels(np.where(np.abs(values) < _OVERFLOW, values, np.nan))
-    for end in filter(_is_sentinel, ends):
-        rest = values[np.isfinite(values) & (values != end)]
-        if _stands_apart(end, rest[~np.isin(np.abs(rest), list(_SENTINELS))]):
-            return without_sentinels(np.where(values == end, np.nan, values))
-    return values
-
-
-def cleaned(column: Column) -> Column:
-    return column if column.is_text else replace(column, values=without_sentinels(column.values))
-
-
-def _is_sentinel(value: float) -> bool:
-    value = float(f"{value:.7g}")
-    return abs(value) in _SENTINELS or value in _NEGATIVE_SENTINELS
-
-
-def _stands_apart(mark: float, rest: Floats) -> bool:
-    if not len(rest):
-        return mark <= -999 or mark >= 6999
-    distance = max(rest.min() - mark, mark - rest.max())
-    whole_among_fractions = mark in (-999, -9999, -99999) and (rest % 1 != 0).mean() > 0.5
-    return bool(distance > max(np.ptp(rest), abs(mark) / 4) or (whole_among_fractions and distance > 0))
 
 
 class _NumberReader:
@@ -135,15 +103,14 @@ class _NumberReader:
         unread = [cell for cell, found in readings.items() if not found and not is_no_value(cell)]
         if unread and len(unread) > pc.count_distinct(plain).as_py() + sum(map(bool, readings.values())):
             return column
-        if len(units := {unit for cell in readings if (unit := _unit_beside(cell))}) > 1:
-            raise InputError(f"Column {name!r} mixes the units {listed(sorted(units))}; use one.")
+        unit, factors = _one_unit([_unit_beside(cell) for cell in readings], name)
         if unread:
             note(f"In column {name!r}, these are not numbers and count as missing: {listed(unread)}.")
         values, rows = np.empty(len(cells)), as_mask(is_plain)
         values[rows] = cast_floats(pc.replace_substring(plain, ",", "."))
         chosen = np.array([_choose(cell, found, mark, name) for cell, found in readings.items()])
-        values[~rows] = chosen[as_numpy(others.indices)]
-        return replace(column, values=values, unit=column.unit or "".join(units))
+        values[~rows] = (chosen * factors)[as_numpy(others.indices)]
+        return replace(column, values=values, unit=unit if (factors != 1).any() else column.unit or unit)
 
     def _mark(self, cells: pa.Array) -> str | None:
         """The decimal mark for cells such as 1,234: the user's, else the column's, else the sheet's."""
@@ -194,6 +161,18 @@ def _match(cell: str) -> re.Match[str] | None:
 def _unit_beside(cell: str) -> str:
     match = _match(cell)
     return match[5] if match and match[5] and is_unit(match[5]) else ""
+
+
+def _one_unit(units: Sequence[str], column: str) -> tuple[str, Floats]:
+    """The unit of cells that differ only in its prefix, as Grafana writes them, and a factor for each."""
+    if len(different := set(units) - {""}) < 2:
+        return "".join(different), np.ones(len(units))
+    shortest = min(sorted(different), key=len)
+    base = shortest if all(unit.endswith(shortest) for unit in different) else shortest[1:]
+    scales = {unit: _PREFIXES.get(unit.removesuffix(base), math.nan) for unit in different}
+    if not base or any(map(math.isnan, scales.values())):
+        raise InputError(f"Column {column!r} mixes the units {listed(sorted(different))}; use one.")
+    return shortest, np.array([scales[unit or shortest] / scales[shortest] for unit in units])
 
 
 def _marks_shown(cells: pa.Array) -> set[str]:

@@ -7,16 +7,20 @@ from typing import Any
 import numpy as np
 
 from spanpulse.arrays import Floats
+from spanpulse.guessing.headers import seconds_in, words
 from spanpulse.readers.parts import Column
-from spanpulse.readers.stamps import civil_seconds
-from spanpulse.readers.vocabulary import seconds_in, words
+from spanpulse.readers.stamps import Stamps, civil_seconds
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S
 
 _UNIX_RANGE_S = (6e8, 4.2e9)
-# The range of a spreadsheet's, MATLAB's and Julian days, and the day on which 1970 began.
-_DAY_COUNTS = (((20_000, 73_050), 25_569), ((700_000, 770_000), 719_529), ((2.41e6, 2.49e6), 2_440_587.5))
-_MODIFIED_JULIAN_DAYS = (((15_020, 100_000), 40_587),)
-_LABVIEW_RANGE_S, _LABVIEW_1970_S = (3.15e9, 4.2e9), 2_082_844_800
+# For each count of days: the numbers that are taken as such unasked, and the day on which 1970 began.
+DAY_COUNTS = {
+    "excel": ((20_000, 73_050), 25_569),
+    "matlab": ((700_000, 770_000), 719_529),
+    "julian": ((2.41e6, 2.49e6), 2_440_587.5),
+    "mjd": ((15_020, 100_000), 40_587),
+}
+_LABVIEW_RANGE_S, LABVIEW_1970_S = (3.15e9, 4.2e9), 2_082_844_800
 _YEARS = (1700, 2400)
 _HOUR_NAME = "(hh|hours?|hrs?|uur|stunde|heure|hora|ora)( of( the)? day| utc| gmt| local| ending)?"
 _CLOCK_NAME = f"time( of day| utc| gmt)?|hhmm(ss)?|hour minute|(uhr)?zeit|{_HOUR_NAME}"
@@ -56,7 +60,7 @@ def unix_seconds(values: Floats, scale: float | None, longest_step_s: float = np
     if not (usual := next((per_second for per_second in scales if _is_unix(typical, per_second)), None)):
         return None
     if usual == 1 and _within(values, _LABVIEW_RANGE_S):  # as Unix time, that would be after 2069
-        return _unless_slow(values - _LABVIEW_1970_S, np.inf if scale else longest_step_s)
+        return _unless_slow(values - LABVIEW_1970_S, np.inf if scale else longest_step_s)
     time_s = values / usual
     for per_second in scales:
         np.divide(values, per_second, out=time_s, where=_is_unix(values, per_second))
@@ -70,24 +74,36 @@ def _is_unix(values: Floats | float, per_second: float) -> Any:
     return (values > _UNIX_RANGE_S[0] * per_second) & (values < _UNIX_RANGE_S[1] * per_second)
 
 
-def date_numbers(column: Column, longest_step_s: float = np.inf) -> Floats | None:
+def date_numbers(column: Column, longest_step_s: float = np.inf) -> Stamps | None:
     """What the clock showed, if the numbers are digits of a date, years, or a count of days."""
     values = column.values
     if seconds_in(column.name, column.unit) not in (None, DAY_S) or "since" in column.unit:
         return None
-    if (shown_s := from_digits(values)) is not None:
-        return shown_s
-    if (shown_s := _from_short_digits(values)) is not None:
-        return shown_s
-    if _within(values, _YEARS):
-        return _unless_slow(_from_years(values), longest_step_s)
+    for read_digits in (_from_digits, _from_short_digits):
+        if (shown_s := read_digits(values)) is not None:
+            return Stamps.local(shown_s, "digits of a date")
     is_modified = re.search("(?i)mjd|modified.?julian", f"{column.name} {column.unit}")
-    for days, origin in _MODIFIED_JULIAN_DAYS if is_modified else _DAY_COUNTS:
-        if _within(values, days):
-            shown_s = (values - origin) * DAY_S
-            whole = np.nanmax(np.abs(shown_s - np.round(shown_s))) < 0.05
-            return _unless_slow(np.round(shown_s) if whole else shown_s, longest_step_s)
-    return None
+    forms = ["mjd"] if is_modified else DAY_COUNTS.keys() - {"mjd"}
+    if form := next((form for form in forms if _within(values, DAY_COUNTS[form][0])), None):
+        stamps = from_days(values, form)
+    elif _within(values, _YEARS):
+        stamps = Stamps.local(_from_years(values), "years")
+    else:
+        return None
+    return None if _unless_slow(stamps.shown_s, longest_step_s) is None else stamps
+
+
+def from_days(values: Floats, form: str) -> Stamps:
+    shown_s = (values - DAY_COUNTS[form][1]) * DAY_S
+    whole = not (np.abs(shown_s - np.round(shown_s)) >= 0.05).any()
+    return Stamps.local(np.round(shown_s) if whole else shown_s, form)
+
+
+def unwrapped(ticks: Floats) -> Floats:
+    """A clock of 16 bits or more that goes on counting where it passed zero."""
+    period = 2.0 ** np.ceil(np.log2(np.fmax.reduce(ticks, initial=1) + 1))
+    wraps = np.diff(ticks, prepend=ticks[:1]) < -0.97 * period
+    return ticks + period * np.cumsum(wraps) if period >= 2**16 and wraps.any() and rises(ticks) else ticks
 
 
 def calendar_seconds(columns: Sequence[Column]) -> tuple[Floats, list[Column]] | None:
@@ -147,7 +163,7 @@ def _unless_slow(time_s: Floats, longest_step_s: float) -> Floats | None:
     return None if _typical(np.diff(np.sort(time_s))) > longest_step_s else time_s
 
 
-def from_digits(values: Floats) -> Floats | None:
+def _from_digits(values: Floats) -> Floats | None:
     """20240301, with up to three more pairs of digits for the hour, the minute and the second."""
     pairs = next((count for count in range(4) if 19e6 < _typical(values) / 100**count < 22e6), None)
     if pairs is None or (pairs < 3 and np.nanmax(values % 1)):
@@ -166,7 +182,7 @@ def _from_short_digits(values: Floats) -> Floats | None:
     known = np.unique(values[np.isfinite(values)])
     if len(known) < 12 or not _within(known, (1e8, 1e10)) or np.ptp(known) < 10_000:
         return None
-    return from_digits(values + 20e10)
+    return _from_digits(values + 20e10)
 
 
 def _from_years(years: Floats) -> Floats:

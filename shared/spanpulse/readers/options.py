@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from spanpulse.channels import Quantity, Role
 from spanpulse.errors import InputError
+from spanpulse.guessing.headers import find_name
+from spanpulse.readers.messages import listed
+
+if TYPE_CHECKING:
+    from spanpulse.settings.channels import ChannelSettings
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -63,6 +70,35 @@ class ReadingOptions:
             raise InputError(f"There is no reading option {unknown[0]!r}; there are {', '.join(known)}.")
         given = {name: value for name, value in changes.items() if value is not None}
         return replace(options or cls(), **given)
+
+    def by_channel(self, option: str, names: Sequence[str]) -> dict[str, str]:
+        """What ``quantities``, ``units`` or ``roles`` states of each channel. The last word counts."""
+        stated = {}
+        for wanted, value in getattr(self, option).items():
+            pattern = re.compile(".*".join(map(re.escape, wanted.split("*"))), re.I)
+            exact = None if "*" in wanted else find_name(wanted, dict.fromkeys(names))
+            if not (meant := [exact] if exact else list(filter(pattern.fullmatch, names))):
+                raise InputError(f"There is no channel {wanted!r} to describe; there are {listed(names)}.")
+            stated |= dict.fromkeys(meant, value)
+        return stated
+
+    def channel_settings(self, names: Sequence[str]) -> list[ChannelSettings]:
+        """All that is stated of these channels."""
+        if not (self.quantities or self.units or self.roles):
+            return []
+        from spanpulse.settings.channels import ChannelSettings
+
+        stated: dict[str, dict[str, str]] = {}
+        for key, option, kind in (
+            ("quantity", "quantities", Quantity),
+            ("unit", "units", None),
+            ("role", "roles", Role),
+        ):
+            for name, value in self.by_channel(option, names).items():
+                if kind and "_".join(value.lower().split()) not in list(kind):
+                    raise InputError(f"There is no {key} {value!r}; there are {', '.join(kind)}.")
+                stated.setdefault(name, {"name": name})[key] = value
+        return [ChannelSettings.model_validate(one) for one in stated.values()]
 
     def for_other_files(self) -> ReadingOptions:
         """The local conventions alone, for a file of another layout, such as a weather service's."""

@@ -12,15 +12,21 @@ import pyarrow as pa
 
 from spanpulse.arrays import Floats, Integers, Mask
 from spanpulse.errors import InputError
+from spanpulse.guessing.headers import find_name
+from spanpulse.readers.messages import listed
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Numbers in a NumPy array, or text in an Arrow array. The name is empty where the file gives none."""
+    """Numbers in a NumPy array, or text in an Arrow array. The name is empty where the file gives none.
+
+    ``number`` is its place in the file, from 1.
+    """
 
     name: str
     values: Any
     unit: str = ""
+    number: int = 0
 
     @property
     def is_text(self) -> bool:
@@ -52,12 +58,22 @@ class Sheet:
     def rows(self, which: Integers) -> Sheet:
         return replace(self, columns=[column.rows(which) for column in self.columns])
 
+    def column(self, wanted: str) -> Column:
+        """The column that the user means by a name, or by its number from 1."""
+        names = distinct([column.name for column in self.columns])
+        if name := find_name(wanted, names):
+            return self.columns[names.index(name)]
+        if found := [column for column in self.columns if str(column.number) == wanted]:
+            return found[0]
+        raise InputError(f"It has no column {wanted!r}; it has {listed(names)}.")
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
     """Even samples of one channel, or one stretch of it. ``start_s`` is a Unix time only if ``dated``.
 
-    A ``chosen`` series is a channel of a record that Spanpulse wrote, so it is never left out.
+    A ``chosen`` series is a channel of a record that Spanpulse wrote, so it is never left out. ``owner`` is
+    the file's name, where that stands before the channel's own.
     """
 
     name: str
@@ -68,6 +84,7 @@ class Series:
     dated: bool = False
     source: str = ""
     chosen: bool = False
+    owner: str = ""
 
     @property
     def size(self) -> int:

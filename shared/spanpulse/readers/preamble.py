@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from spanpulse.guessing.headers import SECONDS_IN, words
 from spanpulse.readers.numbers import stated_number
-from spanpulse.readers.vocabulary import SECONDS_IN, words
 
 Preamble = Sequence[Sequence[str]]
 
@@ -15,18 +15,20 @@ _VALUE = (
     r" ?(?P<after>[a-zµ/]*)"
 )
 _RATE = re.compile(
-    r"(?:\b(?:sampl(?:e|es|ing)|scan|data|acquisition)[ _]?(?:rate|freq(?:uency)?)|abtast(?:rate|frequenz)"
+    r"(?:\b(?:samp(?:l(?:e|es|ing))?|scan|data|acquisition|output|update|logging)[ _]?"
+    r"(?:rate|freq(?:uency)?)|abtast(?:rate|frequenz)"
     r"|(?<![a-z])(?:fs|f_s|fsamp|sfreq|sps|odr|srate)|^\W*(?:rate|sr|freq(?:uency)?(?=.*hz)))" + _VALUE,
     re.I,
 )
 _STEP = re.compile(
-    r"\b(?:sampl(?:e|ing)[ _]?(?:interval|period|time)|time[ _]?(?:step|increment)|delta[ _]?[tx]|dt|^ts)"
-    + _VALUE,
+    r"\b(?:sampl(?:e|ing)[ _]?(?:interval|period|time)|time[ _]?(?:step|increment)|delta[ _]?[tx]"
+    r"|dt|^ts|^increment)" + _VALUE,
     re.I,
 )
-_SAMPLES_A_SECOND = re.compile(r"(?<![\w.])([1-9]\d*(?:\.\d+)?) sps\b")
 _START = re.compile(
-    r"(?:\b(?:start(?:ed)?(?:[ _]?(?:time|date|at))?|t0)\b|\d sps)[\s:=\"]+(\d{4}-\d\d-\d\d[T ][\d:.+Z-]+)",
+    r"\b(?:start(?:ed)?(?:[ _]?(?:time|date|at))?|t0)\b[\s:=\"]+(\d{4})[-/. ](\d\d?)[-/. ](\d\d?)[T_, ]+"
+    r"(\d\d?)[-: ](\d\d)(?:[-: ](\d\d)(?:[.,_](\d{1,9})\d*)?)? ?([AP]M)?"
+    r" ?((?:Z|UTC|GMT)?(?:[-+]\d\d?(?::?\d\d)?)?)",
     re.I,
 )
 _HERTZ_IN = {
@@ -45,21 +47,28 @@ def stated_rate(preamble: Preamble, decimal: str | None) -> float | None:
     """The rate in Hz from lines such as ``Sample rate: 2 kHz`` or ``dt = 0.01``, if they agree on one."""
     stated = _quantities(_RATE, preamble, decimal)
     rates = {value * _HERTZ_IN[unit] for value, unit in stated if unit in _HERTZ_IN}
-    rates |= {float(value) for line in _lines(preamble) for value in _SAMPLES_A_SECOND.findall(line)}
     for value, unit in () if rates else _quantities(_STEP, preamble, decimal):
         if (unit in SECONDS_IN or not unit) and value * SECONDS_IN.get(unit, 1.0) < 1:
             rates.add(1 / (value * SECONDS_IN.get(unit, 1.0)))
     return rates.pop() if len(rates) == 1 else None
 
 
-def stated_count(preamble: Preamble) -> int | None:
-    """The number of samples, as strong-motion and seismic text files give it."""
-    found = (re.search(r"NPTS ?= *(\d+)|^TIMESERIES .*?(\d+) samples", line) for line in _lines(preamble))
-    return next((int(match[1] or match[2]) for match in found if match), None)
+def possible_rates(preamble: Preamble) -> list[str]:
+    """Settings such as ``freq 50``, which may as well be a shaker's frequency."""
+    return [line for line in _lines(preamble) if re.search(r"(?i)(rate|freq|hz|step|interval)\w*\W+\d", line)]
+
+
+def states_count(preamble: Preamble, count: int) -> bool:
+    return any(re.search(rf"(?<![\d.])0*{count}(?![\d.])", line) for line in _lines(preamble))
 
 
 def stated_start(preamble: Preamble) -> str | None:
-    return next((match[1] for line in _lines(preamble) if (match := _START.search(line))), None)
+    for line in _lines(preamble):
+        if match := _START.search(line):
+            year, month, day, hour, minute, second, fraction, half, zone = match.groups("")
+            clock = f"{hour:0>2}:{minute}:{second:0>2}.{fraction or 0}{half}"
+            return f"{year}-{month:0>2}-{day:0>2} {clock}{zone}"
+    return None
 
 
 def stated_zone(preamble: Preamble) -> str | None:
@@ -87,4 +96,4 @@ def _quantities(
 
 
 def _lines(preamble: Preamble) -> Iterator[str]:
-    return (" ".join(row)[:500].replace("sps,", "sps") for row in preamble)
+    return (" ".join(row)[:500] for row in preamble)

@@ -9,21 +9,26 @@ from typing import Any
 
 import numpy as np
 
-from spanpulse.columns import in_celsius
 from spanpulse.errors import InputError
+from spanpulse.guessing import in_celsius
+from spanpulse.guessing.vibration import measures_temperature
 from spanpulse.readers.alignment import align, between_gaps, clashing_names, named_apart
-from spanpulse.readers.channels import main_rate, measures_temperature, named_channels, vibration_channels
+from spanpulse.readers.channels import SLOWEST_SHARE, main_rate, named_channels, vibration_channels
 from spanpulse.readers.file_names import time_in_name
 from spanpulse.readers.limits import MAX_VALUES, check_limit
-from spanpulse.readers.messages import first_and_more, listed, naming, note
+from spanpulse.readers.marks import without_marks
+from spanpulse.readers.messages import first_and_more, guessed, listed, naming, note
 from spanpulse.readers.options import ReadingOptions
-from spanpulse.readers.parts import Part, Series
+from spanpulse.readers.parts import Part, Series, Sheet
 from spanpulse.readers.series import dated_from, series_of
 from spanpulse.readers.source import SIDE_FILE_SHARE, Paths, as_files, read_parts
 from spanpulse.readers.zones import to_utc
 from spanpulse.record import Record
+from spanpulse.times import readable
+from spanpulse.units import CELSIUS
 
 _RATE_TOLERANCE = 0.05
+_FEWEST_SAMPLES = 20
 
 
 def read_record(
@@ -72,10 +77,10 @@ def read_with_temperatures(
         record, start_s = _aligned(_chosen(series, channels), options)
     return record, [
         replace(
-            found, values=in_celsius(found.values, found.unit), unit="°C", start_s=found.start_s - start_s
+            found, values=in_celsius(found.values, found.unit), unit=CELSIUS, start_s=found.start_s - start_s
         )
         for found in series
-        if found.name not in record.channels and measures_temperature(found)
+        if found.name not in record.channels and measures_temperature(found.name, found.unit)
     ]
 
 
@@ -100,6 +105,8 @@ def _read_files(paths: Paths, options: ReadingOptions) -> tuple[str, list[list[S
             held.append(_read_series(file, options, several=len(files) > 1))
             size += sum(found.size for found in held[-1])
             check_limit(size, MAX_VALUES, "values, with the files before it")
+    units = options.by_channel("units", [found.name for found in chain(*held)])
+    held = [[replace(found, unit=units.get(found.name, found.unit)) for found in series] for series in held]
     return first_and_more(files), held
 
 
@@ -117,29 +124,33 @@ def _joined(files: list[list[Series]]) -> list[Series]:
 
 def _read_series(file: Path, options: ReadingOptions, several: bool) -> list[Series]:
     parts = read_parts(file, options)
-    largest = max(part.size for part in parts)
-    series = [found for part in parts for found in _series_in(part, largest, options)]
+    series = [found for part in parts for found in _series_in(part, parts, options)]
     if not series:
         raise InputError("It holds no samples.")
-    named = None if any(found.dated for found in series) else time_in_name(file)
+    named = None if any(found.dated for found in series) else time_in_name(file, options.year_first)
     if named and not named.is_numbered:
         zone = "UTC" if named.is_utc else options.timezone or "UTC"
         start_s = float(to_utc(np.array([named.shown_s]), zone)[0])
         series = dated_from(series, start_s, keep_offset=not named.has_clock)
+        guessed("Start", f"{readable(start_s)}, from the file's name", "--timezone")
+        if named.doubt:
+            note(named.doubt)
     owner = file.with_suffix("").as_posix() if several else ""
     return [replace(found, source=f"{owner} {found.source}".strip()) for found in series]
 
 
-def _series_in(part: Part, largest: int, options: ReadingOptions) -> list[Series]:
-    """A small sheet beside a large one, such as a phone's list of its sensors, is no part of the record."""
+def _series_in(part: Part, parts: list[Part], options: ReadingOptions) -> list[Series]:
+    """A short sheet beside a long one, such as a phone's barometer, does not stop the record."""
     if isinstance(part, Series):
-        return [part]
-    is_small = part.size < SIDE_FILE_SHARE * largest
+        return [replace(part, values=without_marks(part.values, options.missing))]
+    longest = max(len(other) if isinstance(other, Sheet) else other.size for other in parts)
+    if len(part) < min(_FEWEST_SAMPLES, SIDE_FILE_SHARE * longest):
+        return []
     try:
         with naming(part.source):
-            return [] if is_small and len(part) < 20 else series_of(part, options.rate_hz, options)
+            return series_of(part, options)
     except InputError as error:
-        if not is_small:
+        if len(part) >= SLOWEST_SHARE * longest:
             raise
         note(f"Left out {error}")
         return []

@@ -3,52 +3,55 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
-from spanpulse.readers.messages import listed, note
+from spanpulse.guessing.headers import may_name_counter, may_name_time
+from spanpulse.readers.keys import Key
+from spanpulse.readers.messages import guessed, listed, note
 from spanpulse.readers.numeric_times import unix_seconds
 from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Column, Series, Sheet, distinct
-from spanpulse.readers.preamble import stated_count, stated_rate, stated_start
+from spanpulse.readers.preamble import possible_rates, stated_rate, states_count
 from spanpulse.readers.spacing import CoarseError, Even, UnevenError, make_even
-from spanpulse.readers.stacked import by_sensor, side_by_side
-from spanpulse.readers.stamps import parse_stamps
+from spanpulse.readers.stacked import by_sensor, keys_of, side_by_side
 from spanpulse.readers.timeline import Timeline, split_time
-from spanpulse.readers.vocabulary import may_name_counter, may_name_time
-from spanpulse.readers.zones import to_utc, zone_of
+from spanpulse.readers.zones import start_of
 from spanpulse.times import DAY_S
 
 _LONGEST_GUESSED_STEP_S = 1.01
 _MOST_LIKELY_CHANNELS = 200
+# With longer steps, milliseconds would give a rate that loggers have too: under 35 kHz.
+_LONGEST_CERTAIN_STEP_S = 0.03
 _TIME_UNITS_S = (1.0, 1e-3, 1e-6, 1e-9)
 
 
-def series_of(sheet: Sheet, rate_hz: float | None, options: ReadingOptions) -> list[Series]:
-    """``rate_hz`` serves where neither the rows' times nor the lines above them give the rate."""
-    series = [found for block in side_by_side(sheet) for found in _block_series(block, rate_hz, options)]
+def series_of(sheet: Sheet, options: ReadingOptions) -> list[Series]:
+    """The options' rate serves where neither the rows' times nor the lines above them give one."""
+    series = [found for block in side_by_side(sheet, options) for found in _block_series(block, options)]
     names = distinct([found.name for found in series])
     return [replace(found, name=name, source=sheet.source) for found, name in zip(series, names, strict=True)]
 
 
-def _block_series(sheet: Sheet, given_hz: float | None, options: ReadingOptions) -> list[Series]:
+def _block_series(sheet: Sheet, options: ReadingOptions) -> list[Series]:
     numbers = _sample_numbers(sheet)
     timeline, sheet = split_time(sheet, options, _LONGEST_GUESSED_STEP_S)
     if all(column.is_text for column in sheet.columns):
         raise InputError("It has no column of numbers besides the time.")
-    stated_hz = stated_rate(sheet.preamble, sheet.decimal)
+    stated_hz, given_hz = stated_rate(sheet.preamble, sheet.decimal), options.rate_hz
     rate_hz = stated_hz or given_hz
     if timeline and not timeline.unit_known:
         timeline = _in_seconds(timeline, rate_hz)
     if not timeline and given_hz and stated_hz and abs(given_hz / stated_hz - 1) > 1e-3:
         note(f"The file states {stated_hz:g} Hz, and --rate's {given_hz:g} Hz is used.")
         rate_hz = given_hz
-    if numbers is not None and len(numbers) == len(sheet):
-        is_stacked = timeline and len(by_sensor(timeline.time_s, sheet)) > 1
-        timeline = timeline if is_stacked else _by_number(numbers, timeline, rate_hz)
-    series = _by_timeline(timeline, sheet, rate_hz) if timeline else _untimed(sheet, rate_hz)
-    start_s = None if timeline and timeline.dated else _stated_start(sheet, options)
+    elif stated_hz:
+        guessed("Sample rate", f"{stated_hz:g} Hz, as the file states", "--rate")
+    keys = keys_of(timeline.time_s, sheet, options, any_numbers=False) if timeline else []
+    if numbers is not None and len(numbers) == len(sheet) and not keys:
+        timeline = _by_number(numbers, timeline, rate_hz)
+    series = _by_timeline(timeline, sheet, keys, rate_hz) if timeline else _untimed(sheet, rate_hz)
+    start_s = None if timeline and timeline.dated else start_of(sheet.preamble, options)
     return series if start_s is None else dated_from(series, start_s)
 
 
@@ -78,8 +81,8 @@ def _by_number(numbers: Floats, timeline: Timeline | None, rate_hz: float | None
     return replace(timeline, time_s=time_s) if agree else timeline
 
 
-def _by_timeline(timeline: Timeline, sheet: Sheet, rate_hz: float | None) -> list[Series]:
-    groups = by_sensor(timeline.time_s, sheet)
+def _by_timeline(timeline: Timeline, sheet: Sheet, keys: list[Key], rate_hz: float | None) -> list[Series]:
+    groups = by_sensor(timeline.time_s, sheet, keys) if keys else [(timeline.time_s, sheet)]
     try:
         return [found for time_s, group in groups for found in _timed(time_s, group, timeline.dated, rate_hz)]
     except CoarseError:
@@ -108,17 +111,22 @@ def _in_seconds(timeline: Timeline, rate_hz: float | None) -> Timeline | None:
     step = steps[steps < 2.5 * np.median(steps)].mean()
     rows_a_step = len(timeline.time_s) / len(times)
     if not rate_hz:
-        if step > _LONGEST_GUESSED_STEP_S * 1e6 and unix_seconds(times, None) is None:
-            # A phone's uptime in nanoseconds; in any other unit the rows would be seconds apart.
-            return replace(timeline, time_s=timeline.time_s * 1e-9)
-        if step < 0.999:
-            if not may_name_time(name := timeline.columns[0].name):
-                note(f"Column {name or '1'!r} rises evenly, so it is taken as the time in seconds.")
-            return timeline
-        raise InputError(
-            f"The sample rate is missing: column {timeline.columns[0].name or '1'!r} steps by {step:.4g} and "
-            "has no unit. Give --rate, or name the unit in the header, as in 'time [ms]'."
-        )
+        name = timeline.columns[0].name or "1"
+        # Steps of over a million are a phone's uptime: in any other unit the rows would be seconds apart.
+        is_uptime = step > _LONGEST_GUESSED_STEP_S * 1e6 and unix_seconds(times, None) is None
+        if step >= 0.999 and not is_uptime:
+            raise InputError(
+                f"The sample rate is missing: column {name!r} steps by {step:.4g} and has no unit. "
+                "Give --rate, or the unit, as in --time-format ms."
+            )
+        unit, unit_s = ("nanoseconds", 1e-9) if is_uptime else ("seconds", 1.0)
+        guessed("Time format", f"elapsed {unit}", "--time-format")
+        if step > _LONGEST_CERTAIN_STEP_S or not may_name_time(name):
+            note(
+                f"Column {name!r} has no unit, and is taken as the time in {unit}: "
+                f"{rows_a_step / (step * unit_s):.4g} Hz. Otherwise give one, as in --time-format ms."
+            )
+        return replace(timeline, time_s=timeline.time_s * unit_s)
     for unit_s in _TIME_UNITS_S:
         if abs(step / rows_a_step * unit_s * rate_hz - 1) < 0.1 or abs(step * unit_s * rate_hz - 1) < 0.1:
             return replace(timeline, time_s=timeline.time_s * unit_s)
@@ -151,32 +159,20 @@ def _timed(time_s: Floats, sheet: Sheet, dated: bool, rate_hz: float | None) -> 
 
 def _untimed(sheet: Sheet, rate_hz: float | None) -> list[Series]:
     if not rate_hz:
+        hint = f" It may be among {listed(lines)}." if (lines := possible_rates(sheet.preamble)) else ""
         raise InputError(
-            "The sample rate is missing: it has no time column, and states no rate. Give --rate."
+            f"The sample rate is missing: it has no time column, and states no rate. Give --rate.{hint}"
         )
     columns = _numeric(sheet)
     samples = np.array([column.values for column in columns])
     if len(columns) > max(len(sheet), _MOST_LIKELY_CHANNELS) and not any(column.name for column in columns):
         note(f"Its {len(sheet)} rows are taken as channels, with time running along each.")
         return [Series("", values, rate_hz) for values in samples.T]
-    if sheet.preamble and _is_wrapped(samples, stated_count(sheet.preamble)):
+    if len(columns) > 1 and not columns[0].name and states_count(sheet.preamble, np.isfinite(samples).sum()):
         note(f"Its rows are one channel, written {len(columns)} samples to a line.")
         values = samples.T.ravel()
         return [Series("", values[: np.flatnonzero(np.isfinite(values))[-1] + 1], rate_hz)]
     return _named(columns, Even(samples, rate_hz, 0.0), dated=False)
-
-
-def _is_wrapped(samples: Floats, count: int | None) -> bool:
-    """Whether the signal runs along each line and on into the next, as in strong-motion files."""
-    if len(samples) > 1 and count == np.isfinite(samples).sum():
-        return True
-    if len(samples) < 4 or samples.shape[1] < 50:
-        return False
-    steps = np.abs(np.diff(samples[:, :-1].T.ravel(), append=samples[0, -1]))
-    along = steps.reshape(-1, len(samples)).mean(axis=0)
-    return bool(
-        along.max() < 1.3 * along.min() and along.max() < 0.8 * np.abs(np.diff(samples[:, :-1])).mean()
-    )
 
 
 def _numeric(sheet: Sheet) -> list[Column]:
@@ -189,14 +185,3 @@ def _named(columns: list[Column], even: Even, dated: bool) -> list[Series]:
         Series(column.name, values, even.rate_hz, column.unit, even.start_s, dated)
         for column, values in pairs
     ]
-
-
-def _stated_start(sheet: Sheet, options: ReadingOptions) -> float | None:
-    if not (text := stated_start(sheet.preamble)):
-        return None
-    stamps = parse_stamps(pa.array([text]), None)
-    if np.isnan(stamps.shown_s[0]):
-        return None
-    if np.isnan(stamps.offset_s[0]):
-        return float(to_utc(stamps.shown_s, zone_of("", sheet.preamble, options.timezone))[0])
-    return float(stamps.shown_s[0] - stamps.offset_s[0])

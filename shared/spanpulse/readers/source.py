@@ -24,9 +24,9 @@ from spanpulse.readers.limits import (
     check_unpacked,
     room_to_unpack,
 )
-from spanpulse.readers.messages import naming
+from spanpulse.readers.messages import guessed, naming
 from spanpulse.readers.options import ReadingOptions
-from spanpulse.readers.parts import Part
+from spanpulse.readers.parts import Part, Sheet
 from spanpulse.readers.text import read_bytes
 
 # The first bytes of a file, the module of `formats` that reads it, and what people call it.
@@ -40,6 +40,23 @@ _FORMATS = (
     (rb"R(?:IFF|IFX|F64)....WAVE", "wav", "WAV"),
     (rb"MS\x03|[\d \0]{6}[DRQMV][ \0].{12}.{0,20}[\0-\x08]", "miniseed", "miniSEED"),
     (rb"(?:\xef\xbb\xbf)?\s*? {4}-1 *\r?\n {2,4}\d{2,4}[bB ]?\s", "uff", "UFF"),
+    (rb"(?:\xef\xbb\xbf)?LabVIEW Measurement", "labview", "LabVIEW"),
+    (
+        rb'"TOB\d"|(?:\d{1,3},(?:19|20)\d\d,[0-3]?\d?\d,[0-2]?\d?[0-5]?\d,[-\d., ]+\r?\n){3}',
+        "campbell",
+        "Campbell",
+    ),
+    (rb".{304}(?:[\x06\x07]\0{3}|\0{3}[\x06\x07]).*?-12345", "seismic", "SAC"),
+    (rb"Origin Time {3}", "seismic", "KNET"),
+    (rb"WID2 ", "seismic", "GSE2"),
+    (rb"\x55\x3a\x01\0", "seismic", "SEG2"),
+    (
+        rb"SESAME ASCII|TIMESERIES \S+, \d+ samples"
+        rb"|(?i:(?:un)?corrected accelerogram.*(?:points of accel|pts/sec in))"
+        rb"|.{0,500}\n *(?:NPTS *= *\d+\W+DT *=|\d+ +[\d.]+ +NPTS, *DT)",
+        "strong_motion",
+        "strong-motion",
+    ),
 )
 _COMPRESSIONS: tuple[tuple[bytes, Callable[[IO[bytes]], Any]], ...] = (
     (b"\x1f\x8b", gzip.open),
@@ -87,14 +104,20 @@ def _parts(data: bytes, options: ReadingOptions, room: int, depth: int) -> list[
 
 def format_of(data: bytes) -> tuple[str, str]:
     """The module of ``formats`` for a file with these first bytes, and what people call such a file."""
-    known = ((module, kind) for pattern, module, kind in _FORMATS if re.match(pattern, data[:4096], re.S))
+    known = ((module, kind) for pattern, module, kind in _FORMATS if re.match(pattern, data[:8000], re.S))
     return next(known, ("delimited", "text"))
 
 
 def _read(module: str, kind: str, data: bytes, options: ReadingOptions) -> list[Part]:
     read = import_module(f"spanpulse.readers.formats.{module}").read
     with _reading(kind):
-        return read(data, options)
+        parts = read(data, options)
+    guessed("Format", kind, "")
+    return [_numbered(part) if isinstance(part, Sheet) else part for part in parts]
+
+
+def _numbered(sheet: Sheet) -> Sheet:
+    return replace(sheet, columns=[replace(c, number=number) for number, c in enumerate(sheet.columns, 1)])
 
 
 def _decompressed(stream: IO[bytes], room: int) -> bytes:

@@ -12,6 +12,7 @@ from spanpulse.readers.messages import note
 _MOST_GAP_PER_SAMPLE = 20
 _MOST_HOLES = 0.15
 _SMOOTHING_ROWS = 101
+_SAME_RATE = 5e-5  # as near as a crystal keeps it, or steps of whole microseconds
 
 
 class UnevenError(InputError):
@@ -58,6 +59,8 @@ def make_even(time_s: Floats, samples: Floats, nominal_hz: float | None = None) 
     bunched = _is_bunched(time_s)
     grid = _bunched_grid(time_s, nominal_hz) if bunched else _regular_grid(time_s)
     rate_hz, count = _rounded_rate(grid), int(grid.places[-1]) + 1
+    if nominal_hz and abs(rate_hz / nominal_hz - 1) < _SAME_RATE:
+        rate_hz = nominal_hz
     check_span(count, len(time_s), len(samples), float(np.diff(time_s).max()))
     start_s = 0.0 if abs(grid.start_s) < 1e-3 * grid.step_s else grid.start_s
     taken_at = None if bunched else _true_places(grid, samples)

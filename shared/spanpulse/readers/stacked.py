@@ -1,64 +1,133 @@
 """Sheets that stack several things: sensors in the rows, or blocks with a clock each in the columns."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from spanpulse.arrays import Floats, Integers
-from spanpulse.readers.limits import MAX_CHANNELS
-from spanpulse.readers.parts import Column, Sheet
-from spanpulse.readers.vocabulary import names_time, words
-
-_SENSOR = r"(sensor|channel|node|device|station|gauge)( (id|name|type|no|nr|abbr))?"
-_OTHER_KEY = (
-    r"id|name|field|variable|parameter|quantity|metric|series|location|point|tag|mode|axis|stn|measurement"
-    r"|type|label"
+from spanpulse.errors import InputError
+from spanpulse.guessing.headers import (
+    may_name_key,
+    names_time,
+    names_unit,
+    names_value,
+    tidy_unit,
+    words,
 )
-_VALUE_NAMES = {"value", "val", "reading", "wert", "measurement"}
+from spanpulse.readers.keys import Key, find_keys, groups_of
+from spanpulse.readers.limits import MAX_CHANNELS, check_limit
+from spanpulse.readers.messages import guessed, listed, note
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Column, Sheet
+
+_TAGS = re.compile(r"\w[^,=]*=[^,=]*(,[^,=]+=[^,=]*)*")
 
 
-def side_by_side(sheet: Sheet) -> list[Sheet]:
+def side_by_side(sheet: Sheet, options: ReadingOptions) -> list[Sheet]:
     """Split ``time 1, a, time 2, b``, where each channel or group has a time column of its own."""
     clocks = [index for index, column in enumerate(sheet.columns) if _names_clock(column.name)]
-    alike = len({tuple(words(sheet.columns[index].name)) for index in clocks}) == 1
+    if options.time_column is not None or len(clocks) < 2 or clocks[0]:
+        return [sheet]
     ends = [*clocks[1:], len(sheet.columns)]
-    if len(clocks) < 2 or clocks[0] or not alike or min(np.subtract(ends, clocks)) < 2:
+    alike = len({tuple(words(sheet.columns[index].name)) for index in clocks}) == 1
+    if not alike or min(np.subtract(ends, clocks)) < 2:
         return [sheet]
     return [replace(sheet, columns=sheet.columns[start:end]) for start, end in zip(clocks, ends, strict=True)]
 
 
-def by_sensor(time_s: Floats, sheet: Sheet) -> list[tuple[Floats, Sheet]]:
+def without_influx_bookkeeping(sheet: Sheet) -> Sheet:
+    """InfluxDB 2 numbers the series of an export, and repeats the query's name and range in each row."""
+    if not {"result", "table"} <= {column.name for column in sheet.columns}:
+        return sheet
+    columns = [
+        column for column in sheet.columns if column.name not in ("result", "table", "_start", "_stop")
+    ]
+    return replace(sheet, columns=columns)
+
+
+def keys_of(time_s: Floats, sheet: Sheet, options: ReadingOptions, *, any_numbers: bool) -> list[Key]:
+    if options.key_column is not None:
+        return [Key.of(sheet.column(name)) for name in options.key_column]
+    keys = find_keys(time_s, sheet.columns, any_numbers=any_numbers)
+    guessed("Key column", listed(key.column.name for key in keys) or "none", "--key-column")
+    return keys
+
+
+def by_sensor(time_s: Floats, sheet: Sheet, keys: Sequence[Key]) -> list[tuple[Floats, Sheet]]:
     """Split ``time, sensor, value`` into a sheet for each sensor, with the sensor in its columns' names."""
-    keys = [column for column in sheet.columns if _may_be_key(column, time_s)]
-    labels = [found for key in keys if (found := _labels(key))]
-    values = [column for column in sheet.columns if column not in keys and not column.is_text]
-    if not labels or not values:
-        return [(time_s, sheet)]
-    sensors, groups = np.unique(np.column_stack([codes for _, codes in labels]), axis=0, return_inverse=True)
-    take_turns = np.count_nonzero(np.diff(groups[np.argsort(time_s, kind="stable")])) >= len(sensors) + 1
-    if len(sensors) > min(MAX_CHANNELS, len(sheet) / 2) or not take_turns:
-        return [(time_s, sheet)]
+    check_limit(max((len(key.labels) for key in keys), default=0), MAX_CHANNELS, "sensors or more")
+    groups = groups_of(keys, len(sheet))
+    values, sensors = _measurements(sheet, keys, groups), _sensor_names(sheet, keys, groups)
+    unit = next((Key.of(c) for c in sheet.columns if c.is_text and names_unit(c.name)), None)
+    if not keys:
+        named = [_of_sensor(column, sensors[0], unit, slice(None)) for column in values]
+        return [(time_s, replace(sheet, columns=[*named, *(c for c in sheet.columns if c.is_text)]))]
     shared = [column for column in values if _is_shared(column, time_s)] if len(values) > 1 else []
     sheets = [(time_s, replace(sheet, columns=shared))] if 0 < len(shared) < len(values) else []
     values = [column for column in values if not (sheets and column in shared)]
-    for group, codes in enumerate(sensors):
-        sensor = " ".join(names[code] for (names, _), code in zip(labels, codes, strict=True))
-        rows = np.flatnonzero(groups == group)
-        columns = [_of_sensor(column.rows(rows), sensor) for column in values]
+    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+    for sensor, rows in zip(sensors, members, strict=True):
+        columns = [_of_sensor(column, sensor, unit, rows) for column in values]
         if columns := [column for column in columns if np.isfinite(column.values).any()]:
             sheets.append((time_s[rows], replace(sheet, columns=columns)))
-    return sheets or [(time_s, sheet)]
+    if not sheets:
+        raise InputError("It has no values besides its times and keys.")
+    return sheets
 
 
-def _may_be_key(column: Column, time_s: Floats) -> bool:
-    """A column plainly of sensors' names; or one such as ``location``, if rows share their times."""
-    name = " ".join(words(column.name))
-    if re.search(r"\d", column.name) or not re.fullmatch(f"{_SENSOR}|{_OTHER_KEY}", name):
-        return False
-    if re.fullmatch(_SENSOR, name) and (column.is_text or " " in name):
-        return True
-    return len(np.unique(time_s)) < 0.7 * len(time_s)
+def _measurements(sheet: Sheet, keys: Sequence[Key], groups: Integers) -> list[Column]:
+    """The columns of numbers, less those that only describe a sensor, as its number and its height do."""
+    taken = [key.column for key in keys]
+    numbers = [column for column in sheet.columns if not column.is_text and column not in taken]
+    suspects = [c for c in numbers if (keys and len(sheet) > 3 * groups.max()) or may_name_key(c.name)]
+    fixed = [column for column in suspects if _is_fixed(column.values, groups)]
+    if not 0 < len(fixed) < len(numbers):
+        return numbers
+    note(f"Left out {listed(column.name for column in fixed)}, which never change for a sensor.")
+    return [column for column in numbers if column not in fixed]
+
+
+def _is_fixed(values: np.ndarray, groups: Integers) -> bool:
+    one_each = np.empty(groups.max() + 1, values.dtype)
+    one_each[groups] = values
+    return bool((one_each[groups] == values).all())
+
+
+def _sensor_names(sheet: Sheet, keys: Sequence[Key], groups: Integers) -> list[str]:
+    """From the keys, and from other columns that say what each sensor is, as InfluxDB's field does."""
+    given = {key.column: key for key in keys}
+    names = {column.name for column in sheet.columns}
+    field = "name" if "tags" in names else "_field"
+    some_row = np.empty(groups.max() + 1, np.intp)
+    some_row[groups] = np.arange(len(groups))
+    parts = []
+    for column in sheet.columns:
+        is_field = column.name == field
+        if column in given or (column.is_text and (is_field or (keys and may_name_key(column.name)))):
+            key = given.get(column) or Key.of(column)
+            if (len(key.labels) > 1 or is_field or column in given) and _is_fixed(key.codes, groups):
+                parts.append(np.array(_without_common_tags(key.labels))[key.codes[some_row]])
+    return [" ".join(filter(None, labels)) for labels in zip(*parts, strict=True)] or [""]
+
+
+def _without_common_tags(labels: Sequence[str]) -> Sequence[str]:
+    """InfluxDB's ``pier=1,site=a`` and ``pier=2,site=a`` give ``pier 1`` and ``pier 2``."""
+    if not all(_TAGS.fullmatch(label) for label in labels if label):
+        return labels
+    tags = [label.split(",") for label in labels]
+    common = set(tags[0]).intersection(*tags)
+    return [" ".join(tag.replace("=", " ").strip() for tag in own if tag not in common) for own in tags]
+
+
+def _of_sensor(column: Column, sensor: str, unit: Key | None, rows: Integers | slice) -> Column:
+    is_value = names_value(column.name)
+    name = sensor if sensor and is_value else "_".join(filter(None, [sensor, column.name]))
+    labels = [unit.labels[code] for code in np.unique(unit.codes[rows])] if unit and is_value else []
+    if len(units := {tidy_unit(label) for label in labels} - {""}) > 1:
+        raise InputError(f"The channel {name!r} comes in the units {listed(sorted(units))}; use one.")
+    return Column(name, column.values[rows], column.unit or "".join(units))
 
 
 def _is_shared(column: Column, time_s: Floats) -> bool:
@@ -70,18 +139,3 @@ def _is_shared(column: Column, time_s: Floats) -> bool:
 
 def _names_clock(name: str) -> bool:
     return names_time(name) or (words(name) == ["t"] and name.islower())
-
-
-def _labels(key: Column) -> tuple[list[str], Integers] | None:
-    """The different values of a column that could name sensors, and each row's index into them."""
-    if not key.is_text and not (key.values % 1 == 0).all():
-        return None
-    names, codes = np.unique(key.values.to_pylist() if key.is_text else key.values, return_inverse=True)
-    if not 1 < len(names) <= MAX_CHANNELS:
-        return None
-    return [str(name) if key.is_text else f"{key.name}{name:.0f}" for name in names], codes
-
-
-def _of_sensor(column: Column, sensor: str) -> Column:
-    is_value = " ".join(words(column.name)) in _VALUE_NAMES
-    return replace(column, name=sensor if is_value else f"{sensor}_{column.name}")

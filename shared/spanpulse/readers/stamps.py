@@ -1,17 +1,20 @@
 """Dates and times written as text."""
 
 import re
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spanpulse.arrays import Floats, Mask
+from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
+from spanpulse.readers.messages import note
 from spanpulse.readers.numbers import cast_floats
-from spanpulse.readers.parts import as_numpy
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Column, as_numpy
 from spanpulse.times import DAY_S, HOUR_S
 
 _MONTHS = (
@@ -47,6 +50,7 @@ _RESPELLINGS = (
     (r"^[a-z]{3} ([a-z]{3}) +(\d+) ([\d:.]+)((?: [a-z]+)?) (\d{4})$", r"\1 \2 \5 \3\4"),
 )
 _FIRST_YEAR, _LAST_YEAR = 1000, 2999
+_DAY_FIRST, _MONTH_FIRST, _YEAR_FIRST = "day first", "month first", "year first"
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,11 @@ class Stamps:
     shown_s: Floats
     offset_s: Floats
     dated: bool
+    form: str = "ISO 8601"
+
+    @classmethod
+    def local(cls, shown_s: Floats, form: str) -> "Stamps":
+        return cls(shown_s, np.full(len(shown_s), np.nan), True, form)
 
 
 def stamp_kind(cell: str) -> str:
@@ -77,7 +86,40 @@ def stamp_kind(cell: str) -> str:
     return "date" if match["c"] or (month_only and len(match["a"]) == 4) else ""
 
 
-def parse_stamps(cells: pa.Array, day_first: bool | None) -> Stamps:
+def kind_of_column(column: Column) -> str:
+    """The kind of most of its cells."""
+    if not column.is_text:
+        return ""
+    cells = column.values
+    sample = [*cells[:30].to_pylist(), *cells[len(cells) // 2 :][:30].to_pylist(), *cells[-30:].to_pylist()]
+    kinds = [stamp_kind(cell) for cell in sample if cell]
+    return next((kind for kind in ("date", "clock") if kinds.count(kind) > len(kinds) / 2), "")
+
+
+def parse_pattern(columns: Sequence[Column], pattern: str) -> Stamps:
+    """Read cells, joined by spaces, as ``strptime`` does. Numbers get back their leading zeros."""
+    import pandas as pd
+
+    fields = pattern.split() if len(pattern.split()) == len(columns) else [""] * len(columns)
+    texts = []
+    for column, field in zip(columns, fields, strict=True):
+        width = 0 if column.is_text else len(time.strftime(field, time.gmtime(0)))
+        texts.append(
+            column.values.to_pylist() if column.is_text else [f"{n:0{width}.0f}" for n in column.values]
+        )
+    try:
+        moments = pd.to_datetime(
+            list(map(" ".join, zip(*texts, strict=True))), format=pattern, errors="coerce", utc=True
+        )
+    except (ValueError, re.error) as error:
+        raise InputError(f"--time-format {pattern!r} is no pattern: {error}.") from error
+    dated = "%y" in pattern.lower()
+    shown_s = (moments - pd.Timestamp(1970 if dated else 1900, 1, 1, tz="UTC")).total_seconds().to_numpy()
+    return Stamps(shown_s, np.full(len(shown_s), 0.0 if "%z" in pattern.lower() else np.nan), dated, pattern)
+
+
+def parse_stamps(cells: pa.Array, options: ReadingOptions, clock_s: Floats | None = None) -> Stamps:
+    """``clock_s``, the times of day from another column, helps to tell the order within the dates."""
     for kind, offset_s in ((pa.timestamp("us"), np.nan), (pa.timestamp("us", "UTC"), 0.0)):
         try:
             pc.cast(cells[:20], kind)
@@ -85,12 +127,14 @@ def parse_stamps(cells: pa.Array, day_first: bool | None) -> Stamps:
             return Stamps(microseconds / 1e6, np.full(len(cells), offset_s), dated=True)
         except pa.ArrowInvalid:
             continue
-    return _parse_any(cells, day_first)
+    return _parse_any(cells, options, clock_s)
 
 
 def parse_clocks(cells: pa.Array) -> Stamps:
     """Times of day, which some countries write with dots."""
-    return _parse_any(pc.replace_substring_regex(cells, r"^(\d\d?)\.(\d\d)\.(\d\d)", r"\1:\2:\3"), None)
+    return _parse_any(
+        pc.replace_substring_regex(cells, r"^(\d\d?)\.(\d\d)\.(\d\d)", r"\1:\2:\3"), ReadingOptions()
+    )
 
 
 def civil_seconds(year: Floats, month: Floats, day: Floats) -> Floats:
@@ -145,18 +189,20 @@ def _number_or_month(text: str) -> float:
     return next((number for number, form in enumerate(_MONTHS, 1) if re.match(form, text)), np.nan)
 
 
-def _parse_any(cells: pa.Array, day_first: bool | None) -> Stamps:
+def _parse_any(cells: pa.Array, options: ReadingOptions, other_clock_s: Floats | None = None) -> Stamps:
     fields = _Fields(cells)
     dated = bool(fields.length("a").any())
-    shown_s = _seconds_of_day(fields, dated)
+    shown_s, form = _seconds_of_day(fields, dated), "time of day"
     if dated:
-        shown_s = _dates(fields, cells, day_first) + np.where(fields.length("hour") > 0, shown_s, 0)
+        clock_s = np.where(fields.length("hour") > 0, shown_s, 0)
+        dates_s, form = _dates(fields, cells, clock_s if other_clock_s is None else other_clock_s, options)
+        shown_s = dates_s + clock_s
     if unknown := [zone for zone in fields.values("zone") if zone and np.isnan(zone_offset(zone))]:
         raise InputError(
             f"The zone {unknown[0].upper()!r} is unknown or stands for several; "
             "remove it and give --timezone, or write an offset such as +01:00."
         )
-    return Stamps(shown_s, fields.convert("zone", zone_offset), dated)
+    return Stamps(shown_s, fields.convert("zone", zone_offset), dated, form)
 
 
 def _seconds_of_day(fields: _Fields, dated: bool) -> Floats:
@@ -173,49 +219,73 @@ def _seconds_of_day(fields: _Fields, dated: bool) -> Floats:
     return np.where(valid, hour * HOUR_S + minute * 60 + np.nan_to_num(second) + fraction, np.nan)
 
 
-def _dates(fields: _Fields, cells: pa.Array, day_first: bool | None) -> Floats:
+def _dates(fields: _Fields, cells: pa.Array, clock_s: Floats, options: ReadingOptions) -> tuple[Floats, str]:
     a, b, c = (fields.number(name) for name in "abc")
-    year_leads = (a > 31) | ((fields.length("a") == 4) & (fields.convert("a", str.isdigit) > 0))
-    year = np.where(fields.length("c") == 2, _with_century(c), c)
-    iso = civil_seconds(
-        np.where(fields.length("a") == 2, _with_century(a), a), b, np.where(fields.length("c") > 0, c, 1)
-    )
-    by_day, by_month = civil_seconds(year, b, a), civil_seconds(year, a, b)
+    short_a, short_c = fields.length("a") == 2, fields.length("c") == 2
     named_a, named_b = (fields.convert(name, str.isalpha) > 0 for name in "ab")
-    settled = np.select([year_leads, named_a, named_b], [iso, by_month, by_day], np.nan)
-    unsettled = ~(year_leads | named_a | named_b) & ~np.isnan(np.fmin(by_day, by_month))
-    if not unsettled.any():
-        return settled
-    if day_first is None and (fields.length("c")[unsettled] == 2).all():
-        spans = [np.nan_to_num(np.ptp(dates[unsettled]), nan=np.inf) for dates in (iso, by_day, by_month)]
-        if spans[0] < min(spans[1:]):  # 24-03-05 to 24-03-09 is five days, not five years.
-            return np.where(unsettled, iso, settled)
-    dotted = fields.convert("mark", lambda mark: mark.strip() == ".") > 0
-    evidence = unsettled & np.isnan(by_month), unsettled & np.isnan(by_day), unsettled & (a != b) & ~dotted
-    dates = np.where(unsettled, by_day if _is_day_first(cells, *evidence, day_first) else by_month, settled)
-    if (evidence[0] | evidence[1])[unsettled].all() and (c[year_leads] <= 12).all():
+    year_leads = (a > 31) | ((fields.length("a") == 4) & ~named_a) | (options.year_first & short_a & short_c)
+    year, day = np.where(short_c, _with_century(c), c), np.where(fields.length("c") > 0, c, 1)
+    by_year = civil_seconds(np.where(short_a, _with_century(a), a), b, day)
+    by_day, by_month = civil_seconds(year, b, a), civil_seconds(year, a, b)
+    settled = np.select([year_leads, named_a, named_b], [by_year, by_month, by_day], np.nan)
+    open_rows = ~(year_leads | named_a | named_b) & ~np.isnan(np.fmin(by_day, by_month))
+    if not open_rows.any():
+        return settled, _YEAR_FIRST if year_leads.any() else "month by name"
+    readings = {_DAY_FIRST: by_day, _MONTH_FIRST: by_month}
+    if (short_a & short_c)[open_rows].all() and options.day_first is None:
+        readings[_YEAR_FIRST] = by_year
+    possible = {
+        order: days[open_rows] for order, days in readings.items() if not np.isnan(days[open_rows]).any()
+    }
+    if not possible:
+        one, other = (
+            cells[int((open_rows & np.isnan(days)).argmax())].as_py() for days in (by_month, by_day)
+        )
+        raise InputError(f"The date {one!r} has its day first, and {other!r} its month.")
+    dotted = fields.values("mark") <= {".", ". ", ""}
+    order = _order(possible, clock_s[open_rows], dotted, options, cells[int(open_rows.argmax())].as_py())
+    dates = np.where(open_rows, readings[order], settled)
+    if np.isnan(by_day + by_month)[open_rows].all() and year_leads.any() and (c[year_leads] <= 12).all():
         # A spreadsheet set to the other order makes swapped dates of days 1 to 12, and leaves the rest text.
         swapped = np.where(year_leads, civil_seconds(a, c, b), dates)
-        return min(dates, swapped, key=lambda days: np.nansum(np.abs(np.diff(days))))
-    return dates
+        if _travel(swapped) < _travel(dates):
+            note(
+                f"A spreadsheet has swapped day and month in {year_leads.sum()} rows; they are swapped back."
+            )
+            return swapped, order
+    return dates, order
 
 
-def _is_day_first(cells: pa.Array, by_day: Mask, by_month: Mask, doubtful: Mask, hint: bool | None) -> bool:
-    """The dates that can be read in only one order decide; then the user does."""
+def _order(
+    possible: dict[str, Floats], clock_s: Floats, dotted: bool, options: ReadingOptions, example: str
+) -> str:
+    """Of the orders in which all dates exist: the user's, else the one in which the rows follow on."""
+    stated = {True: _DAY_FIRST, False: _MONTH_FIRST, None: ""}[options.day_first]
+    if stated in possible or len(possible) == 1:
+        return stated if stated in possible else next(iter(possible))
+    orders = [order for order, days in possible.items() if _is_unbroken(days + clock_s)] or list(possible)
+    if _YEAR_FIRST in orders and (others := [order for order in orders if order != _YEAR_FIRST]):
+        # 24-03-05 to 24-03-09 is five days, not five years.
+        own, least = _travel(possible[_YEAR_FIRST]), min(_travel(possible[order]) for order in others)
+        orders = [_YEAR_FIRST] if 1.5 * own < least else others if 1.5 * least < own else orders
+    if all(np.array_equal(possible[order], possible[orders[0]]) for order in orders):
+        return orders[0]
+    if dotted and _DAY_FIRST in orders:
+        return _DAY_FIRST
+    choices = " or ".join(f"--{order.replace(' ', '-')}" for order in orders)
+    raise InputError(f"The date {example!r} can be read in more than one way; give {choices}.")
 
-    def example(rows: Mask) -> str:
-        return repr(cells[int(rows.argmax())].as_py())
 
-    if by_day.any() and by_month.any():
-        raise InputError(f"The date {example(by_day)} has its day first, and {example(by_month)} its month.")
-    if by_day.any() or by_month.any():
-        return bool(by_day.any())
-    if hint is None and doubtful.any():
-        raise InputError(
-            f"The date {example(doubtful)} could have its day or its month first; "
-            "give --day-first or --month-first."
-        )
-    return hint is not False
+def _is_unbroken(time_s: Floats) -> bool:
+    """Whether a logger that writes several times a day goes on through midnight at its usual step."""
+    time_s = np.unique(time_s[np.isfinite(time_s)])
+    steps, overnight = np.diff(time_s), np.diff(time_s // DAY_S) > 0
+    return bool(overnight.any() and np.median(steps[overnight]) <= 2 * np.median(steps) <= DAY_S / 2)
+
+
+def _travel(days_s: Floats) -> float:
+    """How far the dates move from row to row, in all."""
+    return float(np.nansum(np.abs(np.diff(days_s))))
 
 
 def _with_century(year: Floats) -> Floats:

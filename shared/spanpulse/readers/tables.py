@@ -1,27 +1,20 @@
 """Reading a table: a time column, and a column for each channel."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from spanpulse.arrays import Floats, Texts
-from spanpulse.columns import FAULT, STATE, is_frequency
+from spanpulse.channels import Role
+from spanpulse.columns import FAULT, STATE
 from spanpulse.errors import InputError
-from spanpulse.readers.limits import MAX_VALUES, check_limit
-from spanpulse.readers.messages import listed, naming, note
-from spanpulse.readers.numbers import without_sentinels
-from spanpulse.readers.numeric_times import counts_rows
-from spanpulse.readers.options import ReadingOptions
-from spanpulse.readers.parts import Column, Part, Series, Sheet, as_numpy, distinct
-from spanpulse.readers.source import Paths, as_files, read_parts
-from spanpulse.readers.stacked import by_sensor, side_by_side
-from spanpulse.readers.timeline import LAST_TIME_S, Timeline, split_time
-from spanpulse.readers.vocabulary import (
+from spanpulse.guessing import guess_channel
+from spanpulse.guessing.headers import (
     find_name,
     is_verdict,
     may_name_counter,
@@ -29,11 +22,24 @@ from spanpulse.readers.vocabulary import (
     names_time,
     tidy,
 )
+from spanpulse.readers.marks import without_guessed_marks, without_marks, without_sentinels
+from spanpulse.readers.merging import Block, in_shared_rows, merged, named_apart
+from spanpulse.readers.messages import first_and_more, listed, naming, note
+from spanpulse.readers.numeric_times import counts_rows
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Column, Part, Series, Sheet, as_numpy, distinct
+from spanpulse.readers.source import Paths, as_files, read_parts
+from spanpulse.readers.stacked import by_sensor, keys_of, side_by_side, without_influx_bookkeeping
+from spanpulse.readers.timeline import LAST_TIME_S, Timeline, split_time, unreadable_time
+from spanpulse.readers.zones import start_of
 from spanpulse.sidecar import read_sidecar
 from spanpulse.table import Table
-from spanpulse.times import DAY_S, readable
+from spanpulse.times import DAY_S, HOUR_S
 
-_MOST_CONFLICTS = 0.2
+if TYPE_CHECKING:
+    from spanpulse.settings.channels import ChannelSettings
+
+_LONGEST_BRIDGED_S = 6 * HOUR_S
 
 
 class _NoTimeError(InputError):
@@ -46,12 +52,17 @@ def read_table(path: Paths, options: ReadingOptions | None = None, **changes: An
     Any field of ``ReadingOptions``, such as ``timezone``, may be given as a keyword.
     """
     options = ReadingOptions.of(options, changes)
-    tables = []
-    for file in as_files(path):
+    files = as_files(path)
+    blocks, names = [], []
+    for file in files:
         with naming(file):
-            table = table_of(read_parts(file, options), options)
-        tables.append((file.stem, table.described(read_sidecar(file))))
-    return _merged(_named_apart(tables)) if len(tables) > 1 else tables[0][1]
+            own = blocks_of(read_parts(file, options), options)
+        owner = file.with_suffix("").as_posix() if len(files) > 1 else ""
+        blocks += [replace(block, source=f"{owner} {block.source}".strip()) for block in own]
+        names.append({name for block in own for name in block.numbers})
+    with naming(first_and_more(files)):
+        table = table_of(blocks, options, [stated for file in files for stated in read_sidecar(file)])
+    return _with_drivers_filled(table, set.intersection(*names)) if len(files) > 1 else table
 
 
 def read_columns(path: str | PathLike[str], *, decimal: str | None = None) -> dict[str, Floats | Texts]:
@@ -75,42 +86,85 @@ def respell(table: Table, names: Iterable[str]) -> Table:
     free = [name for name in table.numbers if name not in names]
     new = {old: name for name in names if name not in table.numbers and (old := find_name(name, free))}
     new |= {old + FAULT: name + FAULT for old, name in new.items()}
-    return Table(
-        table.time_s, _renamed(table.numbers, new), _renamed(table.texts, new), _renamed(table.units, new)
-    )
+    numbers = {new.get(name, name): values for name, values in table.numbers.items()}
+    texts = {new.get(name, name): values for name, values in table.texts.items()}
+    channels = [replace(channel, name=new.get(name, name)) for name, channel in table.channels.items()]
+    return Table(table.time_s, numbers, texts, channels={channel.name: channel for channel in channels})
 
 
-def table_of(parts: Sequence[Part], options: ReadingOptions) -> Table:
-    """One table from the parts that have times, be they a sheet for each year or one for each sensor."""
-    tables: list[tuple[str, Table]] = []
+def blocks_of(parts: Sequence[Part], options: ReadingOptions) -> list[Block]:
+    """The rows of the parts that have times, be they a sheet for each year or one for each sensor."""
+    blocks: list[Block] = []
     untimed: list[InputError] = []
     for part in parts:
         try:
             with naming(part.source if len(parts) > 1 else ""):
-                tables.append((part.source, _merged(_tables_in(part, options))))
+                blocks += _blocks_in(part, options)
         except _NoTimeError as error:
             untimed.append(error)
-    if not tables:
+    if not blocks:
         raise untimed[0]
-    if len(tables) > 1 and untimed:
+    if untimed:
         note(f"Left out what has no times. {untimed[0]}")
-    return _merged(_named_apart(tables)) if len(tables) > 1 else tables[0][1]
+    return blocks
 
 
-def _tables_in(part: Part, options: ReadingOptions) -> list[Table]:
+def table_of(
+    blocks: Sequence[Block], options: ReadingOptions, stated: Sequence["ChannelSettings"] = ()
+) -> Table:
+    """The options overrule what is ``stated`` beside the files."""
+    whole = merged(in_shared_rows(named_apart(blocks), options.same_row_s))
+    table = Table(whole.time_s, whole.numbers, whole.texts, whole.units)
+    stated = [*stated, *options.channel_settings(list(table.numbers))]
+    return table.described(stated) if stated else table
+
+
+def values_at(wanted_s: Floats, time_s: Floats, values: Floats) -> Floats:
+    """A daily value holds for its day; others are interpolated, but not across a gap or past the ends."""
+    time_s, values = time_s[np.isfinite(values)], values[np.isfinite(values)]
+    if not len(values):
+        return np.full(len(wanted_s), np.nan)
+    step_s = float(np.median(np.diff(time_s))) if len(time_s) > 1 else 0.0
+    before = (np.searchsorted(time_s, wanted_s, "right") - 1).clip(0)
+    after = np.searchsorted(time_s, wanted_s).clip(max=len(time_s) - 1)
+    if step_s == DAY_S:
+        since_s = wanted_s - time_s[before]
+        held = (since_s >= 0) & (since_s < DAY_S + HOUR_S * (after > before))
+        return np.where(held, values[before], np.nan)
+    bridged = time_s[after] - time_s[before] <= max(_LONGEST_BRIDGED_S, 1.5 * step_s)
+    return np.where(bridged, np.interp(wanted_s, time_s, values, np.nan, np.nan), np.nan)
+
+
+def _with_drivers_filled(table: Table, in_every_file: set[str]) -> Table:
+    """One logger's drivers at another's times. Rows after the last reading of a target are left out."""
+    drivers = [name for name in table.named(Role.DRIVER) if name not in in_every_file]
+    judged = np.flatnonzero(np.isfinite(table.matrix(table.named(Role.TARGET))).any(axis=1))
+    if not (drivers and len(judged)):
+        return table
+    filled = {name: values_at(table.time_s, table.time_s, table.numbers[name]) for name in drivers}
+    if absent := [name for name in drivers if np.isnan(filled[name][judged]).all()]:
+        note(f"{listed(absent)} share no time with the other tables.")
+    return table.with_numbers(filled).rows(slice(judged[-1] + 1))
+
+
+def _blocks_in(part: Part, options: ReadingOptions) -> list[Block]:
     if isinstance(part, Series):
-        time_s = part.start_s + np.arange(part.size) / part.rate_hz
-        return [_table(time_s, [Column(part.name, part.values, part.unit)])]
-    tables = []
-    for block in side_by_side(part):
-        timeline, sheet = split_time(block, options)
-        time_s = _seconds(timeline or _row_count(block))
-        if all(column.is_text for column in sheet.columns) and not any(
-            is_verdict(c.name) for c in sheet.columns
-        ):
+        column = Column(part.name, without_marks(part.values, options.missing), part.unit)
+        sheet = without_guessed_marks(Sheet([column], source=part.source), options.missing)
+        return [_block(part.start_s + np.arange(part.size) / part.rate_hz, sheet, options)]
+    blocks = []
+    for side in side_by_side(part, options):
+        timeline, sheet = split_time(side, options)
+        time_s = _seconds(timeline or _row_count(side), sheet, options)
+        if all(column.is_text and not is_verdict(column.name) for column in sheet.columns):
             raise _NoTimeError("It has no column of numbers besides the time.")
-        tables += [_table(times, group.columns) for times, group in by_sensor(time_s, sheet)]
-    return tables
+        sheet = without_influx_bookkeeping(sheet)
+        keys = keys_of(time_s, sheet, options, any_numbers=True)
+        for times, own in by_sensor(time_s, sheet, keys):
+            blocks.append(
+                _block(times, without_guessed_marks(own, options.missing) if keys else own, options)
+            )
+    return blocks
 
 
 def _row_count(sheet: Sheet) -> Timeline:
@@ -119,40 +173,41 @@ def _row_count(sheet: Sheet) -> Timeline:
         return Timeline(first.values, [first], dated=False, unit_known=False)
     for column in sheet.columns:
         if column.is_text and names_time(column.name):
-            raise InputError(
-                f"Column {column.name!r} holds {listed(column.values[:2].to_pylist())}, which are no times; "
-                "write them as 2024-03-01T12:00:00Z."
-            )
+            raise unreadable_time(column)
     names = listed(distinct([column.name for column in sheet.columns]))
     raise _NoTimeError(
-        f"It has no time column; its columns are {names}. Add one named 'time', with dates such as "
-        "2024-03-01T12:00:00Z or, if you know only the step, one such as 'time [min]' with 0, 10, 20."
+        f"It has no time column; its columns are {names}. Give --time-column, or add one with dates "
+        "such as 2024-03-01T12:00:00Z or, if you know only the step, one such as 'time [min]' with 0, 10, 20."
     )
 
 
-def _seconds(timeline: Timeline) -> Floats:
+def _seconds(timeline: Timeline, sheet: Sheet, options: ReadingOptions) -> Floats:
     if timeline.dated:
         return timeline.time_s
     name, time_s = timeline.columns[0].name, timeline.time_s
-    if not (may_name_time(name) or may_name_counter(name)):
-        raise _NoTimeError(f"It has no time column. If {name!r} is one, call it 'time'.")
+    if not (options.time_column or options.time_format or may_name_time(name) or may_name_counter(name)):
+        raise _NoTimeError(f"It has no time column. If {name!r} is one, give --time-column.")
+    if timeline.unit_known and (start_s := start_of(sheet.preamble, options)) is not None:
+        return start_s + time_s - time_s.min()
     in_days = not timeline.unit_known and counts_rows(np.unique(time_s))
     if not np.abs(time_s).max() * (DAY_S if in_days else 1) < LAST_TIME_S:
-        raise InputError(f"Column {name!r} is not a date; name its unit in the header, as in 'time [ms]'.")
+        raise InputError(f"Column {name!r} is not a date; give its unit, as in --time-format ms.")
     unit = "days " if in_days else "" if timeline.unit_known else "seconds "
-    advice = "" if timeline.unit_known else " For another unit, name it in the header, as in 'time [h]'."
+    advice = "" if timeline.unit_known else " For another unit, give one such as --time-format h."
     note(f"Column {name!r} has no dates, so it is taken to count {unit}from 1970-01-01.{advice}")
     return time_s * DAY_S if in_days else time_s
 
 
-def _table(time_s: Floats, columns: Sequence[Column]) -> Table:
+def _block(time_s: Floats, sheet: Sheet, options: ReadingOptions) -> Block:
     order = np.argsort(time_s, kind="stable")
-    named = dict(zip(distinct([_our_spelling(column.name) for column in columns]), columns, strict=True))
-    return Table(
+    named = dict(zip(distinct([_our_spelling(c.name) for c in sheet.columns]), sheet.columns, strict=True))
+    numbers = {name: column for name, column in named.items() if not column.is_text}
+    return Block(
         time_s[order],
-        {name: _measured(column)[order] for name, column in named.items() if not column.is_text},
+        {name: (_measured(c) if options.missing is None else c.values)[order] for name, c in numbers.items()},
         {name: _values(column)[order] for name, column in named.items() if column.is_text},
-        {name: column.unit for name, column in named.items() if column.unit},
+        {name: column.unit for name, column in numbers.items() if column.unit},
+        sheet.source,
     )
 
 
@@ -160,12 +215,12 @@ def _measured(column: Column) -> Floats:
     """Programs write 0 or -1 for a mode that they did not find. A change of frequency may truly be 0."""
     values = column.values
     marked, rest = values <= 0, values[values > 0]
-    named = is_frequency(column.name, column.unit) and column.unit.lower() in ("", "hz")
+    named = guess_channel(column.name, column.unit).is_frequency and column.unit.lower() in ("", "hz")
     if not (named and len(np.unique(values[marked])) == 1 and len(np.unique(rest)) > 2):
         return values
     if np.percentile(rest, 5) < np.percentile(rest, 95) / 2:
         return values
-    note(f"In column {column.name!r}, {values[marked][0]:g} is no frequency and counts as missing.")
+    note(f"In {column.name!r}, {values[marked][0]:g} is no frequency and counts as missing; see --missing.")
     return np.where(marked, np.nan, values)
 
 
@@ -180,71 +235,3 @@ def _values(column: Column) -> np.ndarray:
     texts = [re.sub(r"^'(?='*[-=+@\t\r])", "", text) for text in encoded.dictionary.to_pylist()]
     texts = [tidy(text).lower() if is_verdict(column.name) else text for text in texts]
     return np.array(texts, object)[as_numpy(encoded.indices)]
-
-
-def _named_apart(tables: Sequence[tuple[str, Table]]) -> list[Table]:
-    """A column that two sheets give for the same period takes its sheet's name."""
-    clashing = {
-        name
-        for index, (source, table) in enumerate(tables)
-        for other_source, other in tables[:index]
-        if source != other_source and _overlap(table, other)
-        for name in table.numbers.keys() & other.numbers.keys()
-    }
-    apart = []
-    for source, table in tables:
-        new = {name: f"{source}_{name}" for name in clashing}
-        apart.append(replace(table, numbers=_renamed(table.numbers, new), units=_renamed(table.units, new)))
-    return apart
-
-
-def _renamed(mapping: Mapping[str, Any], new: Mapping[str, str]) -> dict[str, Any]:
-    return {new.get(name, name): value for name, value in mapping.items()}
-
-
-def _overlap(one: Table, other: Table) -> bool:
-    inside = (one.time_s >= other.time_s[0]) & (one.time_s <= other.time_s[-1])
-    return inside.sum() > min(len(one), len(other)) / 2
-
-
-def _merged(tables: Sequence[Table]) -> Table:
-    """One row for each time, unless rows of one time disagree: then all of those stay."""
-    time_s = np.concatenate([table.time_s for table in tables])
-    if len(tables) == 1 and (np.diff(time_s) > 0).all():
-        return tables[0]
-    times, first, slots = np.unique(time_s, return_index=True, return_inverse=True)
-    names = dict.fromkeys(name for table in tables for name in table.numbers)
-    check_limit(len(times) * len(names), MAX_VALUES, "values, gaps included")
-    numbers, conflicts = {}, np.zeros(len(times), bool)
-    for name in names:
-        values = np.concatenate([table.column_or_nan(name) for table in tables])
-        low, high = np.full((2, len(times)), np.nan)
-        np.fmin.at(low, slots, values)
-        np.fmax.at(high, slots, values)
-        numbers[name] = low
-        conflicts |= high > low
-    texts = {}
-    for name in dict.fromkeys(name for table in tables for name in table.texts):
-        words = np.concatenate([table.text(name) for table in tables])
-        texts[name] = words[first]
-        texts[name][slots[words != ""]] = words[words != ""]
-    units = {name: unit for table in tables for name, unit in table.units.items()}
-    merged = Table(times, numbers, texts, units)
-    return _with_conflicts(merged, conflicts, tables) if conflicts.any() else merged
-
-
-def _with_conflicts(merged: Table, conflicts: np.ndarray, tables: Sequence[Table]) -> Table:
-    times = merged.time_s[conflicts]
-    message = f"At {len(times)} of {len(merged)} times, the first being {readable(times[0])}, rows disagree"
-    disputed = [table.rows(np.isin(table.time_s, times)) for table in tables]
-    if sum(map(len, disputed)) > max(6, _MOST_CONFLICTS * sum(map(len, tables))):
-        raise InputError(f"{message}. Give each row its full time, and each sensor a column of its own.")
-    note(f"{message}; all are kept. If the clock went back an hour then, give --timezone.")
-    parts = [merged.rows(~conflicts), *disputed]
-    time_s = np.concatenate([part.time_s for part in parts])
-    numbers = {name: np.concatenate([part.column_or_nan(name) for part in parts]) for name in merged.numbers}
-    rows = np.nan_to_num(np.column_stack([time_s, *numbers.values()]), nan=np.inf)
-    kept = np.sort(np.unique(rows, axis=0, return_index=True)[1])
-    kept = kept[np.argsort(time_s[kept], kind="stable")]
-    texts = {name: np.concatenate([part.text(name) for part in parts])[kept] for name in merged.texts}
-    return Table(time_s[kept], {name: values[kept] for name, values in numbers.items()}, texts, merged.units)

@@ -1,14 +1,15 @@
 """Files as bytes and as text."""
 
+import math
 from pathlib import Path
 
-from bs4 import UnicodeDammit
+from charset_normalizer import from_bytes
 
 from spanpulse.errors import InputError
 from spanpulse.readers.limits import MAX_BYTES, check_limit
-from spanpulse.readers.messages import naming
+from spanpulse.readers.messages import guessed, naming
 
-_ENCODINGS = ["utf-8", "cp1252", "latin-1"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 
 
 def read_text(path: Path | str) -> str:
@@ -27,6 +28,16 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"It cannot be read: {error.strerror}.") from error
 
 
-def decode(data: bytes) -> str:
-    text = (UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or "") if data else ""
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """In ``encoding``, or else in the first of the usual ones that fits."""
+    # The library would also rank encodings by how much like prose they read, which numbers never do.
+    encodings = [encoding] if encoding else _ENCODINGS
+    match = from_bytes(
+        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=encodings, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise InputError(f"It is not in the encoding {encoding!r}, or there is no such encoding.")
+    if not encoding:
+        guessed("Encoding", match.encoding.replace("_", "-"), "--encoding")
+    text = str(match)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -7,24 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spanpulse.arrays import Floats, Mask
-from spanpulse.columns import is_frequency
 from spanpulse.errors import InputError
-from spanpulse.readers.messages import listed, note
-from spanpulse.readers.numbers import cleaned
-from spanpulse.readers.numeric_times import (
-    calendar_seconds,
-    clock_numbers,
-    counts_rows,
-    date_numbers,
-    from_digits,
-    is_calendar_field,
-    rises,
-    unix_seconds,
-)
-from spanpulse.readers.options import ReadingOptions
-from spanpulse.readers.parts import Column, Sheet
-from spanpulse.readers.stamps import Stamps, parse_clocks, parse_stamps, stamp_kind
-from spanpulse.readers.vocabulary import (
+from spanpulse.guessing import guess_channel
+from spanpulse.guessing.headers import (
+    SECONDS_IN,
     is_unit,
     may_name_counter,
     may_name_time,
@@ -32,6 +18,24 @@ from spanpulse.readers.vocabulary import (
     seconds_in,
     words,
 )
+from spanpulse.readers.marks import without_guessed_marks, without_marks
+from spanpulse.readers.messages import guessed, listed, note
+from spanpulse.readers.numeric_times import (
+    DAY_COUNTS,
+    LABVIEW_1970_S,
+    calendar_seconds,
+    clock_numbers,
+    counts_rows,
+    date_numbers,
+    from_days,
+    is_calendar_field,
+    rises,
+    unix_seconds,
+    unwrapped,
+)
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Column, Sheet
+from spanpulse.readers.stamps import Stamps, kind_of_column, parse_clocks, parse_pattern, parse_stamps
 from spanpulse.readers.zones import to_utc, zone_in_cell, zone_of
 from spanpulse.times import DAY_S, HOUR_S, parse_time
 
@@ -54,6 +58,7 @@ class Timeline:
     columns: Sequence[Column]
     dated: bool = True
     unit_known: bool = True
+    form: str = ""
 
 
 def split_time(
@@ -63,30 +68,91 @@ def split_time(
 
     Bare numbers are not taken for dates if they would then be more than ``longest_step_s`` apart.
     """
-    sheet = replace(sheet, columns=list(map(cleaned, sheet.columns)))
-    candidates = _time_candidates(sheet)
-    if not candidates and longest_step_s == np.inf and not any(map(_kind_of, sheet.columns)):
-        candidates = list(filter(_holds_dates, sheet.columns))[:1]
-    calendar = _calendar_dates(sheet, candidates, longest_step_s)
-    stamped = _from_text(sheet, calendar, options)
-    counts = (
-        _counted(column, longest_step_s)
-        for column in candidates
-        if not stamped or column not in stamped.columns
-    )
-    counted = max(counts, key=lambda timeline: (timeline.dated, timeline.unit_known), default=None)
-    timeline = _finer(stamped, counted) if stamped and counted else stamped or counted
+    sheet = without_guessed_marks(sheet, options.missing)
+    timeline = _find_time(sheet, options, longest_step_s)
     used = timeline.columns if timeline else ()
-    rest = [column for column in sheet.columns if column not in used and not _keeps_count(column, sheet)]
+    rest = [column for column in sheet.columns if column not in used]
+    counters = [c for c in rest if _keeps_count(c, sheet) or (timeline and is_calendar_field(c))]
+    if counters:
+        guessed("Counters, which are no channels", listed(map(_title, counters)), "")
+    rest = [c for c in rest if c not in counters]
+    rest = [c if c.is_text else replace(c, values=without_marks(c.values, options.missing)) for c in rest]
     if not timeline:
         return None, replace(sheet, columns=rest)
-    rest = [column for column in rest if not is_calendar_field(column)]
     timed = np.abs(timeline.time_s) < (LAST_TIME_S if timeline.unit_known else np.inf)
     sheet = replace(sheet, columns=rest)
     if timed.all():
         return timeline, sheet
     _account_for(np.flatnonzero(~timed), sheet, timeline)
     return replace(timeline, time_s=timeline.time_s[timed]), sheet.rows(np.flatnonzero(timed))
+
+
+def _find_time(sheet: Sheet, options: ReadingOptions, longest_step_s: float) -> Timeline | None:
+    if options.time_column is None:
+        candidates = _time_candidates(sheet, longest_step_s)
+    else:
+        sheet = replace(sheet, columns=[sheet.column(name) for name in options.time_column])
+        candidates = [column for column in sheet.columns if not column.is_text]
+    if options.time_format and sheet.columns:
+        timeline: Timeline | None = _in_format(sheet, candidates, options, options.time_format)
+    else:
+        stamped = _from_text(sheet, _calendar_dates(sheet, candidates, longest_step_s), options)
+        counts = (_counted(c, longest_step_s) for c in candidates if not stamped or c not in stamped.columns)
+        counted = max(counts, key=lambda timeline: (timeline.dated, timeline.unit_known), default=None)
+        timeline = _finer(stamped, counted) if stamped and counted else stamped or counted
+    used = timeline.columns if timeline else ()
+    if options.time_column is None:
+        guessed("Time column", listed(map(_title, used)) or "none", "--time-column")
+    elif unread := [column for column in sheet.columns if column not in used]:
+        raise unreadable_time(unread[0])
+    if timeline and timeline.form and not options.time_format:
+        guessed("Time format", timeline.form, "--time-format")
+    return timeline
+
+
+def unreadable_time(column: Column) -> InputError:
+    return InputError(
+        f"Column {_title(column)!r} holds {listed(map(str, column.values[:2]))}, which are no times that "
+        "Spanpulse knows. Give their pattern with --time-format. Replace local words for AM and PM by those."
+    )
+
+
+def _title(column: Column) -> str:
+    return column.name or str(column.number)
+
+
+def _in_format(sheet: Sheet, candidates: Sequence[Column], options: ReadingOptions, form: str) -> Timeline:
+    """The time as the user describes it. A pattern may span a column of dates and one of times."""
+    if "%" in form:
+        texts = [c for c in sheet.columns if c.is_text and (names_time(c.name) or kind_of_column(c))]
+        columns = list(
+            sheet.columns if options.time_column else texts + list(candidates) or sheet.columns[:2]
+        )
+        choices = [columns] if options.time_column else [columns[:1], columns[1:2], columns[:2]]
+        readings = [(parse_pattern(chosen, form), chosen) for chosen in choices if chosen]
+        stamps, columns = min(readings, key=lambda reading: np.isnan(reading[0].shown_s).sum())
+        if not stamps.dated:
+            return Timeline(_past_midnight(stamps.shown_s), columns, dated=False)
+    else:
+        columns = list(candidates[:1] or sheet.columns[:1])
+        if columns[0].is_text:
+            raise InputError(f"--time-format {form} is for numbers, and {_title(columns[0])!r} holds text.")
+        values = columns[0].values
+        if form in ("unix", "labview"):
+            time_s = unix_seconds(values, None) if form == "unix" else values - LABVIEW_1970_S
+            return Timeline(values if time_s is None else time_s, columns)
+        if form in SECONDS_IN:
+            return replace(_counted(replace(columns[0], unit=form), np.inf), columns=columns)
+        if form not in DAY_COUNTS:
+            raise InputError(
+                f"--time-format takes a pattern such as '%d.%m.%Y %H:%M', a unit such as ms, or one of "
+                f"unix, labview, {', '.join(DAY_COUNTS)}; not {form!r}."
+            )
+        stamps = from_days(values, form)
+    clocks = [
+        column for column in sheet.columns if column not in columns and kind_of_column(column) == "clock"
+    ]
+    return _with_time_of_day(stamps, columns, clocks, sheet, options)
 
 
 def _account_for(untimed: np.ndarray, sheet: Sheet, timeline: Timeline) -> None:
@@ -99,7 +165,7 @@ def _account_for(untimed: np.ndarray, sheet: Sheet, timeline: Timeline) -> None:
         cells = listed(str(column.values[int(lost[0])]) for column in timeline.columns)
         message = f"{len(lost)} of {len(timeline.time_s)} rows have no readable time, the first being {cells}"
         if len(lost) > max(1, _MOST_ROWS_LOST * len(timeline.time_s)) or len(lost) == len(timeline.time_s):
-            raise InputError(f"{message}; write times such as 2024-03-01T12:00:00Z.")
+            raise InputError(f"{message}; give --time-format or --time-column.")
         note(f"{message}. They are left out.")
 
 
@@ -111,30 +177,34 @@ def _finer(stamped: Timeline, counted: Timeline) -> Timeline:
     if counted.unit_known and counts > stamps and rises(counted.time_s):
         start_s = np.nanmax(stamped.time_s - counted.time_s) if np.isfinite(stamped.time_s).any() else np.nan
         if abs(start_s - np.nanmin(stamped.time_s - counted.time_s)) < 100:
-            return Timeline(counted.time_s + start_s, [*counted.columns, *stamped.columns], stamped.dated)
+            return Timeline(
+                counted.time_s + start_s,
+                [*counted.columns, *stamped.columns],
+                stamped.dated,
+                form=counted.form,
+            )
     return stamped
 
 
 def _from_text(
-    sheet: Sheet, calendar: tuple[Floats, list[Column]] | None, options: ReadingOptions
+    sheet: Sheet, calendar: tuple[Stamps, list[Column]] | None, options: ReadingOptions
 ) -> Timeline | None:
     """Dates in text, or else the ``calendar``'s, with their times of day; or those times alone."""
-    kinds = {column: _kind_of(column) for column in sheet.columns}
+    kinds = {column: kind_of_column(column) for column in sheet.columns}
     ranked = sorted(filter(kinds.get, kinds), key=_rank)
     dates, clocks = ([column for column in ranked if kinds[column] == kind] for kind in ("date", "clock"))
     if len(dates) > 1 and not clocks and (dotted := next(filter(_is_dotted_clock, dates), None)):
         dates, clocks = [column for column in dates if column is not dotted], [dotted]
     if dates:
+        clock_s = parse_clocks(clocks[0].values).shown_s if clocks else None
         return _with_time_of_day(
-            parse_stamps(dates[0].values, options.day_first), dates[:1], clocks, sheet, options
+            parse_stamps(dates[0].values, options, clock_s), dates[:1], clocks, sheet, options
         )
     if calendar:
-        shown_s, columns = calendar
-        return _with_time_of_day(
-            Stamps(shown_s, shown_s * np.nan, dated=True), columns, clocks, sheet, options
-        )
+        return _with_time_of_day(*calendar, clocks, sheet, options)
     if clocks:
-        return Timeline(_past_midnight(parse_clocks(clocks[0].values).shown_s), clocks[:1], dated=False)
+        time_s = _past_midnight(parse_clocks(clocks[0].values).shown_s)
+        return Timeline(time_s, clocks[:1], dated=False, form="time of day")
     return None
 
 
@@ -154,15 +224,13 @@ def _rank(column: Column) -> tuple[bool, ...]:
 
 def _calendar_dates(
     sheet: Sheet, candidates: Sequence[Column], longest_step_s: float
-) -> tuple[Floats, list[Column]] | None:
+) -> tuple[Stamps, list[Column]] | None:
     """Dates written as numbers: 20240301, a spreadsheet's 45352, or columns of year, month and day."""
     in_fields = calendar_seconds(sheet.columns)
-    if in_fields and len(in_fields[1]) > 1:
-        return in_fields
-    for column in candidates:
-        if (shown_s := date_numbers(column, longest_step_s)) is not None:
-            return shown_s, [column]
-    return in_fields
+    for column in () if in_fields and len(in_fields[1]) > 1 else candidates:
+        if stamps := date_numbers(column, longest_step_s):
+            return stamps, [column]
+    return in_fields and (Stamps.local(in_fields[0], "fields of a date"), in_fields[1])
 
 
 def _with_time_of_day(
@@ -177,6 +245,10 @@ def _with_time_of_day(
     elif dates_only:
         for column, seconds in clock_numbers([other for other in sheet.columns if other not in columns]):
             shown_s, columns = shown_s + seconds, [*columns, column]
+        if len(np.unique(shown_s)) < len(shown_s) and (
+            unread := next(filter(_holds_clocks, sheet.columns), None)
+        ):
+            raise unreadable_time(unread)
     time_s, bare = shown_s - offset_s, np.isnan(offset_s) & ~np.isnan(shown_s)
     header = " ".join(f"{column.name} {column.unit}" for column in columns)
     zones = [column for column in sheet.columns if _ZONE_NAME.fullmatch(column.name)][:1]
@@ -185,7 +257,13 @@ def _with_time_of_day(
             shown_s[rows],
             zone_in_cell(label) or zone_of(f"{header} {label}", sheet.preamble, options.timezone),
         )
-    return Timeline(time_s, [*columns, *zones])
+    return Timeline(time_s, [*columns, *zones], form=stamps.form)
+
+
+def _holds_clocks(column: Column) -> bool:
+    """Whether each cell has a time of day in a form that is not known."""
+    cells = column.values[:20].to_pylist() if column.is_text and not kind_of_column(column) else [""]
+    return all(re.search(r"\d[:时時시]\s?\d\d", cell) for cell in cells)
 
 
 def _by_label(zones: list[Column], rows: Mask) -> list[tuple[str, Mask]]:
@@ -208,24 +286,25 @@ def _filled_down(shown_s: Floats, dates: Column) -> Floats:
 def _counted(column: Column, longest_step_s: float) -> Timeline:
     scale = seconds_in(column.name, column.unit)
     if scale and (origin := re.search(r"since (\d{4}-\d\d-\d\d.*?)(?: UTC)?$", column.unit)):
-        return Timeline(parse_time(origin[1]) + column.values * scale, [column])
-    if (time_s := unix_seconds(column.values, scale, longest_step_s)) is not None:
-        return Timeline(time_s, [column])
-    return Timeline(column.values * (scale or 1), [column], dated=False, unit_known=scale is not None)
+        return Timeline(parse_time(origin[1]) + column.values * scale, [column], form=column.unit)
+    values = unwrapped(column.values)
+    if (time_s := unix_seconds(values, scale, longest_step_s)) is not None:
+        return Timeline(time_s, [column], form="unix")
+    form = f"elapsed time in steps of {scale:g} s" if scale else ""
+    return Timeline(values * (scale or 1), [column], dated=False, unit_known=bool(scale), form=form)
 
 
-def _time_candidates(sheet: Sheet) -> list[Column]:
-    """Numbers named as time; or a first column, whatever its name, that steps as evenly as only time does."""
+def _time_candidates(sheet: Sheet, longest_step_s: float) -> list[Column]:
+    """Numbers named as time; else a first column that steps as evenly as only time does; else dates."""
     numbers = [column for column in sheet.columns if not column.is_text and np.isfinite(column.values).any()]
-    named = [column for column in numbers if _is_time(column)]
-    if named or len(numbers) < 2:
+    if named := [column for column in numbers if _is_time(column)]:
         return named
-    unnamed = [
-        c
-        for c in numbers[:2]
-        if not _has_other_unit(c) and not is_frequency(c.name) and _steps_evenly(c.values)
-    ]
-    return [column for column in unnamed if not counts_rows(column.values) or _is_date(column)][:1]
+    firsts = [c for c in numbers[:2] if not _has_other_unit(c) and not guess_channel(c.name).is_frequency]
+    even = [c for c in firsts if _steps_evenly(c.values) and (not counts_rows(c.values) or _is_date(c))]
+    if len(numbers) > 1 and even:
+        return even[:1]
+    is_table = longest_step_s == np.inf and not any(map(kind_of_column, sheet.columns))
+    return list(filter(_holds_dates, numbers))[:1] if is_table else []
 
 
 def _is_time(column: Column) -> bool:
@@ -253,11 +332,12 @@ def _is_even_in_any_order(values: Floats) -> bool:
 
 
 def _holds_dates(column: Column) -> bool:
-    """Whether numbers are Unix times or digits such as 20240301, of more than a day, whatever their name."""
-    if column.is_text or _has_other_unit(column) or may_name_counter(column.name or "unnamed column"):
+    """Whether numbers span over a day as Unix times, digits such as 20240301, or MATLAB's rising days."""
+    if _has_other_unit(column) or may_name_counter(column.name or "unnamed column"):
         return False
-    time_s = from_digits(column.values)
-    time_s = unix_seconds(column.values, None) if time_s is None else time_s
+    stamps, time_s = date_numbers(column), unix_seconds(column.values, None)
+    if stamps and (stamps.form.startswith("digits") or (stamps.form == "matlab" and rises(column.values))):
+        time_s = stamps.shown_s
     return time_s is not None and bool(np.nanmax(time_s) - np.nanmin(time_s) >= DAY_S)
 
 
@@ -291,20 +371,11 @@ def _keeps_count(column: Column, sheet: Sheet) -> bool:
     return names_time(column.name) and not _has_other_unit(column) and rises(column.values)
 
 
-def _kind_of(column: Column) -> str:
-    if not column.is_text:
-        return ""
-    cells = column.values
-    sample = [*cells[:30].to_pylist(), *cells[len(cells) // 2 :][:30].to_pylist(), *cells[-30:].to_pylist()]
-    kinds = [stamp_kind(cell) for cell in sample if cell]
-    return next((kind for kind in ("date", "clock") if kinds.count(kind) > len(kinds) / 2), "")
-
-
 def _past_midnight(clock_s: Floats) -> Floats:
     """Times of day that go on counting when the clock, or a spreadsheet's minutes, start again."""
     known = np.isfinite(clock_s)
     period_s = HOUR_S if 0.99 * HOUR_S < np.nanmax(clock_s, initial=0) < HOUR_S else DAY_S
-    unwrapped = clock_s.copy()
+    time_s = clock_s.copy()
     if np.nanmax(clock_s, initial=0) <= period_s:
-        unwrapped[known] = np.unwrap(clock_s[known], period=period_s)
-    return unwrapped
+        time_s[known] = np.unwrap(clock_s[known], period=period_s)
+    return time_s

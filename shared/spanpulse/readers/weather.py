@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 
 from spanpulse.arrays import Floats
-from spanpulse.columns import in_celsius, is_temperature
 from spanpulse.errors import InputError
+from spanpulse.guessing import in_celsius
+from spanpulse.guessing.headers import find_name
+from spanpulse.guessing.weather import is_any_temperature, of_the_air, plain_name, unit_in_name
 from spanpulse.readers.messages import listed, naming, note
 from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Column, Sheet
 from spanpulse.readers.source import read_parts
-from spanpulse.readers.tables import table_of
-from spanpulse.readers.vocabulary import find_name, words
+from spanpulse.readers.tables import blocks_of, table_of, values_at
 from spanpulse.table import Table
-from spanpulse.times import DAY_S, HOUR_S, readable
+from spanpulse.times import readable
 
 AIR_TEMPERATURE = "air_temperature"
 
@@ -31,7 +32,6 @@ _UNITS = {
     "radiation": "W/m²",
 }
 _PLAUSIBLE_C = (-90, 60)
-_LONGEST_BRIDGED_S = 6 * HOUR_S
 
 
 @dataclass(frozen=True)
@@ -68,17 +68,6 @@ _SERVICES = (
         {AIR_TEMPERATURE: ("TT_TU|TT_10|TMK", 1), "humidity": ("RF_TU|RF_10|UPM", 1)},
     ),
 )
-_ANY_SERVICE = {
-    "humidity": r"(relative )?humidity( m)?|rh|rhum",
-    "wind_speed": r"wind ?speed( m)?",
-    "precipitation": r"precipitation( sum)?|rain(fall)?|prcp",
-    "radiation": r"(shortwave|solar|global) radiation",
-}
-_NOT_THE_AIR = re.compile(
-    r"\w*dew\w*|tau\w*|soil|ground|boden\w*|water|sea|apparent|feels\w*|heat|chill|wet|mwet|surface|grass"
-    r"|inside|indoor|innen\w*|\w*m(in|ax)(imum)?"
-)
-_THE_AIR = re.compile(r"t?air|ambient|outside|outdoor|luft\w*|au(ss|ß)en\w*|dry|t?mean|t?avg")
 
 
 def read_weather(path: str | PathLike[str], options: ReadingOptions | None = None, **changes: Any) -> Table:
@@ -91,7 +80,8 @@ def read_weather(path: str | PathLike[str], options: ReadingOptions | None = Non
         parts = read_parts(Path(path), options)
         columns = [column for part in parts if isinstance(part, Sheet) for column in part.columns]
         service = next((service for service in _SERVICES if _is_from(service, columns)), None)
-        table = table_of(parts, replace(options, timezone="UTC") if service else options)
+        options = replace(options, timezone="UTC") if service else options
+        table = table_of(blocks_of(parts, options), options)
         known = _from_service(table, service) if service else _from_names(table)
         if AIR_TEMPERATURE not in known.numbers:
             raise InputError(
@@ -105,16 +95,14 @@ def read_weather(path: str | PathLike[str], options: ReadingOptions | None = Non
 
 
 def join_weather(table: Table, weather: Table, names: Iterable[str] = ()) -> Table:
-    """The table with the air temperature at its times, and those of ``names`` that only the weather has.
-
-    A daily value holds for its day; others are interpolated, but not across a gap or past the file's ends.
-    """
+    """The table with the air temperature at its times, and those of ``names`` that only the weather has."""
     sources = {AIR_TEMPERATURE: AIR_TEMPERATURE}
     for name in names:
         if not find_name(name, table.numbers) and (source := find_name(name, weather.numbers)):
             sources[name] = source
     joined = {
-        name: _at(table.time_s, weather.time_s, weather.column(source)) for name, source in sources.items()
+        name: values_at(table.time_s, weather.time_s, weather.column(source))
+        for name, source in sources.items()
     }
     covered = np.isfinite(joined[AIR_TEMPERATURE])
     if len(table) and not covered.any():
@@ -141,7 +129,7 @@ def _is_from(service: _Service, columns: list[Column]) -> bool:
 
 def _from_service(table: Table, service: _Service) -> Table:
     numbers = {
-        quantity: np.round(table.numbers[name] * factor, 10)
+        quantity: np.round(table.source_column(name) * factor, 10)
         for quantity, (pattern, factor) in service.quantities.items()
         for name in table.numbers
         if re.fullmatch(pattern, name, re.I)
@@ -152,47 +140,30 @@ def _from_service(table: Table, service: _Service) -> Table:
 
 
 def _from_names(table: Table) -> Table:
-    numbers, units = {}, {}
+    sources = {plain: name for name in reversed(list(table.numbers)) if (plain := plain_name(name))}
+    numbers = {plain: table.numbers[name] for plain, name in sources.items()}
+    units = {plain: table.units.get(name, "") for plain, name in sources.items()}
     if (found := _air_temperature(table)) is not None:
         numbers[AIR_TEMPERATURE], units[AIR_TEMPERATURE] = found, "°C"
-    for quantity, pattern in _ANY_SERVICE.items():
-        if name := next(
-            (name for name in table.numbers if re.fullmatch(pattern, " ".join(words(name)))), None
-        ):
-            numbers[quantity], units[quantity] = table.numbers[name], table.units.get(name, "")
     return Table(table.time_s, numbers, units=units)
 
 
 def _air_temperature(table: Table) -> Floats | None:
     """The column most plainly the air's, or else the middle of the day's lowest and highest."""
-    names = [
-        name
-        for name, values in table.numbers.items()
-        if np.isfinite(values).any()
-        and (
-            is_temperature(name, table.units.get(name, ""))
-            or re.fullmatch(r"(?i)t(avg|mean|as|min|max|mp[cf])|\w+temperatur", name)
-        )
-    ]
-    air = [name for name in names if not any(map(_NOT_THE_AIR.fullmatch, words(name)))]
-    if air:
-        name = max(air, key=lambda name: (sum(bool(_THE_AIR.fullmatch(w)) for w in words(name)), -len(name)))
+    filled = [name for name, values in table.numbers.items() if np.isfinite(values).any()]
+    names = [name for name in filled if is_any_temperature(name, table.units.get(name, ""))]
+    if air := of_the_air(names):
         if len(air) > 1:
-            note(
-                f"Of {listed(air)}, {name!r} is taken as the air's temperature; to use another, keep only it."
-            )
-        return _in_celsius(table, name)
+            note(f"Of {listed(air)}, the first is taken as the air's; to use another, keep only it.")
+        return _in_celsius(table, air[0])
     ends = [next((name for name in names if end in name.lower()), None) for end in ("min", "max")]
     return np.mean([_in_celsius(table, name) for name in ends if name], axis=0) if all(ends) else None
 
 
 def _in_celsius(table: Table, name: str) -> Floats:
-    values = table.numbers[name]
-    only_kelvin = 220 < np.nanpercentile(values, 5) <= np.nanpercentile(values, 95) < 330
-    return in_celsius(
-        values,
-        table.units.get(name) or ("K" if only_kelvin else "".join(words(name)[-1:]).removeprefix("tmp")),
-    )
+    channel = table.channels[name].at_source()
+    stated = "" if "unit" in channel.guessed else channel.unit
+    return in_celsius(table.source_column(name), stated or unit_in_name(name))
 
 
 def _plausible(celsius: Floats) -> Floats:
@@ -203,22 +174,6 @@ def _plausible(celsius: Floats) -> Floats:
             "name the unit in the header, as in 'temperature (°F)', or convert tenths of a degree."
         )
     return np.where(impossible, np.nan, celsius)
-
-
-def _at(wanted_s: Floats, time_s: Floats, values: Floats) -> Floats:
-    step_s = float(np.median(np.diff(time_s))) if len(time_s) > 1 else 0.0
-    time_s, values = time_s[np.isfinite(values)], values[np.isfinite(values)]
-    if not len(values):
-        return np.full(len(wanted_s), np.nan)
-    before = (np.searchsorted(time_s, wanted_s, "right") - 1).clip(0)
-    after = np.searchsorted(time_s, wanted_s).clip(max=len(time_s) - 1)
-    if step_s == DAY_S:
-        since_s = wanted_s - time_s[before]
-        return np.where(
-            (since_s >= 0) & (since_s < DAY_S + HOUR_S * (after > before)), values[before], np.nan
-        )
-    bridged = time_s[after] - time_s[before] <= max(_LONGEST_BRIDGED_S, 1.5 * step_s)
-    return np.where(bridged, np.interp(wanted_s, time_s, values, np.nan, np.nan), np.nan)
 
 
 def _period(table: Table) -> str:

@@ -4,11 +4,14 @@ import re
 from datetime import tzinfo
 
 import numpy as np
+import pyarrow as pa
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.errors import InputError
-from spanpulse.readers.preamble import Preamble, stated_zone
-from spanpulse.readers.stamps import zone_offset
+from spanpulse.readers.messages import guessed
+from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.preamble import Preamble, stated_start, stated_zone
+from spanpulse.readers.stamps import parse_stamps, zone_offset
 from spanpulse.times import DAY_S, readable, zone
 
 _IN_HEADER = re.compile(r"(?<![a-z])(?:(?:utc|gmt)(?: ?[-+]\d\d?(?::?\d\d)?)?|[a-z]+/[a-z_]+)(?![a-z])", re.I)
@@ -19,13 +22,29 @@ def zone_of(header: str, preamble: Preamble, hint: str | None) -> str:
     """The zone that the file states, else the user's, else UTC. The user's word beats an abbreviation."""
     stated = [*_IN_HEADER.findall(header), stated_zone(preamble) or ""]
     if certain := next(filter(_is_zone, stated), None):
+        guessed("Time zone", f"{certain}, as the file states", "")
         return certain
     if hint is None and (local := _LOCAL_IN_HEADER.search(header)):
         raise InputError(
             f"The times are in {local[1]}, which may or may not follow summer time; "
             "give --timezone, as a place (Europe/Zurich) or a fixed offset (+01:00)."
         )
+    if hint is None:
+        guessed("Time zone", "UTC", "--timezone")
     return hint or "UTC"
+
+
+def start_of(preamble: Preamble, options: ReadingOptions) -> float | None:
+    """The start that the lines above the data state."""
+    if not (text := stated_start(preamble)):
+        return None
+    stamps = parse_stamps(pa.array([text]), options)
+    if np.isnan(stamps.shown_s[0]):
+        return None
+    guessed("Start", f"{text}, as the file states", "")
+    if np.isnan(stamps.offset_s[0]):
+        return float(to_utc(stamps.shown_s, zone_of("", preamble, options.timezone))[0])
+    return float(stamps.shown_s[0] - stamps.offset_s[0])
 
 
 def zone_in_cell(cell: str) -> str | None:

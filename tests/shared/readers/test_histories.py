@@ -111,9 +111,9 @@ def test_a_row_for_each_mode_shares_one_temperature(save):
 
 
 def test_a_unit_or_an_error_bar_in_the_cell(save):
-    frame = history(time=TIME_S, f1=[f"{value} ± 0.01" for value in F1], temp=[f"{t} °F" for t in TEMP])
+    frame = history(time=TIME_S, f1=[f"{value} ± 0.01" for value in F1], temp=[f"{t} °C" for t in TEMP])
     assert_clean(table := read_table(save(frame.to_csv(index=False))))
-    assert table.units == {"temp": "°F"}
+    assert "unit" not in table.channels["temp"].guessed
 
 
 @pytest.mark.parametrize("decimal", ".,")

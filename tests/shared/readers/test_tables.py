@@ -246,7 +246,7 @@ def test_times_that_are_counts(save, header, first, step, expected):
         (csv()[:-12], "cut off"),
         (csv(header="time,f1,temp").replace(".", ","), "3 names"),
         ("time,x\n13/01/2024,1\n01/14/2024,2\n", "day first"),
-        ("time,x\n2024-03-01,1 mm\n2024-03-02,2 m\n", "mixes the units"),
+        ("time,x\n2024-03-01,1 mm\n2024-03-02,2 kN\n", "mixes the units"),
         (csv() + "time,temp,f1\n2024-04-01,3,1.2\n", "header changes"),
         (csv("2024-03-01"), "rows disagree"),
         (csv("%Y-%m-%d %H:%M IST"), "IST"),

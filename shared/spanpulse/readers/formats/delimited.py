@@ -14,8 +14,9 @@ from spanpulse.readers.cells import columns_of, make_sheet
 from spanpulse.readers.formats.spaced import with_tabs
 from spanpulse.readers.layout import HEAD_ROWS, Layout, Row, find_layout, kind_of
 from spanpulse.readers.limits import MAX_COLUMNS, MAX_VALUES, check_limit
+from spanpulse.readers.messages import guessed
 from spanpulse.readers.options import ReadingOptions
-from spanpulse.readers.parts import Part
+from spanpulse.readers.parts import Part, Sheet
 from spanpulse.readers.text import decode
 
 _SEPARATORS = "\t;|, "
@@ -24,39 +25,43 @@ _SAMPLE_LINES = 20
 
 
 def read(data: bytes, options: ReadingOptions) -> list[Part]:
-    text = decode(data).rstrip("\0\x1a")
-    head = _head(text)
-    separator = _separator(head, options.decimal)
+    return [sheet_in(decode(data, options.encoding), options)]
+
+
+def sheet_in(text: str, options: ReadingOptions) -> Sheet:
+    text, count = text.rstrip("\0\x1a"), HEAD_ROWS + (options.header_row or 0)
+    head = _head(text, count)
+    separator = options.separator or _separator(head, options.decimal)
+    if not options.separator:
+        guessed("Separator", {"\t": "tab", " ": "space"}.get(separator, separator), "--separator")
     if separator == " ":
         text = with_tabs(text)
-        head = _head(text)
+        head = _head(text, count)
     delimiter = separator.replace(" ", "\t")
     reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
     rows, line_ends = [], [0]
     for row in reader:
         rows.append(row)
         line_ends.append(reader.line_num)
-    layout = find_layout(rows, spaced=separator == " ")
+    layout = find_layout(rows, options.header_row, spaced=separator == " ")
     check_limit(text.count("\n") * len(layout.names), MAX_VALUES, "values")
     _check_last_line(text, delimiter, rows[layout.first_row :])
     text = text[sum(map(len, head[: line_ends[layout.first_row]])) :]
-    return [
-        make_sheet(_columns(text, delimiter, layout), layout, options.decimal, semicolons=separator == ";")
-    ]
+    return make_sheet(_columns(text, delimiter, layout), layout, options, semicolons=separator == ";")
 
 
-def _head(text: str) -> list[str]:
+def _head(text: str, count: int) -> list[str]:
     lines = re.findall(r".*\n|.+", text[:_HEAD_CHARACTERS])
     if len(text) > _HEAD_CHARACTERS and len(lines) < 3:
         raise InputError(
             f"Its lines are too long: the limit is {MAX_COLUMNS:,} columns. Give each time a row."
         )
-    head = lines[: min(HEAD_ROWS, len(lines) - (len(text) > _HEAD_CHARACTERS))]
+    head = lines[: min(count, len(lines) - (len(text) > _HEAD_CHARACTERS))]
     start = "".join(head)[:4000]
     if len(re.findall(r"[\x00-\x08\x0e-\x1a]", start)) > len(start) / 50 + 1:
         raise InputError(
             "It is not in a format that Spanpulse reads: delimited text (UTF-8, Windows, or UTF-16 with "
-            "its byte-order mark), a spreadsheet, Parquet, NPY, MAT, HDF5, TDMS, miniSEED, UFF or WAV."
+            "its byte-order mark), a spreadsheet, Parquet, NPY, MAT, HDF5, TDMS, miniSEED, SAC, UFF or WAV."
         )
     if start.lstrip().startswith(("{", "[{", "[\n", "[[", "<?xml", "<!", "<html")):
         raise InputError("It is JSON, XML or HTML, which Spanpulse does not read; export it as CSV.")
@@ -126,10 +131,9 @@ def _columns(body: str, delimiter: str, layout: Layout) -> list[pa.Array]:
                 pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values='"' in body),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
-            if table.num_columns >= len(names) and all(
-                pa.types.is_null(t) for t in table.schema.types[len(names) :]
-            ):
-                return [column.combine_chunks() for column in table.columns[: len(names)]]
+            if all(map(pa.types.is_null, table.schema.types[len(names) :])):
+                absent = [pa.nulls(len(table), pa.string())] * (len(names) - table.num_columns)
+                return [column.combine_chunks() for column in table.columns[: len(names)]] + absent
         except pa.ArrowInvalid:
             pass
     return columns_of(

@@ -4,11 +4,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.parquet import ParquetFile, read_metadata
 
+from spanpulse.guessing.headers import name_and_unit
 from spanpulse.readers.limits import MAX_BYTES, MAX_COLUMNS, MAX_VALUES, check_limit
 from spanpulse.readers.numbers import with_numbers
 from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Column, Part, Sheet, as_floats
-from spanpulse.readers.vocabulary import name_and_unit
 
 
 def read(data: bytes, options: ReadingOptions) -> list[Part]:

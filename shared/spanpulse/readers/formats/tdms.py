@@ -8,11 +8,13 @@ import numpy as np
 from nptdms import TdmsChannel, TdmsFile
 
 from spanpulse.errors import InputError
+from spanpulse.guessing.headers import may_name_time, seconds_in, tidy, tidy_unit
 from spanpulse.readers.formats.variables import text_column
 from spanpulse.readers.limits import MAX_VALUES, check_limit
+from spanpulse.readers.messages import note
+from spanpulse.readers.numeric_times import rises
 from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Column, Part, Series, Sheet, as_floats
-from spanpulse.readers.vocabulary import may_name_time, seconds_in, tidy, tidy_unit
 
 _NO_DATE_BEFORE = np.datetime64("1971-01-01")
 
@@ -20,16 +22,20 @@ _NO_DATE_BEFORE = np.datetime64("1971-01-01")
 def read(data: bytes, options: ReadingOptions) -> list[Part]:
     facts = TdmsFile.read_metadata(io.BytesIO(data))
     if facts.file_status.incomplete_final_segment:
-        raise InputError("It is cut off: its last segment is incomplete.")
+        lengths = (facts.file_status.channel_statuses or {}).values()
+        if not lengths or any(length.read_length < length.expected_length for length in lengths):
+            raise InputError("It is cut off: its last segment is incomplete.")
+        note("The TDMS file was never closed. It is read as far as it was written.")
     check_limit(sum(len(c) for group in facts.groups() for c in group.channels()), MAX_VALUES, "values")
     file = TdmsFile.read(io.BytesIO(data))
     uses = Counter(channel.name for group in file.groups() for channel in group.channels())
     parts: list[Part] = []
     for group in file.groups():
         channels = [channel for channel in group.channels() if len(channel) and channel.dtype.kind in "iufM"]
-        clocked = {
-            len(c) for c in channels if c.dtype.kind == "M" or (may_name_time(c.name) and not _step_s(c))
-        }
+        # A step of 1 is LabVIEW's default, so a channel of times or the user's rate counts for more.
+        clocked = {len(c) for c in channels if c.dtype.kind == "M" or _is_clock(c)}
+        if options.rate_hz and all(_step_s(channel) == 1 for channel in channels):
+            clocked = {len(channel) for channel in channels}
         untimed: dict[int, list[Column]] = {}
         for channel in channels:
             column = _column(
@@ -40,8 +46,15 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
             else:
                 untimed.setdefault(len(channel), []).append(column)
         properties = [[key, str(value)] for key, value in {**file.properties, **group.properties}.items()]
+        starts = [c.properties.get("wf_start_time") for c in channels if not _is_default_timing(c)]
+        properties += [["Start", f"{start}Z"] for start in starts[:1] if start is not None]
         parts += [Sheet(columns, properties) for columns in untimed.values()]
     return parts
+
+
+def _is_clock(channel: TdmsChannel) -> bool:
+    step_s = _step_s(channel)
+    return may_name_time(channel.name) and (not step_s or (step_s == 1 and rises(as_floats(channel[:1000]))))
 
 
 def _step_s(channel: TdmsChannel) -> float | None:

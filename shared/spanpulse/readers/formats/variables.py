@@ -5,12 +5,12 @@ from collections.abc import Mapping, Set
 import numpy as np
 import pyarrow as pa
 
-from spanpulse.columns import is_frequency
 from spanpulse.errors import InputError
+from spanpulse.guessing import guess_channel
+from spanpulse.guessing.headers import name_and_unit, names_time, tidy_unit, words
 from spanpulse.readers.limits import MAX_COLUMNS, check_limit
 from spanpulse.readers.messages import listed, note
 from spanpulse.readers.parts import Column, Sheet, as_floats
-from spanpulse.readers.vocabulary import name_and_unit, names_time, tidy_unit, words
 
 _NAME_WORDS = {"names", "name", "labels", "label", "channels", "columns", "header", "headers", "sensors"}
 
@@ -55,7 +55,7 @@ def _longest(arrays: Mapping[str, np.ndarray]) -> tuple[int, dict[str, np.ndarra
 
 
 def _is_frequency_axis(name: str, array: np.ndarray) -> bool:
-    return array.ndim == 1 and array.dtype.kind == "f" and array[0] == 0 and is_frequency(name)
+    return array.ndim == 1 and array.dtype.kind == "f" and array[0] == 0 and guess_channel(name).is_frequency
 
 
 def _is_padded(length: int) -> bool:

@@ -24,16 +24,15 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
     sheets: list[Part] = []
     for sheet in book.sheets_metadata:
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
-            rows = [
-                [_text(cell) for cell in row]
-                for row in book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python()
-            ]
+            content = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+            rows = [[_text(cell) for cell in row] for row in content.to_python()]
+            rows = [[]] * content.start[0] + rows if rows else []  # so that rows keep their numbers
             is_notes = not any(kind_of(cell) == "number" for row in rows[:HEAD_ROWS] for cell in row)
             if rows and not (is_notes and len(book.sheet_names) > 1):
                 with naming(f"Sheet {sheet.name!r}"):
-                    layout = find_layout(rows[:HEAD_ROWS])
+                    layout = find_layout(rows[: HEAD_ROWS + (options.header_row or 0)], options.header_row)
                     cells = columns_of(rows[layout.first_row :], layout)
-                    sheets.append(replace(make_sheet(cells, layout, options.decimal), source=sheet.name))
+                    sheets.append(replace(make_sheet(cells, layout, options), source=sheet.name))
     if not sheets:
         raise InputError("None of its visible sheets holds numbers.")
     return sheets

@@ -1,4 +1,7 @@
-"""The only code that reads what a channel measures from its name. Each guess is marked as one."""
+"""The only code that reads meaning from a name. Each guess is marked as one.
+
+Here, what a channel measures; in ``headers``, ``vibration`` and ``weather``, what the readers need besides.
+"""
 
 from __future__ import annotations
 

@@ -26,9 +26,19 @@ _TIME = re.compile(
 )
 _COUNTER = re.compile(
     r"(record|rec|sample|scan|row|line|packet|frame|seq|sequence|point)s?"
-    r"( (no|nr|num|number|index|id|count))?"
+    r"( (no|nr|num|number|index|id|count|counter))?"
     r"|index|idx|count|counter|cnt|n|i|no|nr|id|unnamed|step|"
 )
+_SENSOR = (
+    r"sensor|channel|node|device|station|gauge|instrument|prism|piezometer|well|borehole|messstelle|capteur"
+)
+_OTHER_KEY = (
+    r"id|name|field|variable|parameter|quantity|metric|series|location|point|tags?|mode|axis|stn|measurement"
+    r"|type|label|target|site|serial"
+)
+_KEY_ENDING = r" ?(id|name|type|no|nr|number|code|abbr)"
+_VALUE = re.compile(r"value|val|reading|result|(mess)?wert|valeur|valor|valore|waarde|measurement")
+_HOBO = re.compile(r"([^,]+), ([^\s,(]+)(?: \(LGR S/N.*?(?:LBL: (.*))?\))?")
 _SYMBOL = (
     r"(?:[kmcunμhM]?(?:m|g|s|V|A|N|Pa|Hz|W|J|T|Nm|rad|bar|strain|ε|[Oo]hms?|Ω)|G|K|h|d|l|L|min|ue|uE|μe|μE|dB"
     r"|[°º]\s?[CFK]?|C|F|%|‰|mph|rpm|psi|ppm|kn|in|ft|mgal"
@@ -68,6 +78,8 @@ def is_unit(text: str) -> bool:
 def name_and_unit(label: str) -> tuple[str, str]:
     """``Time [ms]`` gives Time and ms. Brackets with no unit, as in ``acc[0]`` or ``tilt (A1)``, stay."""
     label = tidy(label.replace("（", "(").replace("）", ")"))
+    if (hobo := _HOBO.fullmatch(label)) and is_unit(hobo[2]) and not re.fullmatch("[a-zA-Z]", hobo[2]):
+        return tidy(f"{hobo[1]} {hobo[3] or ''}"), tidy_unit(hobo[2])
     match = _BRACKETED.fullmatch(label) if len(label) < 500 else None
     if match and match[1]:
         square, other = match[2], match[3] or match[4] or ""
@@ -96,6 +108,26 @@ def may_name_time(name: str) -> bool:
 
 def may_name_counter(name: str) -> bool:
     return bool(_COUNTER.fullmatch(" ".join(words(name)))) and not name.isdigit()
+
+
+def names_sensors(name: str, *, numbered: bool) -> bool:
+    """Whether a column plainly lists sensors. With numbers, ``sensor`` may be a reading, unlike its id."""
+    pattern = f"({_SENSOR})({_KEY_ENDING})" + ("" if numbered else "?")
+    return not re.search(r"\d", name) and bool(re.fullmatch(pattern, " ".join(words(name))))
+
+
+def may_name_key(name: str) -> bool:
+    pattern = f"({_SENSOR}|{_OTHER_KEY})({_KEY_ENDING})?"
+    return not re.search(r"\d", name) and bool(re.fullmatch(pattern, " ".join(words(name))))
+
+
+def names_value(name: str) -> bool:
+    """Whether the name only says that the column holds a long table's values."""
+    return not re.search(r"\d", name) and bool(_VALUE.fullmatch(" ".join(words(name))))
+
+
+def names_unit(name: str) -> bool:
+    return bool(re.fullmatch(r"units?|uom|einheit|unité|unidad|eenheid", " ".join(words(name))))
 
 
 def seconds_in(name: str, unit: str) -> float | None:
