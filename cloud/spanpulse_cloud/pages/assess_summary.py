@@ -12,13 +12,15 @@ import numpy as np
 
 from spanpulse.bundle import Manifest
 from spanpulse.columns import SCORE, STATE
+from spanpulse.display import counted
 from spanpulse.errors import InputError
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.times import DAY_S, iso, readable
 from spanpulse.verdict.assessment import Assessment
-from spanpulse.verdict.drift import Drift, drifts
 from spanpulse.verdict.limits import Limits
+from spanpulse.verdict.phrases import detectable_phrases, not_judged_sentence
 from spanpulse.verdict.types import Incident, IncidentKind, State
+from spanpulse_cloud.pages import rates
 from spanpulse_cloud.pages.listing import Listing
 from spanpulse_models.detectors import Detection, detect
 
@@ -58,20 +60,34 @@ class Summary:
         telling = states[(states != State.UNVERIFIED) | np.isfinite(scores)]
         return State(telling[-1] if len(telling) else states[-1])
 
-    @cached_property
-    def drifts(self) -> list[Drift]:
-        return drifts(self.assessment.table, self.limits)
+    @property
+    def now_s(self) -> float:
+        return float(self.assessment.table.time_s[-1])
 
-    def incidents(self, kind: IncidentKind, *, still_open: bool) -> list[Incident]:
-        every = self.assessment.incidents
-        return [one for one in every if one.kind == kind and (one.closed_s is None) == still_open]
+    def open_incidents(self, kind: IncidentKind) -> list[Incident]:
+        """The gravest first: by size in least changes, and the latest among equals."""
+        every = self.assessment.incidents[::-1]
+        return sorted((one for one in every if one.kind == kind and one.closed_s is None), key=self._mildness)
+
+    def _mildness(self, incident: Incident) -> float:
+        """An incident with no size, such as a mode that has vanished, may be the gravest of all."""
+        least = self.least_change(incident.channels[0])
+        return -abs(incident.size) / least if incident.size is not None and least else -np.inf
+
+    def least_change(self, target: str) -> float | None:
+        return self.limits.detectable[target].day if target in self.limits.detectable else None
 
     @property
     def headline(self) -> str:
         if self.state == State.ALARM:
-            latest = self.incidents(IncidentKind.STRUCTURE, still_open=True)[-1]
-            onset, channel = readable(latest.onset_s), latest.channels[0]
-            return f"Alarm: the structure has changed since about {onset}, most in {channel}."
+            changes = self.open_incidents(IncidentKind.STRUCTURE)
+            channel, size = changes[0].channels[0], changes[0].size
+            onset = readable(min(one.onset_s for one in changes if one.channels[0] == channel))
+            by = "" if size is None else f", by {rates.scale_of(self.manifest, channel).amount(size, '+')}"
+            where = rates.title_of(self.manifest, channel)
+            return f"Alarm: the structure has changed since about {onset}, most in {where}{by}."
+        if self.state == State.NORMAL and self._open_notices:
+            return "Normal: no change is large enough for an incident."
         return {
             State.INSTRUMENT: "Instrument: a sensor cannot be believed.",
             State.LEARNING: "Learning: there is nothing to judge yet.",
@@ -81,11 +97,29 @@ class Summary:
 
     @property
     def advice(self) -> str:
-        past = len(self.incidents(IncidentKind.STRUCTURE, still_open=False))
-        gone = (
-            f" {past} earlier {'change has' if past == 1 else 'changes have'} come and gone." if past else ""
+        assessment, noticed = self.assessment, self._open_notices
+        past = sum(
+            one.kind == IncidentKind.STRUCTURE and one.closed_s is not None for one in assessment.incidents
         )
-        return f"As of {readable(self.assessment.table.time_s[-1])}. {_ADVICE[self.state]}{gone}"
+        sentences = [f"As of {readable(self.now_s)}."]
+        if self.state != State.NORMAL or not (noticed or assessment.not_judged):
+            sentences.append(_ADVICE[self.state])
+        if noticed:
+            channels = ", ".join(dict.fromkeys(one.channels[0] for one in noticed))
+            sentences.append(f"Keep an eye on {channels}: see {counted(len(noticed), 'open notice')} below.")
+        if past:
+            sentences.append(f"{past} earlier {'change has' if past == 1 else 'changes have'} come and gone.")
+        return " ".join([*sentences, not_judged_sentence(assessment.not_judged)]).strip()
+
+    @property
+    def trend_summary(self) -> str:
+        return rates.trend_summary(
+            self.assessment.trends, self.manifest, np.ptp(self.assessment.table.time_s)
+        )
+
+    @property
+    def _open_notices(self) -> list[Incident]:
+        return [one for one in self.assessment.notices if one.closed_s is None]
 
     @property
     def counts(self) -> dict[str, int]:
@@ -93,48 +127,44 @@ class Summary:
         return {str(state): counts[state] for state in State}
 
     def tables(self) -> Iterator[Listing]:
-        if self.assessment.incidents:
-            yield self.incident_table()
+        yield from self.findings()
         yield Listing("Rows by state", list(self.counts), [list(self.counts.values())])
-        yield self.sensitivity_table()
+        yield from (listing for listing in (self.trend_table(), self.sensitivity_table()) if listing.rows)
         if self.detections:
-            yield self.detector_table(self.detections)
+            yield self.detector_table()
 
-    def incident_table(self) -> Listing:
-        rows = [
-            (
-                one.kind,
-                *map(readable, (one.raised_s, one.onset_s)),
-                _or(one.closed_s, "open"),
-                ", ".join(one.channels),
-                one.evidence,
-            )
-            for one in self.assessment.incidents
-        ]
-        return Listing("Incidents", ("Kind", "Raised", "Onset", "Closed", "Channels", "Evidence"), rows)
+    def findings(self) -> Iterator[Listing]:
+        """The incidents and the notices, where there are any."""
+
+        def cells(one: Incident) -> tuple[str, ...]:
+            times = readable(one.raised_s), readable(one.onset_s), _or(one.closed_s, "open")
+            return *times, ", ".join(one.channels), one.evidence
+
+        headers = ("Raised", "Onset", "Closed", "Channels", "Evidence")
+        if incidents := self.assessment.incidents:
+            yield Listing("Incidents", ("Kind", *headers), [(one.kind, *cells(one)) for one in incidents])
+        if notices := self.assessment.notices:
+            yield Listing("Notices: certain, but too small to page", headers, list(map(cells, notices)))
+
+    def trend_table(self) -> Listing:
+        return rates.trend_listing(self.assessment.trends, self.manifest, self.now_s)
 
     def sensitivity_table(self) -> Listing:
-        trend = {
-            one.target: (
-                f"{self.amount(one.target, one.per_year, '+')} ± {self.amount(one.target, one.per_year_std)}",
-                self.amount(one.target, one.total, "+"),
-            )
-            for one in self.drifts
-        }
-        rows = [
-            (name, self.amount(name, least.day), self.amount(name, least.month), *trend.get(name, ("–", "–")))
-            for name, least in self.limits.detectable.items()
-        ]
-        headers = ("Target", "Detectable in a day", "In a month", "Trend per year", "Change so far")
-        return Listing("Sensitivity in ordinary conditions, and trend", headers, rows)
+        rows = []
+        for name, detectable in self.assessment.detectable.items():
+            scale, least = rates.scale_of(self.manifest, name), self.least_change(name)
+            claims = detectable_phrases(detectable, scale)
+            rows.append((rates.title_of(self.manifest, name), scale.amount(least) if least else "–", *claims))
+        headers = ("Channel", "Least change", "Detectable quickly", "Detectable slowly")
+        return Listing("Sensitivity at the last row", headers, rows)
 
-    def detector_table(self, detections: Sequence[Detection]) -> Listing:
+    def detector_table(self) -> Listing:
         raised_s = [one.raised_s for one in self.assessment.incidents if one.kind == IncidentKind.STRUCTURE]
         counts = self.counts
         alarmed = counts[State.ALARM] / max(len(self.assessment.table) - counts[State.LEARNING], 1)
         rules = [
             ("Spanpulse", alarmed, raised_s),
-            *((one.name, one.share, list(one.alarms_s)) for one in detections),
+            *((one.name, one.share, list(one.alarms_s)) for one in self.detections),
         ]
         rows = [
             (name, f"{100 * share:.1f} %", len(at_s), _or(min(at_s, default=None), "–"))
@@ -144,24 +174,19 @@ class Summary:
             "The papers' rules, on the same residuals", ("Rule", "Rows flagged", "Alarms", "First"), rows
         )
 
-    def frequency(self, target: str) -> float | None:
-        return next((stream.frequency for stream in self.limits.streams if stream.target == target), None)
-
-    def amount(self, target: str, value: float, sign: str = "") -> str:
-        if frequency := self.frequency(target):
-            return f"{100 * value / frequency:{sign}.2f} %"
-        return f"{value:{sign}.3g} {self.manifest.units.get(target, '')}".strip()
-
     def document(self) -> dict[str, Any]:
         """Sizes are in the unit of the channel."""
         return {
             "state": self.state,
             "incidents": [_incident(one) for one in self.assessment.incidents],
+            "notices": [_incident(one) for one in self.assessment.notices],
+            "not_judged": [asdict(one) for one in self.assessment.not_judged],
             "states": self.counts,
             "baseline": {"start": iso(self.limits.start_s), "end": iso(self.limits.end_s)},
-            **self.manifest.model_dump(include={"targets", "drivers", "units"}),
-            **self.limits.model_dump(include={"detectable"}),
-            "trends": [asdict(drift) for drift in self.drifts],
+            **self.manifest.model_dump(include={"targets", "drivers"}),
+            "units": self.manifest.units,
+            "detectable": {name: asdict(one) for name, one in self.assessment.detectable.items()},
+            "trends": [rates.trend_document(trend) for trend in self.assessment.trends],
             "detectors": [
                 {"name": one.name, "flagged_share": one.share, "alarms": [iso(at_s) for at_s in one.alarms_s]}
                 for one in self.detections

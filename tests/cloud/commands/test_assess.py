@@ -52,7 +52,7 @@ def test_json_and_rows_are_the_same_from_a_baseline_and_from_its_bundle(folder):
 def test_the_report_has_the_verdict_first(folder, inspect_page):
     assert assess(folder, "--bundle", "bundle", "--report", "report.html").startswith("Alarm")
     text = inspect_page(folder / "report.html")
-    assert text.index(f"most in {NAME}") < text.index("below what is expected") < text.index("Sensitivity")
+    assert text.index(f"most in {NAME}") < text.index("below what is expected") < text.index("availability")
 
 
 def test_excluded_works_raise_nothing(folder):
