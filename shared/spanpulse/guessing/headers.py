@@ -78,7 +78,8 @@ def is_unit(text: str) -> bool:
 def name_and_unit(label: str) -> tuple[str, str]:
     """``Time [ms]`` gives Time and ms. Brackets with no unit, as in ``acc[0]`` or ``tilt (A1)``, stay."""
     label = tidy(label.replace("（", "(").replace("）", ")"))
-    if (hobo := _HOBO.fullmatch(label)) and is_unit(hobo[2]) and not re.fullmatch("[a-zA-Z]", hobo[2]):
+    hobo = _HOBO.fullmatch(label) if len(label) < 500 else None
+    if hobo and ("LGR S/N" in label or (is_unit(hobo[2]) and not re.fullmatch("[a-zA-Z]", hobo[2]))):
         return tidy(f"{hobo[1]} {hobo[3] or ''}"), tidy_unit(hobo[2])
     match = _BRACKETED.fullmatch(label) if len(label) < 500 else None
     if match and match[1]:

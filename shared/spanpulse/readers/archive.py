@@ -10,16 +10,22 @@ from spanpulse.readers.source import format_of
 
 _FIRST_BYTES = 1 << 16
 _SAME_START_S = 120.0
+_NO_CHANCE = 20  # so many Unix times do not all read as dates too
 
 
-def find_recordings(paths: Iterable[str | PathLike[str]]) -> list[tuple[Path, ...]]:
+def find_recordings(paths: Iterable[str | PathLike[str]], year_first: bool = False) -> list[tuple[Path, ...]]:
     """The files under ``paths``, by name. Those of one time, a sensor each, go together."""
     files = list({file.resolve(): file for path in paths for file in _files_in(Path(path))}.values())
+    times = [time_in_name(file, year_first) for file in files]
+    if len(files) >= _NO_CHANCE and all(time and time.doubt for time in times):
+        raise InputError(
+            f"All names carry digits that start with a year, as {files[0].name} does; give --year-first."
+        )
     seismic = {file: found for file in files if (found := _seismic_start(file))}
     named: dict[object, list[Path]] = {}
     for file in files:
         if file not in seismic:
-            named.setdefault(_shared_time(file) or file, []).append(file)
+            named.setdefault(_shared_time(file, year_first) or file, []).append(file)
     position = {file: index for index, file in enumerate(files)}
     groups = (sorted(group, key=position.__getitem__) for group in [*named.values(), *_by_start(seismic)])
     return sorted(map(tuple, groups), key=lambda group: position[group[0]])
@@ -35,9 +41,9 @@ def _files_in(path: Path) -> Sequence[Path]:
     return sorted(wanted, key=natural_order)
 
 
-def _shared_time(file: Path) -> tuple[float, str] | None:
+def _shared_time(file: Path, year_first: bool) -> tuple[float, str] | None:
     """``north_<time>.csv`` and ``south_<time>.csv`` are one record; ``<date>_1`` and ``<date>_2`` are two."""
-    named = time_in_name(file)
+    named = time_in_name(file, year_first)
     if not named or named.is_numbered:
         return None
     return named.shown_s, file.suffix.lower() + ("" if named.has_clock else named.after)

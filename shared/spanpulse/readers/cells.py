@@ -75,10 +75,11 @@ def _without_shifted(sheet: Sheet, widths: Integers) -> Sheet:
     omits empty cells at the end, that value must also not suit the column in which it stands.
     """
     short = (widths > 1) & (widths < widths.max())
-    if not short[:-1].any() or sheet.columns[widths.max() - 1].is_text:
+    end = sheet.columns[widths.max() - 1]
+    if not short[:-1].any() or end.is_text or np.isnan(end.values).all():
         return sheet
     full, doubtful = widths == widths.max(), np.zeros(len(sheet), bool)
-    last = sheet.columns[widths.max() - 1].values[full]
+    last = end.values[full]
     for width in np.unique(widths[short]):
         if not (column := sheet.columns[width - 1]).is_text:
             rows = widths == width

@@ -1,5 +1,6 @@
 """Which channels of a file make the record."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -55,7 +56,7 @@ def _is_other(series: Series, before: Sequence[Series]) -> bool:
     return (
         _is_ramp(series.values[:1000])
         or _is_magnitude(series, before)
-        or cannot_vibrate(name, series.unit, series.owner)
+        or cannot_vibrate(name, series.unit, re.split("[ /]", series.source)[-1])
     )
 
 

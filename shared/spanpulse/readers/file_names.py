@@ -15,7 +15,9 @@ _SHORT_DATE = re.compile(
     r"(?<!\d)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])[T_-]?([01]\d|2[0-3])[0-5]\d([0-5]\d)?(?!\d)"
 )
 _UNIX = re.compile(r"(?<!\d)(1\d{9})(\d{3})?(?!\d)")
-_SIDE_SUFFIXES = "md|pdf|docx?|html?|xml|json|ya?ml|toml|ini|png|jpe?g|svg|py|ipynb|tdms_index|md5|sha256|db"
+_SIDE_SUFFIXES = (
+    "md|pdf|docx?|html?|xml|json|ya?ml|toml|ini|png|jpe?g|svg|m4a|mp4|3gp|py|ipynb|tdms_index|md5|sha256|db"
+)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from spanpulse.arrays import Floats, Integers
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import is_verdict, may_name_key, names_sensors, tidy
 from spanpulse.readers.limits import MAX_CHANNELS
+from spanpulse.readers.messages import note
 from spanpulse.readers.parts import Column, as_numpy
 from spanpulse.readers.stamps import kind_of_column
 
@@ -21,6 +22,8 @@ _LEAST_CONFLICTS = 0.05
 # Sensors lie apart if values jump between them by this many times their change from one reading to the next.
 _APART = 3
 _FEWEST_READINGS = 5
+# A further key at least doubles the sensors in a round, or nearly so where only some have it.
+_LONGER_ROUND = 1.3
 _DAYS_IN_WEEK = 7
 
 
@@ -68,7 +71,7 @@ def find_keys(time_s: Floats, columns: Sequence[Column], *, any_numbers: bool) -
             keys.append(key)
     if not keys:
         _check_no_doubt(rows, candidates)
-    return keys
+    return sorted(keys, key=lambda key: columns.index(key.column))
 
 
 def _may_be_key(column: Column, any_numbers: bool, repeated: bool) -> bool:
@@ -129,11 +132,12 @@ class _Rows:
             spanning.append(np.median(counts) > 1)
             in_order.append((counts == np.median(counts)).mean() * spanning[-1])
             steady.append((np.abs(steps - np.median(steps)) < 0.3 * np.median(steps)).mean())
-        is_text = all(key.column.is_text for key in keys)
+        is_text = all(key.column.is_text or may_name_key(key.column.name) for key in keys)
         on_schedule = is_text and np.mean(steady) > 0.7 and sum(spanning) >= len(spanning) - 1
-        return len(groups) >= (_FEWEST_READINGS - 1) * len(steady) and bool(
-            np.mean(in_order) > 0.8 or on_schedule
-        )
+        return bool(np.mean(in_order) > 0.8 or on_schedule)
+
+    def share_of_turns(self, keys: Sequence[Key]) -> float:
+        return float((np.diff(self.groups(keys)) != 0).mean())
 
     def come_in_bursts(self) -> bool:
         steps = np.diff(self.time_s)
@@ -177,24 +181,30 @@ def _parting_conflicts(rows: _Rows, keys: list[Key], candidates: list[Key]) -> l
 
 
 def _takes_turns(rows: _Rows, keys: list[Key], key: Key) -> bool:
-    """Whether ``key`` parts sensors that are read one after another."""
-    trial = [*keys, key]
-    if rows.round_length(trial) < 1.3 * rows.round_length(keys):
+    """Whether ``key`` parts sensors that are read one after another. A fitting name needs less evidence."""
+    trial, is_named = [*keys, key], may_name_key(key.column.name)
+    length = rows.round_length(trial)
+    if length < _LONGER_ROUND * rows.round_length(keys):
+        return False
+    if not is_named and len(rows.time_s) < _FEWEST_READINGS * len(key.labels):
         return False
     if rows.are_regular(trial):
-        return may_name_key(key.column.name) or rows.come_in_bursts() or rows.share_apart(trial) > 0
+        return is_named or rows.come_in_bursts() or rows.share_apart(trial) > 0
     # Read by hand, sensors keep no order. They must then alternate, work at the same time, and lie apart.
-    if keys or not key.column.is_text or len(rows.time_s) < _FEWEST_READINGS * len(key.labels):
-        return False
-    alternate = np.count_nonzero(np.diff(rows.groups(trial))) > 0.4 * len(rows.time_s)
-    return alternate and rows.round_length(trial) > len(key.labels) / 2 and rows.share_apart(trial) >= 0.5
+    alternate = key.column.is_text and rows.share_of_turns(trial) > 0.4 and length > len(key.labels) / 2
+    return not keys and (is_named or alternate) and rows.share_apart(trial) >= (0.2 if is_named else 0.5)
 
 
 def _check_no_doubt(rows: _Rows, candidates: list[Key]) -> None:
     for key in candidates:
-        is_in_turn = key.column.is_text and all(key.labels) and rows.round_length([key]) > 1.3
-        if is_in_turn and len(key.labels) != _DAYS_IN_WEEK and rows.are_regular([key]):
+        name, count = key.column.name, len(key.labels)
+        if _names_sensors(key.column):
+            note(
+                f"The {count} sensors of column {name!r} follow one another as one; --key-column parts them."
+            )
+        in_turn = key.column.is_text and rows.share_of_turns([key]) > 0.9 and count != _DAYS_IN_WEEK
+        if in_turn and len(rows.time_s) >= _FEWEST_READINGS * count and rows.are_regular([key]):
             raise InputError(
-                f"The values of column {key.column.name!r} take turns, so they may name sensors. "
+                f"The values of column {name!r} take turns, so they may name sensors. "
                 "Give --key-column with its name if they do, or with 'none'."
             )

@@ -25,13 +25,17 @@ _LONGEST_PAUSE_S = 2 * DAY_S
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Rows in order of time, with values as the file gives them."""
+    """Rows in order of time, with values as the file gives them.
+
+    One that ``keeps_times`` shares no rows, since its values will be interpolated to the others' times.
+    """
 
     time_s: Floats
     numbers: Mapping[str, Floats]
     texts: Mapping[str, Texts]
     units: Mapping[str, str]
     source: str = ""
+    keeps_times: bool = False
 
 
 def named_apart(blocks: Sequence[Block]) -> list[Block]:
@@ -70,11 +74,12 @@ def _clash(one: Block, other: Block, name: str) -> bool:
 
 def in_shared_rows(blocks: Sequence[Block], within_s: float | None) -> Sequence[Block]:
     """Give the readings of one round the time of the first. A round ends at a pause, or at a repeat."""
-    times = np.unique(np.concatenate([block.time_s for block in blocks]))
-    readings = [block.time_s[np.isfinite(values)] for block in blocks for values in block.numbers.values()]
+    moving = [block for block in blocks if not block.keeps_times] or blocks
+    times = np.unique(np.concatenate([block.time_s for block in moving]))
+    readings = [block.time_s[np.isfinite(values)] for block in moving for values in block.numbers.values()]
     steps = [np.median(step) for own in readings if len(step := np.diff(np.unique(own[:1000])))]
     span_s = float(min(steps, default=0)) if within_s is None else within_s
-    share = _LONGEST_PAUSE_IN_STEPS if len(blocks) > 1 else _LONGEST_PAUSE_IN_ONE_SHEET
+    share = _LONGEST_PAUSE_IN_STEPS if len(moving) > 1 else _LONGEST_PAUSE_IN_ONE_SHEET
     pause_s = min(share * span_s, _LONGEST_PAUSE_S) if within_s is None else within_s
     if not len(close := np.flatnonzero(np.diff(times) <= pause_s) + 1):
         return blocks
@@ -89,7 +94,8 @@ def in_shared_rows(blocks: Sequence[Block], within_s: float | None) -> Sequence[
             first[row] = first[row - 1]
     if longest_s := (times - times[first]).max():
         guessed("Readings that share a row", f"up to {longest_s:g} s apart", "--same-row")
-    return [replace(block, time_s=times[first][np.searchsorted(times, block.time_s)]) for block in blocks]
+    moved = {block: times[first[np.searchsorted(times, block.time_s)]] for block in moving}
+    return [replace(block, time_s=moved.get(block, block.time_s)) for block in blocks]
 
 
 def merged(blocks: Sequence[Block]) -> Block:

@@ -29,7 +29,7 @@ _FORMS = {
     ",": re.compile(rf"(?:\d*|{_GROUPED % '[.]'})(?:,\d*)?"),
 }
 _SHOWS_MARK = r"^[-+]?(0?%s\d+|\d{4,}%s\d+|\d+%s(\d{1,2}|\d{4,})|\d+%s\d+[eE][-+]?\d+|[\d%s]+[%s]\d{3}%s\d+)$"
-_PREFIXES = {"n": 1e-9, "μ": 1e-6, "u": 1e-6, "m": 1e-3, "": 1.0, "k": 1e3, "M": 1e6}
+_PREFIXES = {"n": 1e-9, "μ": 1e-6, "u": 1e-6, "m": 1e-3, "c": 1e-2, "": 1.0, "k": 1e3, "M": 1e6}
 
 
 def is_no_value(cell: str) -> bool:
@@ -104,6 +104,8 @@ class _NumberReader:
         if unread and len(unread) > pc.count_distinct(plain).as_py() + sum(map(bool, readings.values())):
             return column
         unit, factors = _one_unit([_unit_beside(cell) for cell in readings], name)
+        if unit == "K" and len(plain):
+            raise InputError(f"In column {name!r}, K may stand for thousands; export the values unformatted.")
         if unread:
             note(f"In column {name!r}, these are not numbers and count as missing: {listed(unread)}.")
         values, rows = np.empty(len(cells)), as_mask(is_plain)

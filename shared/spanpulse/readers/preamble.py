@@ -28,7 +28,7 @@ _STEP = re.compile(
 _START = re.compile(
     r"\b(?:start(?:ed)?(?:[ _]?(?:time|date|at))?|t0)\b[\s:=\"]+(\d{4})[-/. ](\d\d?)[-/. ](\d\d?)[T_, ]+"
     r"(\d\d?)[-: ](\d\d)(?:[-: ](\d\d)(?:[.,_](\d{1,9})\d*)?)? ?([AP]M)?"
-    r" ?((?:Z|UTC|GMT)?(?:[-+]\d\d?(?::?\d\d)?)?)",
+    r" ?((?:(?:Z|UTC|GMT|CES?T|EES?T|[EMP][SD]T|JST)\b)?(?:[-+]\d\d?(?::?\d\d)?)?)",
     re.I,
 )
 _HERTZ_IN = {

@@ -38,7 +38,7 @@ _FORMATS = (
     (rb"PAR1", "parquet", "Parquet"),
     (rb"\xd0\xcf\x11\xe0", "workbook", "spreadsheet"),
     (rb"R(?:IFF|IFX|F64)....WAVE", "wav", "WAV"),
-    (rb"MS\x03|[\d \0]{6}[DRQMV][ \0].{12}.{0,20}[\0-\x08]", "miniseed", "miniSEED"),
+    (rb"MS\x03|(?:[\d ]{6} {122})*[\d \0]{6}[DRQMV][ \0].{12}.{0,20}[\0-\x08]", "miniseed", "miniSEED"),
     (rb"(?:\xef\xbb\xbf)?\s*? {4}-1 *\r?\n {2,4}\d{2,4}[bB ]?\s", "uff", "UFF"),
     (rb"(?:\xef\xbb\xbf)?LabVIEW Measurement", "labview", "LabVIEW"),
     (
@@ -53,7 +53,7 @@ _FORMATS = (
     (
         rb"SESAME ASCII|TIMESERIES \S+, \d+ samples"
         rb"|(?i:(?:un)?corrected accelerogram.*(?:points of accel|pts/sec in))"
-        rb"|.{0,500}\n *(?:NPTS *= *\d+\W+DT *=|\d+ +[\d.]+ +NPTS, *DT)",
+        rb"|.{0,500}\n *(?:NPTS *= *\d+\W+DT *=|\d+ +[\d.E+-]+ +NPTS, *DT)|[^\n]*\(Format v0?1\.\d+ with",
         "strong_motion",
         "strong-motion",
     ),

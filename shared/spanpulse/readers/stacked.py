@@ -61,15 +61,19 @@ def by_sensor(time_s: Floats, sheet: Sheet, keys: Sequence[Key]) -> list[tuple[F
     groups = groups_of(keys, len(sheet))
     values, sensors = _measurements(sheet, keys, groups), _sensor_names(sheet, keys, groups)
     unit = next((Key.of(c) for c in sheet.columns if c.is_text and names_unit(c.name)), None)
-    if not keys:
-        named = [_of_sensor(column, sensors[0], unit, slice(None)) for column in values]
+    units = {column: unit for column in values if len(values) == 1 or names_value(column.name)}
+    if not keys:  # Only a bare ``value`` takes the name of InfluxDB's field.
+        named = [
+            _of_sensor(c, sensors[0] if names_value(c.name) else "", units.get(c), slice(None))
+            for c in values
+        ]
         return [(time_s, replace(sheet, columns=[*named, *(c for c in sheet.columns if c.is_text)]))]
     shared = [column for column in values if _is_shared(column, time_s)] if len(values) > 1 else []
     sheets = [(time_s, replace(sheet, columns=shared))] if 0 < len(shared) < len(values) else []
     values = [column for column in values if not (sheets and column in shared)]
     members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
     for sensor, rows in zip(sensors, members, strict=True):
-        columns = [_of_sensor(column, sensor, unit, rows) for column in values]
+        columns = [_of_sensor(column, sensor, units.get(column), rows) for column in values]
         if columns := [column for column in columns if np.isfinite(column.values).any()]:
             sheets.append((time_s[rows], replace(sheet, columns=columns)))
     if not sheets:
@@ -124,7 +128,7 @@ def _without_common_tags(labels: Sequence[str]) -> Sequence[str]:
 def _of_sensor(column: Column, sensor: str, unit: Key | None, rows: Integers | slice) -> Column:
     is_value = names_value(column.name)
     name = sensor if sensor and is_value else "_".join(filter(None, [sensor, column.name]))
-    labels = [unit.labels[code] for code in np.unique(unit.codes[rows])] if unit and is_value else []
+    labels = [unit.labels[code] for code in np.unique(unit.codes[rows])] if unit else []
     if len(units := {tidy_unit(label) for label in labels} - {""}) > 1:
         raise InputError(f"The channel {name!r} comes in the units {listed(sorted(units))}; use one.")
     return Column(name, column.values[rows], column.unit or "".join(units))

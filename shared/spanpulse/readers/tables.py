@@ -57,8 +57,7 @@ def read_table(path: Paths, options: ReadingOptions | None = None, **changes: An
     for file in files:
         with naming(file):
             own = blocks_of(read_parts(file, options), options)
-        owner = file.with_suffix("").as_posix() if len(files) > 1 else ""
-        blocks += [replace(block, source=f"{owner} {block.source}".strip()) for block in own]
+        blocks += _among_others(own, file) if len(files) > 1 else own
         names.append({name for block in own for name in block.numbers})
     with naming(first_and_more(files)):
         table = table_of(blocks, options, [stated for file in files for stated in read_sidecar(file)])
@@ -133,6 +132,19 @@ def values_at(wanted_s: Floats, time_s: Floats, values: Floats) -> Floats:
         return np.where(held, values[before], np.nan)
     bridged = time_s[after] - time_s[before] <= max(_LONGEST_BRIDGED_S, 1.5 * step_s)
     return np.where(bridged, np.interp(wanted_s, time_s, values, np.nan, np.nan), np.nan)
+
+
+def _among_others(blocks: list[Block], file: Path) -> list[Block]:
+    roles = [
+        guess_channel(name, block.units.get(name, "")).role for block in blocks for name in block.numbers
+    ]
+    is_weather, owner = (
+        roles.count(Role.DRIVER) > 2 * roles.count(Role.TARGET),
+        file.with_suffix("").as_posix(),
+    )
+    return [
+        replace(block, source=f"{owner} {block.source}".strip(), keeps_times=is_weather) for block in blocks
+    ]
 
 
 def _with_drivers_filled(table: Table, in_every_file: set[str]) -> Table:

@@ -134,6 +134,11 @@ def _in_format(sheet: Sheet, candidates: Sequence[Column], options: ReadingOptio
         if not stamps.dated:
             return Timeline(_past_midnight(stamps.shown_s), columns, dated=False)
     else:
+        if form not in (*DAY_COUNTS, *SECONDS_IN, "unix", "labview"):
+            raise InputError(
+                f"--time-format takes a pattern such as '%d.%m.%Y %H:%M', a unit such as ms, or one of "
+                f"unix, labview, {', '.join(DAY_COUNTS)}; not {form!r}."
+            )
         columns = list(candidates[:1] or sheet.columns[:1])
         if columns[0].is_text:
             raise InputError(f"--time-format {form} is for numbers, and {_title(columns[0])!r} holds text.")
@@ -143,11 +148,6 @@ def _in_format(sheet: Sheet, candidates: Sequence[Column], options: ReadingOptio
             return Timeline(values if time_s is None else time_s, columns)
         if form in SECONDS_IN:
             return replace(_counted(replace(columns[0], unit=form), np.inf), columns=columns)
-        if form not in DAY_COUNTS:
-            raise InputError(
-                f"--time-format takes a pattern such as '%d.%m.%Y %H:%M', a unit such as ms, or one of "
-                f"unix, labview, {', '.join(DAY_COUNTS)}; not {form!r}."
-            )
         stamps = from_days(values, form)
     clocks = [
         column for column in sheet.columns if column not in columns and kind_of_column(column) == "clock"

@@ -75,10 +75,11 @@ def test_unix_time_before_the_clock_was_set_is_left_out_but_not_old_dates(save):
     assert_clean(read_table(save(history(time=since_1969).to_csv(index=False))), since_1969)
 
 
-def test_dates_that_a_spreadsheet_swapped_are_swapped_back(save):
+def test_dates_that_a_spreadsheet_swapped_are_swapped_back(save, caplog):
     cells = [m.replace(month=m.day, day=m.month) if m.day <= 12 else f"{m:%d/%m/%Y %H:%M}" for m in MOMENTS]
     history(time=cells).to_excel(stream := io.BytesIO(), index=False)
     assert_clean(read_table(save(stream.getvalue())))
+    assert "swapped back" in caplog.text
     changed = np.where(MOMENTS.day <= 12, text("%Y-%m-%d %H:%M"), text("%d/%m/%Y %H:%M"))
     assert_clean(read_table(save(history(time=changed).to_csv(index=False))))
 

@@ -1,5 +1,6 @@
 """Campbell's mixed arrays: rows with no header, each of an array's number, year, day, hhmm and values."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -16,7 +17,9 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
             "It is a Campbell binary table (TOB). Convert it to TOA5 with Campbell's CardConvert."
         )
     text = decode(data, options.encoding)
-    if options.header_row is not None or options.time_column is not None:
+    # A station's number, year, month and day look much the same.
+    may_be_months = not re.search(r"(?m)^\d+,\d+,(1[3-9]|[2-9]\d|\d{3}|\d+,(3[2-9]|[4-9]\d|\d{3,4})),", text)
+    if may_be_months or options.header_row is not None or options.time_column is not None:
         return [sheet_in(text, options)]
     arrays = defaultdict(list)
     for line in filter(str.strip, text.rstrip("\0\x1a").split("\n")):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -34,6 +35,7 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
     text = re.sub(r"(?s)\*{3}Start_Special.*?End_Special[^\n]*\n", "", decode(data, options.encoding))
     separator = "," if re.search(r"\nSeparator\WComma", text[:1000]) else "\t"
     segments = [_segment(part, separator) for part in text.split(f"\nChannels{separator}")[1:]]
+    segments = [segment for segment in segments if segment.lines]
     if not segments or options.header_row:
         return [sheet_in(text, options)]
     first = segments[0]
@@ -43,22 +45,30 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
     mark = re.search(r"\nDecimal_Separator\W([.,])", text[:1000])
     decimal = options.decimal or (mark[1] if mark else None)
     sheet = sheet_in(body, replace(options, separator=separator, header_row=1, decimal=decimal))
-    units, columns = iter(filter(None, first.facts.get("Y_Unit_Label", []))), []
-    for column in sheet.columns:
-        if column.name != "X_Value":
-            columns.append(replace(column, unit=column.unit or tidy_unit(next(units, ""))))
-        elif not (options.rate_hz and float(first.fact("Delta_X")) == 1):
+    columns = []
+    for column, unit in zip(
+        sheet.columns, chain([""], first.facts.get("Y_Unit_Label", []), repeat("")), strict=False
+    ):
+        if column.name not in ("X_Value", "Comment"):
+            columns.append(replace(column, unit=column.unit or tidy_unit(unit)))
+        elif column.name == "X_Value" and _is_timed(column.values, first):
             columns.append(replace(column, values=_seconds(column.values, segments), unit="s"))
     return [
-        replace(sheet, columns=[c for c in columns if c.name != "Comment"], preamble=[["Start", first.start]])
+        replace(sheet, columns=columns, preamble=[["Start", first.start]] if first.start > "1971" else [])
     ]
 
 
 def _segment(text: str, separator: str) -> _Segment:
     header, _, body = text.partition("***End_of_Header***")
     rows = [line.split(separator) for line in header.split("\n")]
-    names, *lines = [line for line in body.split("\n") if line.strip(separator)]
-    return _Segment({row[0]: row[1:] for row in rows}, names, lines)
+    names, *lines = [line for line in body.split("\n") if line.strip(separator)] or [""]
+    samples = [line for line in lines if not line[0].isalpha()]  # The next header may open with notes.
+    return _Segment({row[0]: row[1:] for row in rows}, names, samples)
+
+
+def _is_timed(written: Floats, first: _Segment) -> bool:
+    """LabVIEW numbers the rows, with a step of 1, if it was given no timing."""
+    return float(first.fact("Delta_X")) != 1 or bool((written % 1 > 0).any())
 
 
 def _seconds(written: Floats, segments: list[_Segment]) -> Floats:
@@ -75,7 +85,7 @@ def _seconds(written: Floats, segments: list[_Segment]) -> Floats:
         finer_s = np.ptp(origins_s) / max(firsts[-1], 1)
         step_s = finer_s if abs(finer_s - step_s) < _STEP_ROUNDING_S else step_s
         written = np.repeat(origins_s - firsts * step_s, counts) + np.arange(counts.sum()) * step_s
-    if len(written) != counts.sum() or (np.diff(written[firsts[counts > 0]]) > 0).all():
+    if len(written) != counts.sum() or (np.diff(written[firsts]) > 0).all():
         return written
     starts = np.array([segment.start for segment in segments], "datetime64[us]")
     return written + np.repeat((starts - starts[0]) / np.timedelta64(1, "s") - written[firsts], counts)

@@ -15,7 +15,8 @@ from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Part, Series, as_floats
 
 _FILLER = re.compile(rb"(?:[\d \0]{6}[ \0]{122})+")
-_MOST_CLOCK_ERROR = 0.1
+_MOST_CLOCK_ERROR = 0.06
+_FEWEST_CORRECTIONS = 5
 
 
 class _Block(NamedTuple):
@@ -66,7 +67,12 @@ def _stretches(name: str, stated_hz: float, blocks: list[_Block]) -> Iterator[Se
     ratios = np.diff(starts_s) * stated_hz / counts[:-1]
     usual = float(np.median(ratios)) if len(ratios) > 2 else 1.0
     usual = usual if abs(usual - 1) < _MOST_CLOCK_ERROR else 1.0
-    joined = np.abs(ratios - usual) * counts[:-1] < 0.5
+    errors = np.abs(ratios - usual) * counts[:-1]
+    joined, close = errors < 0.5, errors < _MOST_CLOCK_ERROR * counts[:-1]
+    if (
+        close & ~joined
+    ).sum() >= _FEWEST_CORRECTIONS:  # Small jumps that recur correct a clock, and are no gaps.
+        joined |= close
     elapsed_s, count = np.diff(starts_s)[joined].sum(), counts[:-1][joined].sum()
     rate_hz = stated_hz if abs(elapsed_s * stated_hz - count) < 1 else float(f"{count / elapsed_s:.7g}")
     if abs(rate_hz / stated_hz - 1) > 1e-4:

@@ -1,4 +1,4 @@
-"""Text in which a header announces each channel's samples: PEER, CSMIP, SLIST, TSPAIR and SESAME's SAF."""
+"""Text in which a header announces each channel's samples: PEER, CSMIP, COSMOS, SLIST, TSPAIR and SAF."""
 
 import re
 from dataclasses import replace
@@ -12,11 +12,12 @@ from spanpulse.readers.parts import Part, Series, distinct
 from spanpulse.readers.text import decode
 
 _ANNOUNCEMENTS = (
-    r"NPTS *= *(?P<count>\d+)\W+DT *= *(?P<step>[\d.]+)",
-    r"(?P<count>\d+) +(?P<step>[\d.]+) +NPTS, *DT",
+    r"NPTS *= *(?P<count>\d+)\W+DT *= *(?P<step>[\d.]+(e[-+]?\d+)?)",
+    r"(?P<count>\d+) +(?P<step>[\d.e+-]+) +NPTS, *DT",
     r"(?P<count>\d+) points of accel data equally spaced at +(?P<step>[\d.]+) sec"
     r"\W+(?:in|units:) (?P<unit>[\w/]+)",
     r"(?P<count>\d+) accelerogram points at (?P<rate>[\d.]+) pts/sec in units of (?P<unit>[\w/]+)",
+    r"(?P<count>\d+) [a-z. ]+ pts, +approx +\d+ secs, units= *(?P<unit>[\w/]+)",
     r"TIMESERIES (?P<name>\S+), (?P<count>\d+) samples, (?P<rate>\S+) sps, (?P<start>\S+),"
     r" \w+, \w+,? ?(?P<unit>\S*)",
 )
@@ -33,7 +34,7 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
     announced = list(re.finditer(rf"(?i)\b{form}.*\n", text))
     edges = [0, *(match.end() for match in announced), len(text)]
     series = [
-        _series(match, text[edges[index] : match.start()], text[match.end() : edges[index + 2]])
+        _series(match, text[edges[index] : match.start()], text[match.end() : edges[index + 2]], options)
         for index, match in enumerate(announced)
     ]
     if "name" in announced[0].groupdict():  # Traces of one name are stretches of one channel.
@@ -43,9 +44,9 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
     ]
 
 
-def _series(announced: re.Match[str], header: str, body: str) -> Series:
+def _series(announced: re.Match[str], header: str, body: str, options: ReadingOptions) -> Series:
     facts, count = announced.groupdict(), int(announced["count"])
-    if "points" in announced[0].lower():  # Fortran's fields of fixed width may touch.
+    if re.search(r"(?i)points| pts,", announced[0]):  # Fortran's fields of fixed width may touch.
         field = re.search(r"(?i)\(\d+[fe](\d+)\.", announced[0])
         cells = re.findall(f".{{{field[1] if field else 10}}}", body)
     else:
@@ -55,7 +56,7 @@ def _series(announced: re.Match[str], header: str, body: str) -> Series:
     series = Series(
         facts.get("name") or (f"chan{channel[1]}" if channel else ""),
         _samples(cells[:count], count),
-        float(facts["rate"]) if "rate" in facts else float(f"{1 / float(facts['step']):.12g}"),
+        _rate(facts, options),
         (facts.get("unit") or (unit[1] if unit else "")).lower().replace("/sec", "/s").replace("/s/s", "/s2"),
     )
     if "start" in facts:
@@ -65,6 +66,16 @@ def _series(announced: re.Match[str], header: str, body: str) -> Series:
         year += 0 if year > 99 else 2000 if year < 70 else 1900
         return _dated(series, datetime(year, month, day, hour, minute, tzinfo=UTC), float(start[6]))
     return series
+
+
+def _rate(facts: dict[str, str], options: ReadingOptions) -> float:
+    if "step" in facts:
+        return float(f"{1 / float(facts['step']):.12g}")
+    if not (rate_hz := facts.get("rate") or options.rate_hz):
+        raise InputError(
+            "The sample rate is missing: a COSMOS file's numbered headers are not read. Give --rate."
+        )
+    return float(rate_hz)
 
 
 def _sesame(text: str) -> list[Part]:

@@ -36,6 +36,8 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
         clocked = {len(c) for c in channels if c.dtype.kind == "M" or _is_clock(c)}
         if options.rate_hz and all(_step_s(channel) == 1 for channel in channels):
             clocked = {len(channel) for channel in channels}
+        elif channels and not clocked and all(_step_s(channel) == 1 for channel in channels):
+            note(f"Group {group.name!r} is read at 1 Hz, also LabVIEW's default; --rate gives another.")
         untimed: dict[int, list[Column]] = {}
         for channel in channels:
             column = _column(
