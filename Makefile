@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
 APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes
 
 # What the tests run for real, as program:Debian package.
@@ -9,9 +9,9 @@ PROGRAMS := influxd:influxdb nginx:nginx-light chromium:chromium systemd-analyze
 missing = $(foreach p,$1,$(if $(shell PATH="$$PATH:/usr/sbin" command -v $(firstword $(subst :, ,$p))),,$(lastword $(subst :, ,$p))))
 need = $(if $(strip $(call missing,$1)),$(APT) update && $(APT) install --no-install-recommends $(call missing,$1))
 
-.PHONY: demo test lint install-check arm constraints
+.PHONY: demo test lint install-check bounds-check arm constraints
 
-demo: $(VENV)/.cloud
+demo: $(VENV)/.light
 	$(BIN)/spanpulse demo -o demo
 
 test: $(VENV)/.dev tests/provisioning/grafana_schema/node_modules
@@ -27,6 +27,11 @@ lint: $(VENV)/.dev
 # Installs a built wheel and a git URL into new environments, and uses them as a stranger would.
 install-check: $(VENV)/.dev
 	sh .ci/install-check $(abspath $(BIN))/python
+
+# Runs the main paths on the lowest release of each library that pyproject.toml allows.
+bounds-check: $(VENV)/.dev
+	$(call need,$(PROGRAMS))
+	sh .ci/bounds-check $(abspath $(BIN))
 
 # One window under ARM emulation. It needs micromamba, for ARM's Python.
 arm: $(VENV)/.dev
@@ -44,13 +49,14 @@ $(BIN)/pip:
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || { $(APT) update && $(APT) install python3-venv; }
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.cloud: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable '.[cloud]'
+# Training, the service and the console, without torch or the climate libraries.
+$(VENV)/.light: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable '.[console]'
 	touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable '.[cloud,dev]'
-	touch $@ $(VENV)/.cloud
+	$(INSTALL) --quiet --editable '.[cloud,dev]'
+	touch $@ $(VENV)/.light
 
 %/node_modules: %/package.json
 	$(call need,npm:npm)

@@ -2,6 +2,7 @@
 
 from spanpulse.console import command_group, run_command
 from spanpulse.errors import InputError
+from spanpulse_cloud.extras import advice
 
 _COMMANDS = [
     *("demo", "inspect", "identify", "track", "train", "assess", "trends", "climate", "calibrate"),
@@ -22,6 +23,4 @@ def _run() -> None:
     except ModuleNotFoundError as error:
         if not error.name or error.name.startswith("spanpulse"):
             raise
-        raise InputError(
-            f"This needs {error.name}, which comes with the extra spanpulse[cloud]; install that."
-        ) from error
+        raise InputError(advice(error.name)) from error

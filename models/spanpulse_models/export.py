@@ -14,7 +14,6 @@ from onnx import TensorProto, helper, numpy_helper
 _OPERATORS = {
     "absolute": "Abs",
     "add": "Add",
-    "cos": "Cos",
     "divide": "Div",
     "exp": "Exp",
     "log": "Log",

@@ -58,6 +58,12 @@ def _database(name: str, retention: str) -> list[str]:
 def _administrator(deployment: Deployment, patience_s: float) -> InfluxClient:
     anyone = InfluxClient(Connection(deployment.influx_url))
     _wait_for(anyone, deployment, patience_s)
+    anyone.require_long_queries()
+    if anyone.generation() != 1:
+        raise SpanpulseError(
+            f"{deployment.influx_url} is InfluxDB 2, in which Spanpulse cannot create databases or users. "
+            "Use InfluxDB 1, or set this one up by hand as the manual's page on InfluxDB says."
+        )
     if _accepts(anyone):
         raise SpanpulseError(
             f"The InfluxDB at {deployment.influx_url} asks for no password, so it is not this set-up's. "

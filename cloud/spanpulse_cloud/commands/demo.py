@@ -7,7 +7,7 @@ from typer import Option
 
 from spanpulse.console import say
 from spanpulse_cloud.commands.signing import UNSIGNED, signed
-from spanpulse_cloud.extras import require_training
+from spanpulse_cloud.extras import require
 from spanpulse_cloud.pages.imprint import Imprint
 
 
@@ -22,7 +22,8 @@ def demo(
     from spanpulse_cloud.demonstration import demonstrate
     from spanpulse_cloud.pages.demo import demo_page, outcome
 
-    require_training()
+    require("service")
+    require("train")
     run = demonstrate(output, say)
     demo_page(run).write(output / "report.html", imprint)
     print(*outcome(run)[1:])

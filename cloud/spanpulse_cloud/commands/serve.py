@@ -22,9 +22,10 @@ def serve(
 ) -> None:
     """Train, retrain, sign and publish each structure's models, and send its notifications."""
     from spanpulse.times import parse_duration
-    from spanpulse_cloud.extras import require_training
+    from spanpulse_cloud.extras import require
 
-    require_training()
+    require("service")
+    require("train")
     interval_s = parse_duration(interval)
     if (now or as_json) and not once:
         raise InputError("--now and --json need --once.")

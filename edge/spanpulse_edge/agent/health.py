@@ -1,6 +1,5 @@
 """The heartbeat: how the gateway itself is."""
 
-import resource
 import shutil
 import sys
 import time
@@ -86,4 +85,8 @@ def _printable(sentence: str) -> str:
 
 
 def _peak_memory_bytes() -> int:
+    try:
+        import resource
+    except ImportError:  # Windows, where only the demo runs an agent
+        return 0
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

@@ -1,14 +1,13 @@
 """One agent to a site. The system releases the lock when its holder dies, however that happens."""
 
-import fcntl
-import time
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO
+from contextlib import closing, contextmanager
 
 from spanpulse.errors import InputError
 from spanpulse.settings.site import Site
 
+# An empty database: SQLite's locks work on every system, and can be tested without the right to write.
 _FILE_NAME = "agent.lock"
 _OUTLAST_A_LOOK_S = 0.2
 
@@ -16,26 +15,29 @@ _OUTLAST_A_LOOK_S = 0.2
 @contextmanager
 def sole_agent(site: Site) -> Iterator[None]:
     site.data_folder.mkdir(parents=True, exist_ok=True)
-    with (site.data_folder / _FILE_NAME).open("a") as file:
-        if not _take(file, fcntl.LOCK_EX):
-            time.sleep(_OUTLAST_A_LOOK_S)
-            if not _take(file, fcntl.LOCK_EX):
-                raise InputError(f"Another agent is already running on {site.data_folder}; stop it first.")
+    path = site.data_folder / _FILE_NAME
+    if not path.exists():
+        path.touch()
+    with closing(sqlite3.connect(path, timeout=_OUTLAST_A_LOOK_S)) as lock:
+        if _is_locked(lock, "PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE"):
+            raise InputError(f"Another agent is already running on {site.data_folder}; stop it first.")
         yield
 
 
 def is_running(site: Site) -> bool:
     """It only reads, so any user may ask."""
-    try:
-        with (site.data_folder / _FILE_NAME).open() as file:
-            return not _take(file, fcntl.LOCK_SH)
-    except FileNotFoundError:
+    path = site.data_folder / _FILE_NAME
+    if not path.exists():
         return False
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", timeout=0, uri=True)) as lock:
+        return _is_locked(lock, "PRAGMA schema_version")
 
 
-def _take(file: IO[str], kind: int) -> bool:
+def _is_locked(lock: sqlite3.Connection, statements: str) -> bool:
     try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+        lock.executescript(statements)
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise OSError(f"The agent's lock cannot be used: {error}.") from error
+        return True
+    return False

@@ -27,6 +27,7 @@ _ANGLE_WORDS = {"standard": 4, "high-precision": 7}
 _START, _FRAME_BYTES, _ACCELERATION_FRAME, _ANGLE_FRAME = 0x55, 11, 0x51, 0x53
 _FRAME_TYPES = {*range(0x50, 0x5B), 0x5F}
 _DEGREES_PER_COUNT, _M_S2_PER_COUNT = 180 / 32768, 16 * GRAVITY / 32768
+_THERMOMETERS = {901: (100, 0.0), 61: (340, 36.53)}  # counts per °C and °C at zero, from the data sheets
 
 
 class _Mounting(Section):
@@ -47,6 +48,7 @@ class WitMotionSettings(LineSettings, _Mounting):
 class StreamSettings(_Mounting):
     port: Name
     baud: int = Field(default=9600, ge=300, le=921_600)
+    series: Literal[901, 61] = 901
 
     @property
     def connection(self) -> str:
@@ -142,10 +144,9 @@ class WitMotionStream(LiveSensor):
             radians = [self.settings.radians(*np.multiply(words[:2], _DEGREES_PER_COUNT)) for words in angles]
             values[roll], values[pitch] = np.mean(radians, axis=0)
         if motions := [words for kind, words in frames if kind == _ACCELERATION_FRAME]:
-            self._gravity, values[warmth] = (
-                np.multiply(motions[-1][:3], _M_S2_PER_COUNT),
-                motions[-1][3] / 100,
-            )
+            counts_per_c, offset_c = _THERMOMETERS[self.settings.series]
+            self._gravity = np.multiply(motions[-1][:3], _M_S2_PER_COUNT)
+            values[warmth] = motions[-1][3] / counts_per_c + offset_c
         return Reading(values)
 
     def gravity(self) -> Floats:

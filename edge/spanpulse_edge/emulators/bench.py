@@ -14,7 +14,7 @@ from spanpulse_edge.sensors.clock import Clock, Task
 from spanpulse_edge.sensors.hardware import Hardware, I2c, Spi
 
 _SYSTEM_CALL_S = 20e-6
-_I2C_BYTE_S = 9 / 400_000
+_I2C_BYTE_S = 9 / 160_000  # An idle Pi 4 runs a bus that is set to 400 kHz at 40 % of that
 
 
 class VirtualClock(Clock):

@@ -102,16 +102,23 @@ class EmulatedWitMotion(Mapping[int, int]):
     """Give it to ``ModbusDevices`` as an address's registers, or its ``stream`` to a cable."""
 
     def __init__(
-        self, motion: Motion | None = None, temperature: float = 25.0, *, precise: bool = False
+        self,
+        motion: Motion | None = None,
+        temperature: float = 25.0,
+        *,
+        precise: bool = False,
+        series: int = 901,
     ) -> None:
         self.motion, self.temperature, self.precise = motion or at_rest(), temperature, precise
+        self.series = series
         self._started_s = time.monotonic()
 
     def stream(self, heard: bytes) -> bytes:
         accelerations, degrees = self._pose()
         angles = [round(angle * 32768 / 180) for angle in degrees]
+        warmth = 340 * (self.temperature - 36.53) if self.series == 61 else 100 * self.temperature
         frames = {
-            0x51: [*accelerations, round(100 * self.temperature)],
+            0x51: [*accelerations, round(warmth)],
             0x52: [0x55] * 4,
             0x53: [*angles, 0x46],
         }

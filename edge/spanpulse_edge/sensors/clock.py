@@ -14,9 +14,20 @@ CLOCKS_AGREE_S = 300.0
 """How far another clock may be ahead of ours and still pass as right: a crystal's drift in some months."""
 
 _UNSLEWED = getattr(time, "CLOCK_MONOTONIC_RAW", None)
-_TIME_ERROR = 5
-_TIMEX_BYTES = 512
+_UNSYNCHRONISED_US = 16_000_000  # Linux's largest error of the date, to which it grows if no service sets it
 _SWITCH_INTERVAL_S = 0.0005
+
+
+class _Timex(ctypes.Structure):
+    """The start of Linux's ``struct timex``, and room for the rest."""
+
+    _fields_ = (
+        ("modes", ctypes.c_uint),
+        ("offset", ctypes.c_long),
+        ("freq", ctypes.c_long),
+        ("maxerror", ctypes.c_long),
+        ("rest", ctypes.c_char * 512),
+    )
 
 
 @cache
@@ -37,10 +48,11 @@ class Clock:
         return time.time()
 
     def synchronised(self) -> bool:
-        """Whether a time service vouches for the date. A zeroed ``timex`` asks Linux, and changes nothing."""
+        """Whether a time service vouches for the date, by the test that ``timedatectl`` makes."""
         if sys.platform != "linux":
             return False
-        return 0 <= _libc().adjtimex((ctypes.c_char * _TIMEX_BYTES)()) < _TIME_ERROR
+        state = _Timex()  # With no modes set, the call changes nothing
+        return _libc().adjtimex(ctypes.byref(state)) >= 0 and state.maxerror < _UNSYNCHRONISED_US
 
     def sleep(self, duration_s: float) -> None:
         """Pause within a task, for a device's sake."""

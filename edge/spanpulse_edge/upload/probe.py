@@ -10,7 +10,9 @@ def server_problem(site: Site) -> str:
     """Empty if the gateway may write to its database, or has no server. Nothing is stored."""
     try:
         if connection := Connection.of_gateway(site):
-            InfluxClient(connection, timeout_s=10).write(site.database, [])
+            client = InfluxClient(connection, timeout_s=10)
+            client.require_long_queries()
+            client.write(site.database, [])
     except SpanpulseError as error:
         return str(error)
     return ""

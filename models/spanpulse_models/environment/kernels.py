@@ -68,7 +68,8 @@ def periodic(inputs: Inputs) -> Term:
 
     def basis(x: Array) -> Array:
         angles = x[:, [inputs.time]] * (2 * np.pi * orders)
-        return np.hstack([ones(x), np.cos(angles), np.sin(angles)])
+        cosines = np.sin(angles + np.pi / 2)  # onnxruntime has no cosine of doubles before 1.29
+        return np.hstack([ones(x), cosines, np.sin(angles)])
 
     return Term(basis, np.concatenate([[0], orders, orders]))
 

@@ -33,7 +33,7 @@ class InfluxHistory(History):
         keys = dict.fromkeys([schema.SCHEMA_VERSION, STATE, *map(encode_column, columns or ())])
         listed = "*::field" if columns is None else ", ".join(map(identifier, keys))
         select = f"SELECT {listed} FROM {identifier(schema.OBSERVATION)} {_where(period)}"
-        return map(self._table, self.client.query(self.database, select))
+        return map(self._table, self._query(select))
 
     def sample(self, period: Period, columns: Sequence[str], most: int) -> Table:
         names = map(identifier, dict.fromkeys(map(encode_column, columns)))
@@ -41,7 +41,7 @@ class InfluxHistory(History):
         part_ms = max(math.ceil(1000 * (period.end_s - period.start_s) / most), 1)
         parts = f"GROUP BY time({part_ms}ms, {math.floor(1000 * period.start_s) % part_ms}ms) fill(none)"
         select = f"SELECT {listed} FROM {identifier(schema.OBSERVATION)} {_where(period)} {parts}"
-        return Table.concatenate(list(map(self._table, self.client.query(self.database, select))))
+        return Table.concatenate(list(map(self._table, self._query(select))))
 
     def times(self) -> Period | None:
         ends = [self._select([STATE], schema.OBSERVATION, clause) for clause in ("LIMIT 1", _LATEST)]
@@ -73,9 +73,17 @@ class InfluxHistory(History):
         rows = self._select([schema.DOCUMENT], measurement, clause)
         return [from_json(kind, decode(row[schema.DOCUMENT])) for row in rows]
 
+    def _query(self, statement: str) -> Iterator[Series]:
+        self.client.require_long_queries()
+        return self.client.query(self.database, statement)
+
+    def _rows(self, statement: str) -> list[dict[str, Any]]:
+        self.client.require_long_queries()
+        return self.client.rows(self.database, statement)
+
     def _select(self, keys: Sequence[str], measurement: str, clause: str) -> list[dict[str, Any]]:
         listed = ", ".join(map(identifier, [schema.SCHEMA_VERSION, *keys]))
-        rows = self.client.rows(self.database, f"SELECT {listed} FROM {identifier(measurement)} {clause}")
+        rows = self._rows(f"SELECT {listed} FROM {identifier(measurement)} {clause}")
         self._check_versions([row[schema.SCHEMA_VERSION] for row in rows])
         return [row for row in rows if row[keys[0]] is not None]
 

@@ -1,12 +1,14 @@
 """Requests to InfluxDB, or to the front that stands before it. No redirect is followed.
 
-influxdb-client builds our points, but its own requests go to /api/v2, which InfluxDB 1 lacks.
+influxdb-client is not used for them: its requests go to /api/v2, which InfluxDB 1 lacks.
 """
 
 from __future__ import annotations
 
 import gzip
 import json
+import re
+from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -57,12 +59,30 @@ class InfluxClient:
         self.url = connection.url.rstrip("/")
         self._timeout = urllib3.Timeout(connect=min(timeout_s, _CONNECT_TIMEOUT_S), read=timeout_s)
         self._pool = urllib3.PoolManager(ca_certs=connection.ca_file and str(connection.ca_file), maxsize=16)
-        credential = f"{connection.username}:{connection.password}" if connection.password else None
-        self._headers = urllib3.make_headers(basic_auth=credential, basic_auth_encoding="utf-8")
+        credential = b64encode(f"{connection.username}:{connection.password}".encode()).decode()
+        self._headers = {"Authorization": f"Basic {credential}"} if connection.password else {}
+        self._generation: int | None = None
 
     def ping(self) -> None:
-        with self._request("GET", "/ping", {204}):
-            pass
+        with self._request("GET", "/ping", {200, 204}) as response:
+            version = re.search(r"\d+", response.headers.get("X-Influxdb-Version", ""))
+            if response.status == 200 and not version:
+                raise ServerError(f"{self.url} did not answer as InfluxDB does; check the url.", 200)
+        self._generation = int(version[0]) if version else 1
+
+    def generation(self) -> int:
+        """1, 2 or 3: the major version of the server. It is asked once."""
+        if self._generation is None:
+            self.ping()
+        return self._generation or 1
+
+    def require_long_queries(self) -> None:
+        """Refuse at once a server that would work for three days, and then fail."""
+        if self.generation() >= 3:
+            raise ServerError(
+                f"{self.url} is InfluxDB 3, which Spanpulse cannot use: its Core edition refuses a query "
+                "over more than about three days, so alarms and training would stop. Use InfluxDB 1 or 2."
+            )
 
     def write(self, database: str, lines: Iterable[str]) -> None:
         """Only 204 counts as stored: a login page on the way answers 200."""

@@ -5,11 +5,10 @@ from dataclasses import fields
 from functools import lru_cache
 from typing import Any, get_args, get_type_hints
 
-from influxdb_client.client.write.point import Point
-
 from spanpulse import columns
 from spanpulse.documents import to_json
 from spanpulse.influx import schema
+from spanpulse.influx.line_protocol import line
 from spanpulse.influx.schema import ModelSummary, StructureSummary
 from spanpulse.influx.text import encode_column, encode_value
 from spanpulse.messages import DATING, EventReport, Heartbeat, JudgedObservation, Message, VerdictReport
@@ -136,9 +135,8 @@ def _plain_types(dataclass: Any) -> dict[str, type]:
 def _line(
     measurement: str, time_s: float, values: Mapping[str, Any], tags: Mapping[str, str] | None = None
 ) -> str:
-    point = Point(measurement).time(nanoseconds(time_s)).field(schema.SCHEMA_VERSION, schema.VERSION)
-    for name, text in (tags or {}).items():
-        point.tag(name, encode_value(text))
-    for name, value in values.items():
-        point.field(name, encode_value(value) if isinstance(value, str) else value)
-    return str(point.to_line_protocol())
+    encoded = {
+        name: encode_value(value) if isinstance(value, str) else value for name, value in values.items()
+    }
+    tags = {name: encode_value(text) for name, text in (tags or {}).items()}
+    return line(measurement, tags, {schema.SCHEMA_VERSION: schema.VERSION, **encoded}, nanoseconds(time_s))

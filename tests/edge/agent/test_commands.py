@@ -117,16 +117,6 @@ def test_a_misspelt_key_is_refused(tmp_path, sections, message):
     assert message in refusal("spanpulse-edge", "run", tmp_path, "--windows", 1)
 
 
-def test_a_driver_may_still_use_all_of_influxdb_client():
-    lines = [
-        "from spanpulse_edge.agent.footprint import keep_footprint_small; keep_footprint_small()",
-        "from spanpulse.influx.points import Point",
-        "import influxdb_client; from influxdb_client.domain import Bucket",
-        "assert (influxdb_client.Point, influxdb_client.Bucket) == (Point, Bucket)",
-    ]
-    subprocess.run([sys.executable, "-c", "\n".join(lines)], check=True)
-
-
 def test_a_log_on_a_full_disk_does_not_end_monitoring(tmp_path):
     site = write_site(tmp_path, SLOW_CHANNELS, analysis={"window": "1s"})
     history = open_history(site)

@@ -191,16 +191,18 @@ def test_noise_leaves_less_than_a_frame_and_the_stream_recovers(noise):
     assert frames[-1] == (0x53, (256, -256, 16384, 0))
 
 
-def test_the_stream_gives_tilt_and_takes_temperature_from_the_right_frame(port):
+@pytest.mark.parametrize("series", [901, 61])
+def test_the_stream_gives_tilt_and_takes_temperature_from_the_right_frame(port, series):
     with (
-        Cable(port, EmulatedWitMotion(at_rest(POSE), -4.5).stream),
-        closing(opened(Hardware(), driver="witmotion-stream", port=str(port))) as sensor,
+        Cable(port, EmulatedWitMotion(at_rest(POSE), -4.5, series=series).stream),
+        closing(opened(Hardware(), driver="witmotion-stream", port=str(port), series=series)) as sensor,
     ):
         values, deadline = {}, time.monotonic() + 30
         while len(values) < 3 and time.monotonic() < deadline:
             time.sleep(0.1)
             values |= sensor.read().values
-        assert values == pytest.approx(POSE_VALUES, abs=6e-5)
+        assert values.pop("s_temperature") == pytest.approx(-4.5, abs=1 / 340)
+        assert values | {"s_temperature": -4.5} == pytest.approx(POSE_VALUES, abs=6e-5)
 
 
 def test_a_slow_sensor_is_read_with_a_longer_timeout(port):
