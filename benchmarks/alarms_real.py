@@ -7,9 +7,10 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from alarms_scoring import Result, Run, Trial, caught, notices, quiet
+from alarms_scoring import Result, Run, Trial, caught, quiet
 from scipy.stats import theilslopes
 
+from spanpulse.columns import DETECTABLE
 from spanpulse.errors import InputError
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period, parse_time, readable
 from support import field, histories
@@ -100,7 +101,7 @@ def house(options):
         except InputError as error:
             yield Result(case, target, f"refused: {error}")
             continue
-        every = [*notices(run.assessment), *run.assessment.incidents]
+        every = [*run.assessment.notices, *run.assessment.incidents]
         details = tuple(f"{readable(one.raised_s)} {one.kind}: {one.evidence}" for one in every)
         yield Result(case, target, "; ".join(_opening(run, channel)), details=details)
 
@@ -108,11 +109,11 @@ def house(options):
 def _opening(run, channel):
     """When a crack's opening was told, and its rate beside Theil and Sen's slope of the readings."""
     time_s, values = run.table.time_s, run.table.column(channel)
-    for kind, told in (("notice", notices(run.assessment)), ("incident", changes(run.assessment))):
+    for kind, told in (("notice", run.assessment.notices), ("incident", changes(run.assessment))):
         at_s = min((one.raised_s for one in told if channel in one.channels), default=None)
         opened = at_s and np.interp(at_s, time_s, values) - np.median(values[:3])
         yield f"{kind} on {readable(at_s)[:10]}, opened by {opened:.2f}" if at_s else f"no {kind}"
-    for trend in getattr(run.assessment, "trends", []):
+    for trend in run.assessment.trends:
         if trend.target == channel:
             yield f"{trend.per_year:.3f} ± {trend.per_year_std:.3f} a year"
     yield f"the readings' slope is {theilslopes(values, time_s / YEAR_S).slope:.3f}"
@@ -135,22 +136,31 @@ def added(options):
 
 
 def detectable(options):
-    for case, every, within, unit_s in (
-        ("hourly records", runs(field.HOURLY, HOURLY_STARTS, options), 24, HOUR_S),
-        ("the weekly dam", runs(field.DAMS[:1], DAM_STARTS, options), 6, WEEK_S),
+    for case, records, starts in (
+        ("hourly records", field.HOURLY, HOURLY_STARTS),
+        ("the weekly dam", field.DAMS[:1], DAM_STARTS),
     ):
-        trials = (one for run in every for one in additions(run, stated_size, within * unit_s, options))
-        case = f"Added: the stated detectable step, {case}"
-        yield caught(
-            case, "90 % in the stated time", trials, options, within=within, unit_s=unit_s, or_notice=True
+        yield stated_steps(
+            f"Added: the stated detectable step, {case}", runs(records, starts, options), options
         )
 
 
-def stated_size(run, channel, start_s):
-    """What the last row before ``start_s`` says is detectable."""
-    stated = run.assessment.table.during(Period(end_s=start_s - 1)).column(f"{channel}_detectable")
-    stated = stated[np.isfinite(stated)]
-    return stated[-1] if len(stated) else run.bundle.manifest.limits.detectable[channel].day
+def stated_steps(case, runs, options):
+    """Steps of the size that the row before calls detectable. Delays are shares of the stated time."""
+
+    def size(run, channel, start_s):
+        sizes = run.assessment.table.during(Period(end_s=start_s - 1)).column_or_nan(channel + DETECTABLE)
+        sizes = sizes[np.isfinite(sizes)]
+        return sizes[-1] if len(sizes) else np.nan
+
+    def trials():
+        for run in runs:
+            stated_s = {name: one.day_s for name, one in run.assessment.detectable.items()}
+            for trial in additions(run, size, max(stated_s.values(), default=DAY_S), options):
+                if np.isfinite(trial.size) and trial.channel in stated_s:
+                    yield replace(trial, unit_s=stated_s[trial.channel])
+
+    return caught(case, "90 % in the stated time", trials(), options, within=1)
 
 
 def additions(run, size, horizon_s, options, ramp_s=0):

@@ -58,13 +58,17 @@ class Run:
 
 @dataclass(frozen=True)
 class Trial:
-    """A run's table with a change from ``start_s``. ``channel`` is the one that should be named first."""
+    """A run's table with a change from ``start_s``. ``channel`` is the one that should be named first.
+
+    ``unit_s`` is the unit of this trial's delay, where that differs from trial to trial.
+    """
 
     run: Run
     table: Table
     start_s: float
     channel: str | None = None
     size: float | None = None
+    unit_s: float | None = None
 
 
 @dataclass(frozen=True)
@@ -79,10 +83,6 @@ class Result:
     details: tuple = ()
 
 
-def notices(assessment):
-    return getattr(assessment, "notices", [])
-
-
 def quiet(case, target, runs, options):
     """The pages of any kind on healthy histories, and the share of later rows with values that are normal."""
     counts, details, papers = defaultdict(list), [], defaultdict(list)
@@ -91,7 +91,7 @@ def quiet(case, target, runs, options):
         later = _later_rows(run)
         normal = np.mean(run.assessment.table.text("state")[later] == "normal")
         years = np.ptp(run.table.time_s[later]) / (8766 * HOUR_S)
-        counts[run.name].append((len(pages), normal, len(notices(run.assessment)), years))
+        counts[run.name].append((len(pages), normal, len(run.assessment.notices), years))
         details += [
             f"{_label(run, number)}: {readable(one.raised_s)} {one.kind}: {one.evidence}" for one in pages
         ]
@@ -106,23 +106,24 @@ def caught(case, target, trials, options, *, within, unit_s=HOUR_S, or_notice=Fa
     """The share of changes that raise an incident in time. ``within`` and the delays are in ``unit_s``."""
     outcomes, details, papers = defaultdict(list), [], defaultdict(list)
     for number, trial in enumerate(trials):
-        table = trial.table.during(Period(end_s=trial.start_s + 1.5 * within * unit_s))
+        delay_unit_s = trial.unit_s or unit_s
+        table = trial.table.during(Period(end_s=trial.start_s + 1.5 * within * delay_unit_s))
         assessment = trial.run.assess_from(trial.start_s, table)
-        told = changes(assessment) + (notices(assessment) if or_notice else [])
+        told = changes(assessment) + (assessment.notices if or_notice else [])
         told = [one for one in told if one.raised_s >= trial.start_s]
         first = min(told, key=lambda one: one.raised_s, default=None)
-        delay = (first.raised_s - trial.start_s) / unit_s if first else np.inf
+        delay = (first.raised_s - trial.start_s) / delay_unit_s if first else np.inf
         named = first.channels[0] == trial.channel if first and trial.channel else np.nan
         outcomes[trial.run.name].append((delay < within, delay, named))
         if delay >= within or named is False:
             size = "" if trial.size is None else f" by {trial.size:+.3g}"
-            found = f"after {delay:.0f}, in {first.channels[0]}" if first else "missed"
+            found = f"after {delay:.3g}, in {first.channels[0]}" if first else "missed"
             details.append(
                 f"{_label(trial.run, number)}: {trial.channel}{size} at {readable(trial.start_s)}: {found}"
             )
         if options.papers and number < RUNS_FOR_PAPERS:
             for one in detect(PAPERS, assess(table, trial.run.bundle).table, trial.run.bundle.manifest):
-                delays = (one.time_s[one.flags.any(axis=1)] - trial.start_s) / unit_s
+                delays = (one.time_s[one.flags.any(axis=1)] - trial.start_s) / delay_unit_s
                 delay = delays[delays >= 0].min(initial=np.inf)
                 papers[one.name].append((delay < within, delay, np.nan))
     others = {name: _caught_figure(rows) for name, rows in papers.items()}
@@ -167,6 +168,6 @@ def _quiet_figure(rows):
 
 def _caught_figure(rows):
     in_time, delays, named = np.array(rows, float).T
-    figure = f"{in_time.sum():.0f} of {len(rows)} ({in_time.mean():.0%}); median {np.median(delays):.0f}"
+    figure = f"{in_time.sum():.0f} of {len(rows)} ({in_time.mean():.0%}); median {np.median(delays):.3g}"
     asked = np.isfinite(named).sum()
     return f"{figure}; named first in {np.nansum(named):.0f} of {asked}" if asked else figure

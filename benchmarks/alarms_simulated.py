@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from alarms_real import WEEK_S, additions, stated_size
+from alarms_real import WEEK_S, stated_steps
 from alarms_scoring import Result, Run, Trial, caught, quiet
 
 from spanpulse.simulator import Bridge, field_bridge, mishaps, random_bridge
@@ -51,9 +51,7 @@ def field_like(options):
             for seed in options.seeds(1000, 10)
         ]
         yield quiet(f"Drifting gauges, {days} days and then a year", "≤ 1 in 10 years", runs, options)
-        trials = (one for run in runs for one in additions(run, stated_size, DAY_S, options))
-        case = "… the stated detectable step, in any season"
-        yield caught(case, "90 % in 24 h", trials, options, within=24)
+        yield stated_steps("… the stated detectable step, in any season", runs, options)
     runs = (year(field_bridge(seed, 0), 1) for seed in options.seeds(1100, 10))
     yield quiet("Frequencies under rain, a year each", "no target", runs, options)
 
@@ -72,15 +70,7 @@ def seasons(options):
         yield caught(
             "… a 3 % drop in the other season", f"{share} % in {within} h", trials, options, within=within
         )
-        trials = (one for run in runs[:10] for one in additions(run, stated_size, DAY_S, options))
-        yield caught(
-            "… the stated detectable step, in any season",
-            "90 % in 24 h",
-            trials,
-            options,
-            within=24,
-            or_notice=True,
-        )
+        yield stated_steps("… the stated detectable step, in any season", runs[:10], options)
 
 
 def weekly(options):
@@ -89,9 +79,7 @@ def weekly(options):
     )
     runs = [Run.of(table, day(365)) for table in tables]
     yield quiet("Weekly rows, three years each", "≤ 3 in 30 years", runs, options)
-    trials = (one for run in runs for one in additions(run, stated_size, 6 * WEEK_S, options))
-    case = "… the stated detectable step, in any season"
-    yield caught(case, "90 % in the stated time", trials, options, within=6, unit_s=WEEK_S, or_notice=True)
+    yield stated_steps("… the stated detectable step, in any season", runs, options)
 
 
 def steps(options):
