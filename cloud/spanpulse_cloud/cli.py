@@ -6,7 +6,7 @@ from spanpulse_cloud.extras import advice
 
 _COMMANDS = [
     *("demo", "inspect", "identify", "track", "train", "assess", "trends", "climate", "calibrate"),
-    *("init", "export", "provision", "serve", "status", "report"),
+    *("init", "export", "provision", "logins", "serve", "console", "status", "report", "drill"),
     *("acknowledge", "logbook", "rebaseline", "rollback", "publish", "keys"),
 ]
 

@@ -4,8 +4,8 @@ from importlib.util import find_spec
 
 _MODULES = {
     "train": "onnx sklearn statsmodels",
-    "service": "apprise apscheduler grafana_foundation_sdk tomlkit yaml",
-    "console": "argon2 itsdangerous matplotlib python_multipart starlette uvicorn",
+    "service": "apprise apscheduler grafana_foundation_sdk matplotlib tomlkit yaml",
+    "console": "argon2 itsdangerous python_multipart starlette uvicorn",
     "networks": "torch",
     "climate": "cftime ibicus netCDF4 xarray",
     "calibrate": "Pynite",

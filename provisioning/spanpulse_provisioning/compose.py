@@ -13,6 +13,7 @@ def service_environment(deployment: Deployment) -> dict[str, str]:
         "SPANPULSE_INFLUX_URL": deployment.influx_url,
         "SPANPULSE_INFLUX_USERNAME": SERVICE,
         "SPANPULSE_INFLUX_PASSWORD_FILE": str(deployment.password_file(SERVICE)),
+        "SPANPULSE_CONSOLE_URL": deployment.console_url,
     }
 
 
@@ -35,7 +36,7 @@ def compose_file(deployment: Deployment) -> dict[str, Any]:
             "image": "nginx:stable",
             "entrypoint": ["nginx", "-e", "stderr", "-c", str(folder / "nginx/nginx.conf")],
             "volumes": _mounts(
-                [folder / "nginx", *(g.repository for g in gateways)],
+                [folder / "nginx", *deployment.console.files, *(g.repository for g in gateways)],
                 [folder / "state/nginx", folder / "raw"],
             ),
         },
@@ -47,6 +48,19 @@ def compose_file(deployment: Deployment) -> dict[str, Any]:
             "volumes": _mounts(
                 [deployment.password_file(SERVICE), *site_folders, *address_lists],
                 [gateway.service_folder for gateway in gateways],
+            ),
+        },
+        "console": as_owner
+        | {
+            "build": "image",
+            "command": [
+                *("spanpulse", "console", "--server", str(folder), "--port", str(deployment.console.port)),
+                *(str(site.path) for site in deployment.sites),
+            ],
+            "environment": service_environment(deployment),
+            "volumes": _mounts(
+                [deployment.password_file(SERVICE), folder / "raw", *site_folders],
+                [deployment.console_folder, *(gateway.service_folder for gateway in gateways)],
             ),
         },
         "grafana": {

@@ -24,9 +24,21 @@ _PEM = serialization.Encoding.PEM
 
 
 def password(deployment: Deployment, username: str) -> str:
-    path = deployment.password_file(username)
+    return _secret(deployment.password_file(username), secrets.token_urlsafe(32))
+
+
+def session_key(deployment: Deployment) -> str:
+    return _secret(deployment.console_folder / "session.key", secrets.token_urlsafe(32))
+
+
+def grafana_header(deployment: Deployment) -> str:
+    """The header in which the front names a person. Other users of the machine cannot guess it."""
+    return _secret(deployment.folder / "secrets/grafana.header", f"X-Person-{secrets.token_hex(16)}")
+
+
+def _secret(path: Path, new: str) -> str:
     if not path.exists():
-        _keep(path, secrets.token_urlsafe(32).encode())
+        _keep(path, new.encode())
     return path.read_text().strip()
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,6 +12,7 @@ from spanpulse.errors import InputError
 from spanpulse.influx.schema import FLEET_DATABASE
 from spanpulse.orders import repository_folder, service_folder
 from spanpulse.settings.site import Site
+from spanpulse_provisioning.addresses import CONSOLE_FOLDER, CONSOLE_PATH, CONSOLE_PORT
 
 ADMIN, SERVICE, GRAFANA = "spanpulse.admin", "spanpulse.service", "spanpulse.grafana"
 """The server's own InfluxDB users. No structure's id has a dot, so none can clash with them."""
@@ -50,6 +51,33 @@ class Gateway:
 
 
 @dataclass(frozen=True)
+class ConsoleSetup:
+    """``port`` and ``grafana_port`` are on loopback, behind the front.
+
+    ``host`` is the name that people use, if not the gateways'. It may have a ``certificate`` of its own.
+    """
+
+    port: int = CONSOLE_PORT
+    grafana_port: int = 3000
+    host: str | None = None
+    certificate: Path | None = None
+    key: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.host is not None and not re.fullmatch(r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?", self.host):
+            raise InputError(f"--console-host takes a name such as shm.example.org, not {self.host!r}.")
+        if self.files and not (self.host and self.certificate and self.key):
+            raise InputError("Give --console-host, --console-certificate and --console-key together.")
+        for path in self.files:
+            if not path.is_file():
+                raise InputError(f"There is no file {path}.")
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in (self.certificate, self.key) if path]
+
+
+@dataclass(frozen=True)
 class Deployment:
     """``user`` runs the services, and ``programs`` is the folder of the Spanpulse commands.
 
@@ -62,12 +90,13 @@ class Deployment:
     programs: Path
     influx_port: int = 8086
     local_port: int = 8443
+    console: ConsoleSetup = field(default_factory=ConsoleSetup)
 
     def __post_init__(self) -> None:
         self._check_addresses()
         self._check_names()
         folders = (path for site in self.sites for path in (service_folder(site), site.data_folder))
-        for path in (self.folder, self.programs, *self.service_inputs, *folders):
+        for path in (self.folder, self.programs, *self.service_inputs, *self.console.files, *folders):
             if re.search(r"[$\x00-\x1f]", str(path)):
                 raise InputError(
                     f"The services cannot use the path {str(path)!r}; choose one with no $ or line break."
@@ -81,22 +110,37 @@ class Deployment:
     @property
     def service_inputs(self) -> list[Path]:
         """The user's files that ``spanpulse serve`` reads."""
-        lists = (
-            site.resolve(site.notifications.urls_file) for site in self.sites if site.notifications.urls_file
-        )
+        lists = (site.resolve(path) for site in self.sites for path in site.notifications.files)
         return [*(site.path for site in self.sites), *lists]
 
     @property
     def hosts(self) -> list[str]:
-        return sorted({gateway.host for gateway in self.gateways})
+        names = [self.console.host, *(gateway.host for gateway in self.gateways)]
+        return sorted(set(filter(None, names)))
 
     @property
     def front_port(self) -> int:
         return urlsplit(self.gateways[0].url).port or 443
 
     @property
-    def is_one_box(self) -> bool:
-        return all(gateway.on_this_box for gateway in self.gateways)
+    def is_private(self) -> bool:
+        """Whether neither a gateway nor a person comes from another machine."""
+        return set(self.hosts) <= set(LOOPBACK)
+
+    @property
+    def people_url(self) -> str:
+        """The front, as people reach it."""
+        if self.console.host:
+            return f"https://{self.console.host}:{self.front_port}".removesuffix(":443")
+        return min(self.gateways, key=lambda gateway: gateway.on_this_box).url
+
+    @property
+    def console_url(self) -> str:
+        return self.people_url + CONSOLE_PATH
+
+    @property
+    def console_folder(self) -> Path:
+        return self.folder / CONSOLE_FOLDER
 
     @property
     def influx_url(self) -> str:
@@ -123,6 +167,16 @@ class Deployment:
         if self.front_port in (self.influx_port, self.influx_port + 2):
             raise InputError(
                 f"The front and InfluxDB cannot share port {self.front_port}; set --influx-port."
+            )
+        taken = [self.front_port, self.influx_port, self.influx_port + 2]
+        for name, port in (("console", self.console.port), ("grafana", self.console.grafana_port)):
+            if port in taken:
+                raise InputError(f"Two services cannot share port {port}; set --{name}-port.")
+            taken.append(port)
+        if self.console.certificate and self.console.host in (gateway.host for gateway in self.gateways):
+            raise InputError(
+                f"Gateways trust only this server's own certificate for {self.console.host}; "
+                "give the console another name for the same machine."
             )
 
     def _check_names(self) -> None:

@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from spanpulse.errors import InputError
 from spanpulse.files import write_whole
 from spanpulse_provisioning import credentials, influxdb
+from spanpulse_provisioning.addresses import CONSOLE_FOLDER
 from spanpulse_provisioning.compose import compose_file, service_environment
 from spanpulse_provisioning.deployment import ADMIN, GRAFANA, Deployment, Gateway
 from spanpulse_provisioning.gateway import AUTHORITY_FILE, PASSWORD_FILE, gateway_site_file
@@ -35,6 +36,7 @@ def write_setup(deployment: Deployment) -> list[Path]:
     for name in (ADMIN, *influxdb.usernames(deployment)):
         credentials.password(deployment, name)
     credentials.server_certificate(deployment)
+    credentials.session_key(deployment)
     for name in ("state/influxdb", "state/nginx", "raw", "gateways"):
         (deployment.folder / name).mkdir(mode=0o700, parents=True, exist_ok=True)
     files = [*_server_files(deployment), *_grafana_files(deployment)]
@@ -72,7 +74,9 @@ def _server_files(deployment: Deployment) -> Iterator[File]:
     yield "influxdb/databases.influxql", "".join(f"{line};\n" for line in influxdb.statements(deployment))
     yield "nginx/nginx.conf", _render("nginx.conf", deployment)
     yield "nginx/gateways.password", "".join(hashes)
-    for unit in ("influxdb", "front", "serve"):
+    yield "nginx/grafana.password", f"proxy_set_header {credentials.grafana_header(deployment)} $person;\n"
+    yield f"{CONSOLE_FOLDER}/hosts", "".join(f"{host}\n" for host in deployment.hosts)
+    for unit in ("influxdb", "front", "serve", "console"):
         yield f"systemd/spanpulse-{unit}.service", _render(f"{unit}.service", deployment)
     yield "systemd/grafana-server.service.d/spanpulse.conf", _render("grafana.conf", deployment)
     yield "install.sh", _render("install.sh", deployment)
@@ -82,11 +86,9 @@ def _server_files(deployment: Deployment) -> Iterator[File]:
 
 
 def _grafana_files(deployment: Deployment) -> Iterator[File]:
-    passwords = {name: credentials.password(deployment, name) for name in (GRAFANA, _GRAFANA_LOGIN)}
-    yield (
-        "secrets/grafana.env",
-        _render("grafana.env", deployment, reader=passwords[GRAFANA], login=passwords[_GRAFANA_LOGIN]),
-    )
+    reader, login = (credentials.password(deployment, name) for name in (GRAFANA, _GRAFANA_LOGIN))
+    header = credentials.grafana_header(deployment)
+    yield "secrets/grafana.env", _render("grafana.env", deployment, reader=reader, login=login, header=header)
     yield "grafana/datasources/spanpulse.yaml", _yaml(sources.data_sources(deployment))
     yield "grafana/dashboards/spanpulse.yaml", _yaml(sources.dashboard_provider(deployment))
     yield "grafana/alerting/spanpulse.yaml", _yaml(alerts.alert_rules())

@@ -71,7 +71,14 @@ def print_json(document: Any) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+def print_table(
+    headers: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    title: str | None = None,
+    *,
+    width: int | None = None,
+) -> None:
+    """``width`` is the most columns that it may take."""
     from rich import box
     from rich.table import Column, Table
 
@@ -79,7 +86,8 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title:
     table = Table(*columns, title=title, title_justify="left", box=box.SIMPLE_HEAD)
     for row in rows:
         table.add_row(*map(str, row))
-    _console(stderr=False).print(table)
+    console = _console(stderr=False)
+    console.print(table, width=width)
 
 
 @contextmanager

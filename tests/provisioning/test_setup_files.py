@@ -74,7 +74,7 @@ def test_a_gateway_gets_its_own_site_and_none_of_the_servers_secrets(provisioned
 
 def test_systemd_accepts_the_units_and_finds_them_hardened(provisioned):
     units = sorted(provisioned[0].rglob("*.service"))
-    assert len(units) == 5
+    assert len(units) == 6
     for unit in units:
         verify = ["systemd-analyze", "verify", "--recursive-errors=no", unit]
         complaints = subprocess.run(verify, capture_output=True, text=True).stderr.splitlines()

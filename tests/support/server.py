@@ -17,6 +17,8 @@ class Server:
     folder: Path
     url: str
     influx_url: str
+    console_port: int = 0
+    grafana_port: int = 0
 
     def gateway_site(self, structure_id):
         return self.folder / "gateways" / structure_id / "site.toml"
@@ -53,9 +55,9 @@ def _influx_port():
 
 
 @contextmanager
-def provisioned_server(folder, *site_files):
+def provisioned_server(folder, *site_files, options=()):
     """The sites name no server, so all is on loopback."""
-    port, influx_port = free_port(), _influx_port()
+    port, influx_port, console_port, grafana_port = free_port(), _influx_port(), free_port(), free_port()
     provision = (
         "spanpulse",
         "provision",
@@ -66,6 +68,7 @@ def provisioned_server(folder, *site_files):
         port,
         "--influx-port",
         influx_port,
+        *("--console-port", console_port, "--grafana-port", grafana_port, *options),
     )
     run(*provision)
     nginx = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
@@ -77,4 +80,6 @@ def provisioned_server(folder, *site_files):
         front = [nginx, "-e", "stderr", "-c", folder / "nginx/nginx.conf", *as_root]
         stack.enter_context(_running(front, port, folder / "nginx.log"))
         run(*provision, "--apply", "--no-systemd")
-        yield Server(folder, f"https://localhost:{port}", f"http://127.0.0.1:{influx_port}")
+        yield Server(
+            folder, f"https://localhost:{port}", f"http://127.0.0.1:{influx_port}", console_port, grafana_port
+        )

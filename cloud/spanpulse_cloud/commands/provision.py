@@ -12,6 +12,7 @@ from typer import Option
 from spanpulse.console import say
 from spanpulse.errors import SpanpulseError
 from spanpulse_cloud.commands.options import SiteFiles
+from spanpulse_provisioning.addresses import CONSOLE_PORT
 
 _START_S = 120
 
@@ -28,19 +29,30 @@ def provision(
     ] = None,
     influx_port: Annotated[int, Option(min=1, max=65533, help="InfluxDB's port, on loopback.")] = 8086,
     port: Annotated[int, Option(min=1, max=65535, help="The front's port, where no site names one.")] = 8443,
+    console_port: Annotated[int, Option(min=1, max=65535, help="The console's, on loopback.")] = CONSOLE_PORT,
+    grafana_port: Annotated[int, Option(min=1, max=65535, help="Grafana's, on loopback.")] = 3000,
+    console_host: Annotated[
+        str | None, Option(metavar="NAME", help="The name that people use. Default: the gateways' one.")
+    ] = None,
+    console_certificate: Annotated[
+        Path | None, Option(metavar="FILE", help="A certificate for that name, which phones trust.")
+    ] = None,
+    console_key: Annotated[Path | None, Option(metavar="FILE", help="Its private key.")] = None,
 ) -> None:
-    """Write the set-up of InfluxDB, nginx, Grafana, systemd and Compose."""
+    """Write the set-up of InfluxDB, nginx, the console, Grafana, systemd and Compose."""
     from spanpulse.settings.site import load_site
     from spanpulse_cloud.publishing.repository import prepare_repository
     from spanpulse_provisioning import influxdb
-    from spanpulse_provisioning.deployment import Deployment
+    from spanpulse_provisioning.deployment import ConsoleSetup, Deployment
     from spanpulse_provisioning.setup_files import write_setup
 
     is_root = os.name == "posix" and os.geteuid() == 0
     user = user or ("spanpulse" if is_root else getpass.getuser())
     loaded = tuple(sorted(map(load_site, sites), key=lambda site: site.id))
     programs = Path(sysconfig.get_path("scripts"))
-    deployment = Deployment(loaded, output.resolve(), user, programs, influx_port, port)
+    tls = (path and path.absolute() for path in (console_certificate, console_key))
+    console = ConsoleSetup(console_port, grafana_port, console_host and console_host.lower(), *tls)
+    deployment = Deployment(loaded, output.resolve(), user, programs, influx_port, port, console)
     for site in loaded:
         prepare_repository(site)
     changed = write_setup(deployment)
@@ -50,6 +62,7 @@ def provision(
         print(f"  {output / 'gateways' / gateway.id}: {gateway.site.structure.name} {where}")
         if not gateway.site.sensors:
             say(f"{gateway.site.path} has no [[sensors]] for its gateway; add them, and run this again.")
+    print(f"The console is at {deployment.console_url}/. Add a person: spanpulse logins {output} NAME")
     if not apply:
         say("Nothing has been started. Run this again as root with --apply.")
         return

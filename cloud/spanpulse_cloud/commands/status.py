@@ -8,7 +8,10 @@ from spanpulse.console import print_json, print_table
 from spanpulse_cloud.commands.options import AsJson, SiteFiles
 
 if TYPE_CHECKING:
+    from spanpulse.verdict.types import Incident
     from spanpulse_cloud.fleet.worklist import Task
+
+_COLUMNS = 80
 
 
 def status(sites: SiteFiles, as_json: AsJson = False) -> None:
@@ -21,25 +24,40 @@ def status(sites: SiteFiles, as_json: AsJson = False) -> None:
     if as_json:
         print_json({"structures": [_document(rank, task) for rank, task in enumerate(tasks, 1)]})
     elif tasks:
-        headers = ["#", "Structure", "State", "Latest observation", "Bundle", "Open incidents", "Why"]
-        print_table(headers, [_row(rank, task) for rank, task in enumerate(tasks, 1)])
+        rows = [_row(rank, task) for rank, task in enumerate(tasks, 1)]
+        print_table(["#", "State", "Structure, and why"], rows, width=_COLUMNS)
     refuse(problems)
 
 
 def _row(rank: int, task: Task) -> list[object]:
-    from spanpulse.times import readable
+    from spanpulse_cloud.fleet.local_time import local, localised
 
     standing, latest = task.standing, task.standing.latest
-    incidents = (one.id + (" (new)" if one.id in task.unseen else "") for one in standing.open_incidents)
-    return [
-        rank,
-        standing.site.structure.name,
-        standing.state,
-        readable(latest.time_s) if latest else "none",
-        (latest and latest.bundle_version) or "none",
-        "\n".join(incidents),
-        task.reason,
+    lines = [standing.site.structure.name]
+    if latest:
+        bundle = f"bundle {latest.bundle_version}" if latest.bundle_version else "no bundle"
+        version = standing.heartbeat and standing.heartbeat.software
+        software = f"; software {version}" if version else ""
+        lines.append(f"Observed {local(latest.time_s, standing.site)}; {bundle}{software}.")
+    lines += [_incident_line(task, one) for one in (*standing.open_incidents, *standing.lately_closed)]
+    sentences = [
+        standing.silence if standing.open_incidents else standing.reason,
+        *(f"Notice: {notice.evidence}" for notice in standing.open_notices),
+        *(f"{one.channel} is not judged: {one.reason}." for one in standing.not_judged),
+        *task.chores,
     ]
+    lines += [localised(sentence, standing.site) for sentence in sentences if sentence]
+    return [rank, standing.state, "\n".join(lines)]
+
+
+def _incident_line(task: Task, incident: Incident) -> str:
+    from spanpulse_cloud.fleet.local_time import local, localised
+
+    site, seen = task.standing.site, task.seen.get(incident.id)
+    answer = f"{seen[-1].kind} by {seen[-1].by}, {local(seen[-1].dated_s, site)}" if seen else ""
+    if incident.closed_s is not None:
+        return f"{incident.id} ended at {local(incident.closed_s, site)}{answer and f' ({answer})'}."
+    return f"{incident.id} ({answer or 'new'}): {localised(incident.evidence, site)}"
 
 
 def _document(rank: int, task: Task) -> dict[str, Any]:
@@ -59,4 +77,10 @@ def _document(rank: int, task: Task) -> dict[str, Any]:
         "bundle_version": latest and latest.bundle_version,
         "training": task.training,
         "incidents": [incident_document(one, task.seen.get(one.id, ())) for one in standing.open_incidents],
+        "lately_closed": [
+            incident_document(one, task.seen.get(one.id, ())) for one in standing.lately_closed
+        ],
+        "notices": [incident_document(one, ()) for one in standing.open_notices],
+        "not_judged": [vars(one) for one in standing.not_judged],
+        "software": standing.heartbeat and standing.heartbeat.software,
     }

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
-from spanpulse.history import LatestState, open_history
+from spanpulse.history import History, LatestState, open_history
+from spanpulse.influx.client import ServerError
 from spanpulse.influx.schema import SILENT
-from spanpulse.messages import Heartbeat
+from spanpulse.messages import Heartbeat, VerdictReport
 from spanpulse.settings.site import Site
-from spanpulse.times import readable
-from spanpulse.verdict.types import Incident, IncidentKind, State
+from spanpulse.times import DAY_S, readable
+from spanpulse.verdict.types import Incident, IncidentKind, NotJudged, State
 from spanpulse_cloud.fleet.clock import is_simulated, latest_state
 
+_LATELY_S = 3 * DAY_S  # so that Monday hears of the weekend
 _MEANINGS = {
     State.ALARM: "The latest observation is outside its limits.",
     State.INSTRUMENT: "A sensor is faulty.",
@@ -24,7 +28,10 @@ _MEANINGS = {
 
 @dataclass(frozen=True)
 class Standing:
-    """``silence`` says why nothing is known of the present, and is empty while the gateway reports."""
+    """``silence`` says why nothing is known of the present, and is empty while the gateway reports.
+
+    It is ``readable`` if every part of the history could be read. If not, it has the parts that could.
+    """
 
     site: Site
     latest: LatestState | None = None
@@ -32,6 +39,26 @@ class Standing:
     incidents: tuple[Incident, ...] = ()
     silence: str = ""
     readable: bool = True
+    notices: tuple[Incident, ...] = ()
+    report: VerdictReport | None = None
+
+    @property
+    def now_s(self) -> float:
+        """The present in the structure's own time."""
+        return self.latest.time_s if self.latest and is_simulated(self.site) else time.time()
+
+    @property
+    def open_notices(self) -> list[Incident]:
+        return [notice for notice in reversed(self.notices) if notice.closed_s is None]
+
+    @property
+    def lately_closed(self) -> list[Incident]:
+        since_s = self.now_s - _LATELY_S
+        return [one for one in self.incidents if one.closed_s is not None and one.closed_s >= since_s]
+
+    @property
+    def not_judged(self) -> tuple[NotJudged, ...]:
+        return self.report.not_judged if self.report else ()
 
     @property
     def open_incidents(self) -> list[Incident]:
@@ -63,15 +90,29 @@ class Standing:
             return f"{self.open_incidents[0].evidence} {self.silence}".strip()
         return self.silence or _MEANINGS[State(self.state)]
 
+    def unreadable(self, cause: object) -> Standing:
+        return replace(self, silence=f"Its history cannot be read: {cause}", readable=False)
+
 
 def read_standing(site: Site) -> Standing:
-    try:
-        history = open_history(site)
-        latest, heartbeat = latest_state(site, history), history.latest_heartbeat()
-        standing = Standing(site, latest, heartbeat, tuple(history.incidents()))
-    except Exception as error:  # whatever one gateway has written, the others must still be watched
-        return Standing(site, silence=f"Its history cannot be read: {error}", readable=False)
-    return replace(standing, silence=_silence(standing))
+    """Each part is read by itself, so that one query which is refused hides no incident."""
+    questions: dict[str, Callable[[History], Any]] = {
+        "incidents": lambda history: tuple(history.incidents()),
+        "latest": lambda history: latest_state(site, history),
+        "heartbeat": lambda history: history.latest_heartbeat(),
+        "notices": lambda history: tuple(history.notices()),
+        "report": lambda history: history.latest_report(),
+    }
+    answers, errors = {}, []
+    for part, question in questions.items():
+        try:
+            answers[part] = question(open_history(site))
+        except Exception as error:  # whatever one gateway has written, the others must still be watched
+            errors.append(error)
+            if isinstance(error, ServerError) and error.status is None:
+                break  # no answer came, and each further query would wait as long
+    standing = Standing(site, **answers)
+    return standing.unreadable(errors[0]) if errors else replace(standing, silence=_silence(standing))
 
 
 def _silence(standing: Standing) -> str:

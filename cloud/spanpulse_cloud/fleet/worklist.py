@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import logging
-import time
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -12,21 +9,16 @@ from datetime import UTC, datetime
 from typing import Any
 
 from spanpulse.errors import SpanpulseError
-from spanpulse.influx.client import shared_client
-from spanpulse.influx.connection import Connection
-from spanpulse.influx.points import to_lines
-from spanpulse.influx.schema import FLEET_DATABASE, LEVELS, StructureSummary
+from spanpulse.influx.schema import LEVELS
 from spanpulse.logbook import Entry
 from spanpulse.orders import may_have
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, iso, readable
 from spanpulse.verdict.types import Incident
+from spanpulse_cloud.fleet.notified import read_notified
 from spanpulse_cloud.fleet.standing import Standing, read_standing
-from spanpulse_cloud.notifications.delivery import read_notified
 from spanpulse_cloud.publishing.ledger import read_ledger
 from spanpulse_cloud.publishing.repository import ROOT_RENEWAL_S, Repository
-
-log = logging.getLogger(__name__)
 
 READERS = 8
 _RECENT_EVENT_S = 7 * DAY_S
@@ -34,7 +26,7 @@ _RECENT_EVENT_S = 7 * DAY_S
 
 @dataclass(frozen=True)
 class Task:
-    """A structure's line. ``seen`` has the acknowledgements of each open incident."""
+    """A structure's line. ``seen`` has the acknowledgements of each open or lately closed incident."""
 
     standing: Standing
     seen: Mapping[str, Sequence[Entry]] = field(default_factory=dict)
@@ -73,12 +65,13 @@ def task_of(standing: Standing) -> Task:
     if beat and not beat.running and not standing.silence:
         chores.append(f"The agent was stopped at {readable(beat.time_s)}.")
     open_ids = [incident.id for incident in standing.open_incidents]
+    closed_ids = [incident.id for incident in standing.lately_closed]
     try:
         ledger = read_ledger(standing.site)
         chores += _service_chores(standing)
     except (SpanpulseError, OSError) as error:
         return Task(standing, {}, (*chores, f"The service's files cannot be read: {error}"))
-    seen = {name: ledger.acknowledgements(name) for name in open_ids}
+    seen = {name: ledger.acknowledgements(name) for name in (*open_ids, *closed_ids)}
     if any(closure.incident in open_ids for closure in ledger.orders.closures):
         chores.append("A closure has not reached the gateway yet.")
     elif beat and beat.orders_serial < ledger.orders.serial:
@@ -100,8 +93,7 @@ def _service_chores(standing: Standing) -> list[str]:
     notified, repository = read_notified(standing.site), Repository(standing.site)
     if standing.latest and notified.latest_event_s > standing.latest.time_s - _RECENT_EVENT_S:
         chores.append(f"It was shaken at {readable(notified.latest_event_s)}.")
-    if notified.problem:
-        chores.append(notified.problem)
+    chores += filter(None, [notified.problem, notified.report_problem])
     if repository.first_root.exists():
         expires = repository.root().expires
         if (expires - datetime.now(UTC)).total_seconds() < ROOT_RENEWAL_S:
@@ -120,36 +112,3 @@ def incident_document(incident: Incident, acknowledgements: Sequence[Entry]) -> 
         "evidence": incident.evidence,
         "acknowledgements": [entry.document() for entry in acknowledgements],
     }
-
-
-def write_fleet_summary(tasks: Sequence[Task]) -> None:
-    """Write a ranked worklist to the ``fleet`` database of each server. Grafana's fleet page reads it."""
-    lines: dict[Connection, list[str]] = defaultdict(list)
-    now_s = time.time()
-    for rank, task in enumerate(tasks, 1):
-        try:
-            if connection := Connection.of_reader(task.standing.site):
-                lines[connection] += to_lines(_summary(task, rank, now_s))
-        except SpanpulseError:
-            continue  # its credential cannot be read, which its standing says already
-    for connection, batch in lines.items():
-        try:
-            shared_client(connection).write(FLEET_DATABASE, batch)
-        except SpanpulseError as error:
-            log.warning("The fleet summary was not written: %s", error)
-
-
-def _summary(task: Task, rank: int, now_s: float) -> StructureSummary:
-    standing = task.standing
-    return StructureSummary(
-        time_s=now_s,
-        id=standing.site.id,
-        name=standing.site.structure.name,
-        state=str(standing.state),
-        rank=rank,
-        reason=task.reason,
-        open_incidents=len(standing.open_incidents),
-        last_seen_s=standing.last_seen_s,
-        bundle_version=standing.latest.bundle_version if standing.latest else None,
-        backlog=standing.heartbeat.backlog if standing.heartbeat else None,
-    )

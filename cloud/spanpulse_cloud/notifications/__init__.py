@@ -1,1 +1,1 @@
-"""Telling people of incidents, events and silence, once."""
+"""Telling people of incidents, events and silence, until someone answers."""

@@ -13,7 +13,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from spanpulse.errors import SpanpulseError
 from spanpulse.settings.site import Site
 from spanpulse_cloud.fleet.sites import load_sites
-from spanpulse_cloud.notifications.delivery import has_addresses
+from spanpulse_cloud.notifications.addresses import has_addresses
 from spanpulse_cloud.service import passes
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ class Service:
         scheduler = BackgroundScheduler(
             timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None}
         )
-        for job in (self._watch, self._train):
+        for job in (self._watch, self._train, self._report):
             scheduler.add_job(job, "interval", seconds=interval_s, next_run_time=datetime.now(UTC))
         scheduler.start()
         try:
@@ -55,6 +55,10 @@ class Service:
         self._reload()
         for structure, problem in passes.watch(list(self._sites.values())).items():
             self._say_once("watch", structure, problem, logging.ERROR)
+
+    def _report(self) -> None:
+        for structure, problem in passes.report(list(self._sites.values())).items():
+            self._say_once("report", structure, problem, logging.ERROR)
 
     def _train(self) -> None:
         try:

@@ -1,4 +1,4 @@
-"""The service's two passes over the structures. Whatever goes wrong with one structure stops no other."""
+"""The service's passes over the structures. Whatever goes wrong with one structure stops no other."""
 
 from __future__ import annotations
 
@@ -11,8 +11,10 @@ from spanpulse.console import OnProgress
 from spanpulse.errors import SpanpulseError
 from spanpulse.settings.site import Site
 from spanpulse_cloud.fleet.standing import read_standing
-from spanpulse_cloud.fleet.worklist import READERS, Task, ranked, task_of, write_fleet_summary
+from spanpulse_cloud.fleet.summaries import write_decisions, write_fleet_summary
+from spanpulse_cloud.fleet.worklist import READERS, Task, ranked, task_of
 from spanpulse_cloud.notifications.delivery import notify
+from spanpulse_cloud.notifications.periodic import send_digests, send_heartbeats, send_report
 from spanpulse_cloud.publishing.ledger import sign_release
 from spanpulse_cloud.retraining.job import Decision, Job
 from spanpulse_cloud.service.training import Outcome, Plan, carry_out, conclude, failure, plan
@@ -33,8 +35,9 @@ def serve_once(
     now: bool = False,
     on_progress: OnProgress = lambda done, total: None,
 ) -> dict[str, Outcome]:
-    """Both passes, one after the other. The outcomes are by the structures' ids."""
-    problems, outcomes = watch(sites), {}
+    """All passes, one after the other. The outcomes are by the structures' ids."""
+    watched, reported, outcomes = watch(sites), report(sites), {}
+    problems = {site.id: f"{watched[site.id]} {reported[site.id]}".strip() for site in sites}
     for site, outcome in train(sites, scheduler=scheduler, now=now):
         if problems[site.id] not in outcome.reason:
             outcome = replace(outcome, reason=f"{outcome.reason} {problems[site.id]}", failed=True)
@@ -44,11 +47,27 @@ def serve_once(
 
 
 def watch(sites: Sequence[Site]) -> dict[str, str]:
-    """The quick pass: notifications, signatures and the fleet summary. Returns what went wrong, by id."""
+    """The quick pass: notifications, signatures and summaries. Returns what went wrong, by id."""
     with ThreadPoolExecutor(READERS) as readers:
         watched = list(readers.map(_watch_site, sites))
     write_fleet_summary(ranked(task for task, _ in watched))
-    return {task.standing.site.id: problem for task, problem in watched}
+    undigested = send_digests(task.standing for task, _ in watched)
+    unheard = send_heartbeats(sites)
+    return {
+        site.id: " ".join(filter(None, [problem, undigested.get(site.id), unheard.get(site.id)]))
+        for site, (_, problem) in zip(sites, watched, strict=True)
+    }
+
+
+def report(sites: Sequence[Site]) -> dict[str, str]:
+    """The pass that sends monthly reports, each of which takes seconds. Returns what went wrong, by id."""
+    problems = {}
+    for site in sites:
+        try:
+            problems[site.id] = send_report(site)
+        except Exception as error:
+            problems[site.id] = _explain(site, error)
+    return problems
 
 
 def train(
@@ -95,6 +114,8 @@ def _watch_site(site: Site) -> tuple[Task, str]:
         problems.append(_explain(site, error))
     try:
         sign_release(site)
+        if standing.readable:
+            write_decisions(site)
     except Exception as error:
         problems.append(_explain(site, error))
     task = task_of(standing)

@@ -16,7 +16,7 @@ need() {
     runuser -u {{ user }} -- test "$1" "$2" || unreachable "$2"
 }
 runuser -u {{ user }} -- {{ (programs / "spanpulse") | shell }} --version >/dev/null || unreachable {{ programs | shell }}
-{% for path in [programs, folder / "influxdb/influxdb.conf"] + deployment.service_inputs %}
+{% for path in [programs, folder / "influxdb/influxdb.conf"] + deployment.service_inputs + deployment.console.files %}
 need -r {{ path | shell }}
 {% endfor %}
 
@@ -40,14 +40,14 @@ cp -r systemd/. /etc/systemd/system/
 systemctl daemon-reload
 
 # Restart only if the set-up differs from the one that was started.
-state=$(cat systemd/*.service influxdb/* nginx/* grafana/*/*.yaml secrets/grafana.env gateways/*/* | sha256sum)
+state=$(cat systemd/*.service influxdb/* nginx/* grafana/*/*.yaml secrets/grafana.env secrets/console/hosts gateways/*/* | sha256sum)
 action=start
 if [ "$state" != "$(cat .started 2>/dev/null)" ]; then
     action=restart
     systemctl try-restart grafana-server.service 2>/dev/null || true
 fi
-systemctl enable spanpulse-influxdb spanpulse-front spanpulse-serve
-systemctl "$action" spanpulse-influxdb spanpulse-front spanpulse-serve
+systemctl enable spanpulse-influxdb spanpulse-front spanpulse-serve spanpulse-console
+systemctl "$action" spanpulse-influxdb spanpulse-front spanpulse-serve spanpulse-console
 {% for gateway in with_sensors %}
 systemctl enable spanpulse-edge-{{ gateway.id }}
 systemctl "$action" --no-block spanpulse-edge-{{ gateway.id }} # the server does not wait for its sensors

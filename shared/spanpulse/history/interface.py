@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from spanpulse.columns import is_derived
@@ -43,11 +43,14 @@ class History(ABC):
     def described_tables(
         self, period: Period = ALWAYS, columns: Sequence[str] | None = None
     ) -> Iterator[Table]:
-        """The pieces of ``tables``, described as the gateway last did, and then as the site file does."""
+        return self.described(self.tables(period, columns))
+
+    def described(self, tables: Iterable[Table]) -> Iterator[Table]:
+        """Stored rows, described as the gateway last did, and then as the site file does."""
         heartbeat = self.latest_heartbeat() or Heartbeat(0.0)
         channels = {name: guess_channel(name, unit) for name, unit in heartbeat.units.items()}
         channels |= heartbeat.channels
-        for table in self.tables(period, columns):
+        for table in tables:
             table = table.with_channels(channels)
             yield table.described(self.site.statements(table.measured())) if self.site else table
 

@@ -9,7 +9,7 @@ from spanpulse import columns
 from spanpulse.documents import to_json
 from spanpulse.influx import schema
 from spanpulse.influx.line_protocol import line
-from spanpulse.influx.schema import ModelSummary, StructureSummary
+from spanpulse.influx.schema import DecisionSummary, ModelSummary, StructureSummary
 from spanpulse.influx.text import encode_column, encode_value
 from spanpulse.messages import DATING, EventReport, Heartbeat, JudgedObservation, Message, VerdictReport
 from spanpulse.times import DAY_S
@@ -18,7 +18,7 @@ from spanpulse.verdict.types import Incident, IncidentKind
 _key = lru_cache(maxsize=8192)(encode_column)
 
 
-def to_lines(item: Message | StructureSummary | ModelSummary) -> list[str]:
+def to_lines(item: Message | StructureSummary | ModelSummary | DecisionSummary) -> list[str]:
     match item:
         case JudgedObservation():
             return [_line(schema.OBSERVATION, item.time_s, _observation_fields(item))]
@@ -38,6 +38,8 @@ def to_lines(item: Message | StructureSummary | ModelSummary) -> list[str]:
         case StructureSummary():
             more = {schema.LEVEL: schema.LEVELS[item.state]}
             return [_flat(schema.STRUCTURE, item.time_s, item, more, tags=[schema.ID])]
+        case DecisionSummary():
+            return [_flat(schema.DECISION, item.time_s, item, {}, tags=[schema.ID])]
         case ModelSummary():
             return [_flat(schema.MODEL, item.time_s, item, {}, tags=[schema.TARGET, schema.VIEW])]
 

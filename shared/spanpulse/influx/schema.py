@@ -21,6 +21,7 @@ EVENT = "event"
 HEARTBEAT = "heartbeat"
 SENSOR = "sensor"
 MODEL = "model"
+DECISION = "decision"
 DESCRIPTION = "channel"
 
 # The database that ``spanpulse serve`` fills, and its measurement
@@ -69,9 +70,24 @@ class StructureSummary:
     rank: int = 0
     reason: str = ""
     open_incidents: int = 0
+    unacknowledged: int = 0
     last_seen_s: float | None = None
     bundle_version: int | None = None
     backlog: int | None = None
+
+
+@dataclass(frozen=True)
+class DecisionSummary:
+    """An entry of the logbook, such as the acknowledgement of an ``incident``."""
+
+    time_s: float
+    id: str
+    kind: str
+    by: str
+    action: str
+    note: str = ""
+    incident: str | None = None
+    cause: str | None = None
 
 
 @dataclass(frozen=True)

@@ -49,3 +49,13 @@ def test_the_most_urgent_comes_first_and_silence_is_never_normal(tmp_path):
     assert lines[0]["silent"] and lines[1]["incidents"][0]["acknowledgements"][0]["by"] == "me"
     text = run("spanpulse", "status", *files).stdout
     assert AWKWARD_NAME in text and "S1 (new)" in text and "Update not installed." in text
+    assert "S1 (acknowledged by me, " in text and max(map(len, text.splitlines())) <= 80
+
+
+def test_all_clears_notices_and_long_names_fit_80_columns(tmp_path):
+    now_s, site = time.time(), quick_site(tmp_path, structure={"name": "Viaduct" * 25})
+    notice = incident(now_s, id="N1", kind=IncidentKind.NOTICE, evidence="The pier creeps. " * 20)
+    commit(site, [JudgedObservation(now_s, State.NORMAL), incident(now_s - DAY_S, closed_s=now_s), notice])
+    text = run("spanpulse", "status", site.path).stdout
+    assert "S1 ended at" in text and "Notice: The pier" in text and "normal" in text
+    assert max(map(len, text.splitlines())) <= 80

@@ -31,7 +31,7 @@ def clock(monkeypatch):
 
 
 def site_for(folder, *urls, **notifications):
-    notifications = {"urls": list(urls), **notifications}
+    notifications = {"urls": list(urls), "repeat": False, **notifications}
     return quick_site(
         folder, sensor=REAL_SENSOR, structure={"name": AWKWARD_NAME}, notifications=notifications
     )
@@ -60,7 +60,7 @@ def test_one_message_for_each_incident_and_event_however_often_it_is_uploaded(tm
         report(site, replace(change, evidence="It grew.", closed_s=change.raised_s + DAY_S), event)
         one_pass(site)
         one_pass(site)
-    assert subjects(inbox) == ["the structure has changed", "impact or earthquake"]
+    assert subjects(inbox) == ["the structure has changed", "impact or earthquake", "all clear"]
     assert "f1 fell." in inbox.messages[0]["message"] and "2.5 m/s² on z" in inbox.messages[1]["message"]
 
 
@@ -96,7 +96,8 @@ def test_one_message_for_each_silence_and_one_for_what_happened_in_it(tmp_path, 
     one_pass(site)
     clock[0] += 4 * HOUR_S
     one_pass(site)
-    assert subjects(inbox) == ["the gateway is silent", "impact or earthquake", "the gateway is silent"]
+    silent = "the gateway is silent"
+    assert subjects(inbox) == [silent, "impact or earthquake", "the gateway reports again", silent]
 
 
 def test_a_history_that_stays_unreadable_is_a_silence(tmp_path, inbox, clock):
@@ -153,7 +154,12 @@ def test_a_history_that_is_lost_is_a_silence_and_refilling_it_tells_nothing_agai
     one_pass(site)
     report(site, *news)
     one_pass(site)
-    assert subjects(inbox) == ["the structure has changed", "impact or earthquake", "the gateway is silent"]
+    assert subjects(inbox) == [
+        "the structure has changed",
+        "impact or earthquake",
+        "the gateway is silent",
+        "the gateway reports again",
+    ]
 
 
 def test_an_event_is_told_however_late_it_comes_and_however_it_is_dated(tmp_path, inbox, clock):

@@ -1,7 +1,8 @@
 from spanpulse.messages import EventReport
 from spanpulse.simulator.bridge import START_S
 from spanpulse.times import HOUR_S
-from spanpulse_cloud.notifications.events import of_events
+from spanpulse_cloud.notifications.events import grouped
+from spanpulse_cloud.notifications.wording import of_events
 from support.sensors import site_with
 
 PEAKS = [2.0] * 5 + [1.0, 1.5, 3.0, 1.2]
@@ -9,7 +10,8 @@ EVENTS = [EventReport(START_S + 60 * number, {"a": peak}) for number, peak in en
 
 
 def messages(events, after_s):
-    return {one.key: one.body for one in of_events(site_with(), events, START_S + after_s)}
+    groups = grouped(site_with(), events, START_S + after_s)
+    return {group[-1].time_s: of_events(site_with(), group).body for group in groups}
 
 
 def test_events_beyond_the_days_number_share_a_message_and_none_is_hidden():

@@ -1,0 +1,58 @@
+"""The fleet's page: who needs someone today, and why."""
+
+import time
+from collections import Counter
+
+from starlette.responses import Response
+
+from spanpulse.influx.schema import LEVELS, SILENT
+from spanpulse.times import readable
+from spanpulse.verdict.types import State
+from spanpulse_cloud.console.visit import Visit
+from spanpulse_cloud.fleet.local_time import local
+from spanpulse_cloud.fleet.worklist import Task
+
+_NOTICE = "notice"
+
+
+def fleet_page(visit: Visit) -> Response:
+    tasks = visit.setting.fleet.tasks(visit.sites)
+    words, chosen = visit.value("q").casefold().split(), visit.value("show")
+    found = [task for task in tasks if all(word in _text(task) for word in words)]
+    counts = Counter(tag for task in found for tag in _tags(task))
+    shown = [task for task in found if not chosen or chosen in _tags(task)]
+    order: list[str] = [*sorted(LEVELS, key=LEVELS.__getitem__, reverse=True), _NOTICE]
+    sees_all = visit.person and visit.person.structures is None
+    return visit.page(
+        "fleet.html",
+        as_of=local(time.time(), visit.sites[0]) if visit.sites else readable(time.time()),
+        total=len(tasks),
+        needing=sum(map(_needs_someone, tasks)),
+        unread=[task.standing for task in tasks if not task.standing.readable],
+        file_problems=list(visit.setting.fleet.problems.values()) if sees_all else [],
+        counts={tag: counts[tag] for tag in order if counts[tag] or tag == chosen},
+        urgent=[task for task in shown if _needs_someone(task)],
+        others=[task for task in shown if not _needs_someone(task)],
+        search=visit.value("q"),
+        chosen=chosen,
+    )
+
+
+def _needs_someone(task: Task) -> bool:
+    return task.standing.state not in (State.NORMAL, State.LEARNING) or bool(task.chores)
+
+
+def _tags(task: Task) -> set[str]:
+    """A gateway that has fallen silent in an alarm is found under both."""
+    standing = task.standing
+    return {
+        standing.state,
+        *([_NOTICE] if standing.open_notices else []),
+        *([SILENT] if standing.silence else []),
+    }
+
+
+def _text(task: Task) -> str:
+    standing = task.standing
+    changes = (change.evidence for change in (*standing.open_incidents, *standing.open_notices))
+    return " ".join([standing.site.structure.name, standing.site.id, task.reason, *changes]).casefold()

@@ -1,0 +1,84 @@
+"""The page of an incident or a notice: first what is needed to decide, and then the evidence."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from spanpulse.columns import EXPECTED, FAULT
+from spanpulse.history import open_history
+from spanpulse.logbook import EntryKind
+from spanpulse.times import DAY_S, Period
+from spanpulse.verdict.types import Incident
+from spanpulse_cloud.console.raw_files import files_around
+from spanpulse_cloud.console.visit import Visit
+from spanpulse_cloud.fleet.briefing import brief
+from spanpulse_cloud.fleet.series import last_value
+from spanpulse_cloud.fleet.standing import Standing
+from spanpulse_cloud.publishing.ledger import Ledger, read_ledger
+
+_MOST_SHOWN = 4
+_ROWS_EACH_SIDE = 6
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One row near the onset: each channel's value, or None, and its fault."""
+
+    time_s: float
+    cells: list[tuple[float | None, str]]
+
+
+def incident_page(visit: Visit) -> Response:
+    site, name = visit.site, visit.request.path_params["incident"]
+    standing, ledger = visit.setting.fleet.task(site).standing, read_ledger(site)
+    incident = next((one for one in (*standing.incidents, *standing.notices) if one.id == name), None)
+    if incident is None:
+        raise (
+            HTTPException(404, "There is no such incident.")
+            if standing.readable
+            else HTTPException(503, standing.silence)
+        )
+    answers = ledger.acknowledgements(name)
+    return visit.page(
+        "incident.html",
+        200 if standing.readable else 503,
+        site=site,
+        standing=standing,
+        incident=incident,
+        answers=answers,
+        closure=next((entry for entry in answers if entry.kind == EntryKind.CLOSED), None),
+        entries=ledger.about(name),
+        **(_evidence(visit, standing, incident, ledger) if standing.readable else {"briefing": None}),
+    )
+
+
+def _evidence(visit: Visit, standing: Standing, incident: Incident, ledger: Ledger) -> dict[str, Any]:
+    site, briefing = standing.site, brief(standing, incident, ledger)
+    channels = briefing.channels[:_MOST_SHOWN]
+    reach_s = max(DAY_S, (_ROWS_EACH_SIDE + 1) * site.analysis.interval_s)
+    columns = [one.name + ending for one in channels for ending in ("", EXPECTED, FAULT)]
+    rows = open_history(site).table(Period(incident.onset_s - reach_s, incident.onset_s + reach_s), columns)
+    onset = int(np.searchsorted(rows.time_s, incident.onset_s))
+    readings = [
+        Reading(
+            float(rows.time_s[row]),
+            [
+                (last_value(rows.column_or_nan(one.name)[[row]]), rows.text(one.name + FAULT)[row])
+                for one in channels
+            ],
+        )
+        for row in range(max(onset - _ROWS_EACH_SIDE, 0), min(onset + _ROWS_EACH_SIDE, len(rows)))
+    ]
+    mode = channels[0].name if channels and channels[0].is_frequency else None
+    return {
+        "briefing": briefing,
+        "channels": channels,
+        "readings": readings,
+        "files": files_around(incident, site, visit.setting.server),
+        "near_hz": last_value(rows.column_or_nan(mode + EXPECTED)) if mode else None,
+    }

@@ -1,0 +1,135 @@
+"""One request with all that a page needs of it: who asks, for which structure, and with what form."""
+
+from __future__ import annotations
+
+import hmac
+import secrets
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import FormData
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from spanpulse.settings.site import Site
+from spanpulse_cloud.console.cache import FleetCache
+from spanpulse_cloud.console.guesses import Guesses
+from spanpulse_cloud.console.logins import Logins, Person
+from spanpulse_cloud.console.rendering import TEMPLATES
+from spanpulse_provisioning.addresses import CONSOLE_PATH
+
+
+@dataclass(frozen=True)
+class Setting:
+    """``people`` is a server's logins, or the one person who runs the console alone."""
+
+    fleet: FleetCache
+    people: Logins | Person
+    guesses: Guesses
+
+    @property
+    def server(self) -> Path | None:
+        return self.people.server if isinstance(self.people, Logins) else None
+
+
+class Needs(Enum):
+    NOTHING = auto()
+    LOGIN = auto()
+    ENGINEER = auto()
+
+
+@dataclass(frozen=True)
+class Visit:
+    request: Request
+    setting: Setting
+    person: Person | None
+    form: FormData
+
+    @property
+    def sites(self) -> list[Site]:
+        """Those that this person may see."""
+        sites = self.setting.fleet.sites.values()
+        return [site for site in sites if self.person and self.person.may_see(site.id)]
+
+    @property
+    def site(self) -> Site:
+        """One that the person may not see looks like one that does not exist."""
+        site = self.setting.fleet.sites.get(self.request.path_params["structure"])
+        if site is None or not (self.person and self.person.may_see(site.id)):
+            raise HTTPException(404, "There is no such structure, or it is not one of yours.")
+        return site
+
+    @property
+    def by(self) -> str:
+        assert self.person
+        return self.person.name
+
+    def value(self, name: str) -> str:
+        """From the form, or else from the address."""
+        return str(self.form.get(name, self.request.query_params.get(name, "")))
+
+    def page(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+        session, behind_front = self.request.session, self.setting.server is not None
+        if "token" not in session:
+            session["token"] = secrets.token_urlsafe(24)
+        common = {
+            "person": self.person,
+            "may_act": bool(self.person and self.person.may_act),
+            "behind_front": behind_front,
+            "has_grafana": behind_front and self.person and self.person.structures is None,
+            "token": session["token"],
+            "now_s": time.time(),
+        }
+        return HTMLResponse(TEMPLATES.get_template(template).render(common | values), status)
+
+
+View = Callable[[Visit], Response]
+
+
+def endpoint(view: View, needs: Needs) -> Callable[[Request], Awaitable[Response]]:
+    """Check who asks, and then run the view in a thread, since it reads files and databases."""
+
+    async def respond(request: Request) -> Response:
+        form = await request.form(max_files=0) if request.method == "POST" else FormData()
+        return await run_in_threadpool(checked, request, form)
+
+    def checked(request: Request, form: FormData) -> Response:
+        visit = visit_of(request, form)
+        if needs != Needs.NOTHING and visit.person is None:
+            here = request.scope["raw_path"].decode("latin-1") + (
+                request.url.query and f"?{request.url.query}"
+            )
+            return RedirectResponse(login_path(here if request.method == "GET" else ""), 303)
+        if "structure" in request.path_params:
+            _ = visit.site
+        if needs == Needs.ENGINEER and not (visit.person and visit.person.may_act):
+            raise HTTPException(403, "Only an engineer can do this, and you are logged in as a viewer.")
+        if request.method == "POST" and not _has_token(visit):
+            raise HTTPException(403, "Nothing was done: the form was out of date. Go back, and reload it.")
+        return view(visit)
+
+    return respond
+
+
+def visit_of(request: Request, form: FormData | None = None) -> Visit:
+    setting: Setting = request.app.state.setting
+    person = setting.people if isinstance(setting.people, Person) else None
+    if isinstance(setting.people, Logins) and "name" in request.session:
+        person = setting.people.of_session(*(request.session[key] for key in ("name", "stamp", "token")))
+    return Visit(request, setting, person, form or FormData())
+
+
+def login_path(destination: str) -> str:
+    return f"{CONSOLE_PATH}/login" + (destination and f"?{urlencode({'next': destination})}")
+
+
+def _has_token(visit: Visit) -> bool:
+    token = visit.request.session.get("token")
+    return bool(token) and hmac.compare_digest(str(visit.form.get("token", "")).encode(), str(token).encode())

@@ -1,0 +1,141 @@
+"""What is sent by the calendar: the weekly digest of notices, the monthly report, and a sign of life."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import urllib3
+
+from spanpulse.errors import SpanpulseError
+from spanpulse.history import open_history
+from spanpulse.settings.site import Site
+from spanpulse.times import DAY_S, zone
+from spanpulse.verdict.types import Incident
+from spanpulse_cloud.fleet.links import console_url, link
+from spanpulse_cloud.fleet.local_time import local, localised
+from spanpulse_cloud.fleet.notified import editing_notified, read_notified
+from spanpulse_cloud.fleet.standing import Standing
+from spanpulse_cloud.notifications.addresses import Address, Audience, Notification, addresses_of
+from spanpulse_cloud.notifications.wording import title
+
+_MORNING = timedelta(hours=8)
+_WEEK_S = 7 * DAY_S
+_HEARTBEAT_TIMEOUT_S = 10.0
+
+
+def send_digests(standings: Iterable[Standing]) -> dict[str, str]:
+    """From Monday morning, one message to each address for all its structures. Returns failures, by id."""
+    waiting: dict[str, list[Standing]] = defaultdict(list)
+    addresses: dict[str, Address] = {}
+    problems = {}
+    for standing in (one for one in standings if one.readable and one.site.notifications.digest):
+        try:
+            sent = read_notified(standing.site).digests
+        except (SpanpulseError, OSError):
+            continue  # the notifications have failed on it too, and said so
+        for address in addresses_of(standing.site, Audience.ON_CALL)[0]:
+            if sent.get(address.hash) != _week(standing.site):
+                addresses[address.hash] = address
+                waiting[address.hash].append(standing)
+    for key, theirs in waiting.items():
+        noticed = [standing for standing in theirs if _of_the_week(standing)]
+        if noticed and not addresses[key].send(_digest(noticed)):
+            problems |= {
+                standing.site.id: "The weekly digest has not been delivered." for standing in noticed
+            }
+            continue
+        for site in (standing.site for standing in theirs):
+            try:
+                with editing_notified(site) as notified:
+                    notified.digests[key] = _week(site)
+            except OSError as error:
+                problems[site.id] = str(error)
+    return problems
+
+
+def send_report(site: Site) -> str:
+    """From the morning of the first, last month's page. Returns what went wrong, for ``status`` too."""
+    addresses, problems = addresses_of(site, Audience.OWNER)
+    first = _morning_ago(site).replace(day=1, hour=0, minute=0, second=0, microsecond=0)
+    month, known = f"{first - timedelta(days=1):%Y-%m}", read_notified(site)
+    waiting = [address for address in addresses if known.reports.get(address.hash) != month]
+    reached = []
+    try:
+        if waiting and (times := open_history(site).times()) and times.start_s < first.timestamp():
+            report = _report(site, month)
+            reached = [address for address in waiting if address.send(report)]
+            problems += [
+                f"{address.label} cannot be reached." for address in waiting if address not in reached
+            ]
+    except SpanpulseError as error:
+        problems.append(f"The report of {month} was not sent: {error}")
+    if reached or " ".join(problems) != known.report_problem:
+        with editing_notified(site) as notified:
+            notified.reports |= {address.hash: month for address in reached}
+            notified.report_problem = " ".join(problems)
+    return " ".join(problems)
+
+
+def send_heartbeats(sites: Sequence[Site]) -> dict[str, str]:
+    """Fetch each ``heartbeat_url`` once. Returns what went wrong, by the ids of the sites that name it."""
+    urls = {site.id: url.get_secret_value() for site in sites if (url := site.notifications.heartbeat_url)}
+    failed = {url for url in set(urls.values()) if not _answers(url)}
+    return {name: "The heartbeat address cannot be reached." for name, url in urls.items() if url in failed}
+
+
+def _answers(url: str) -> bool:
+    try:
+        return urllib3.request("GET", url, timeout=_HEARTBEAT_TIMEOUT_S, retries=False).status < 300
+    except urllib3.exceptions.HTTPError:
+        return False
+
+
+def _morning_ago(site: Site) -> datetime:
+    """Local time, set back so that its days begin when people start work."""
+    return datetime.fromtimestamp(time.time(), zone(site.structure.timezone)) - _MORNING
+
+
+def _week(site: Site) -> str:
+    return f"{_morning_ago(site):%G-W%V}"
+
+
+def _of_the_week(standing: Standing) -> list[Incident]:
+    since_s = standing.now_s - _WEEK_S
+    return [one for one in standing.notices if one.closed_s is None or one.closed_s >= since_s]
+
+
+def _digest(standings: Sequence[Standing]) -> Notification:
+    paragraphs = ["These changes are certain, but too small to be incidents. None is urgent."]
+    for standing in standings:
+        site, lines = standing.site, []
+        for notice in _of_the_week(standing):
+            age = (
+                "New"
+                if notice.raised_s >= standing.now_s - _WEEK_S
+                else f"From {local(notice.raised_s, site)}"
+            )
+            lines.append(
+                f"- {age if notice.closed_s is None else 'Gone'}: {localised(notice.evidence, site)}"
+            )
+        paragraphs.append("\n".join([site.structure.name, *lines, link(site)]))
+    count = sum(len(_of_the_week(standing)) for standing in standings)
+    subject = f"Weekly digest: {count} notice{'s' if count > 1 else ''}"
+    return Notification(subject, "\n\n".join(paragraphs), brief=f"{console_url(standings[0].site)}/")
+
+
+def _report(site: Site, month: str) -> Notification:
+    from spanpulse_cloud.fleet.month import review_month
+    from spanpulse_cloud.pages.report import facts, report_page
+
+    reviewed, url = review_month(site, month), link(site, "reports", month)
+    with TemporaryDirectory() as folder:
+        path = Path(folder, f"{site.id}-{month}.html")
+        report_page(reviewed).write(path)
+        file = path.name, path.read_bytes()
+    lines = [reviewed.headline, *(f"{label}: {value}" for label, value in facts(reviewed).items()), url]
+    return Notification(title(site, f"report of {month}"), "\n".join(lines), f"{url}\n{lines[0]}", file=file)
