@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -17,6 +18,9 @@ FEWEST_LINES = 96
 NARROWEST_TO_DIVIDE = 1.15  # a band's top over its bottom
 OVERLAP = 0.15  # of a band's width, on each side
 CORRELATION_BINS = 256  # at most
+
+_ENOUGH_LINES = 1024
+_WHITENING_LINES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +43,20 @@ class Band:
     def width(self) -> int:
         return self.lines.shape[1]
 
+    @cached_property
+    def unsteadiness(self) -> float:
+        """The mean square of the load's power over its squared mean: 1 for a steady load, and 10 for one
+        that acts a tenth of the time. The band holds that many times less evidence than its width suggests.
+        """
+        count = fft.prev_fast_len(min(self.width, _ENOUGH_LINES) // _WHITENING_LINES) * _WHITENING_LINES
+        start = (self.width - count) // 2
+        blocks = self.lines[:, start : start + count].reshape(-1, count // _WHITENING_LINES, _WHITENING_LINES)
+        sizes = np.sqrt(np.mean(blocks.real**2 + blocks.imag**2, axis=2, keepdims=True))
+        load = fft.ifft((blocks * (1 / (sizes + 1e-20))).reshape(-1, count))
+        power = load.real**2 + load.imag**2
+        # Neighbouring samples of a white signal are independent, so their product is free of its own scatter.
+        return max(float(np.mean(power[:, 1:] * power[:, :-1]) / (power.mean() ** 2 + 1e-30)), 1.0)
+
     def candidate(self, frequency: float, half_width: float, shape: Complexes, stability: float) -> Candidate:
         """A candidate from a shape in this band's directions."""
         reach = self.bin_size
@@ -47,7 +65,9 @@ class Band:
             power = np.abs(shape.conj() @ self.lines[:, start : start + 2 * reach + 1])
             frequency = self.first + start + int(np.argmax(power))
         in_channels = self.basis @ shape * self.levels / np.linalg.norm(shape)
-        return Candidate(float(frequency), float(half_width), in_channels, self.levels, stability)
+        return Candidate(
+            float(frequency), float(half_width), in_channels, self.levels, stability, self.unsteadiness
+        )
 
     def correlations(self, lags: int) -> Complexes:
         """The correlation matrices of the band's complex, decimated signal: lag × direction × direction."""
@@ -58,18 +78,25 @@ class Band:
         return fft.ifft(cross_spectra, axis=0)[:lags] * (delays[:, None, None] / size)
 
 
-def octave_bands(lines: Lines, low: float, high: float) -> Iterator[Band]:
-    """Bands that cover the lines from ``low`` to ``high``: octaves, but wider where lines are few."""
+def octave_bands(
+    lines: Lines, low: float, high: float, focus: tuple[float, float] = (0, math.inf)
+) -> Iterator[Band]:
+    """Bands that cover the lines from ``low`` to ``high``: octaves, but wider where lines are few.
+
+    Those outside the ``focus`` are left out.
+    """
     edges = [high]
     while edges[-1] / 2 > max(low * 1.2, FEWEST_LINES / 2):
         edges.append(edges[-1] / 2)
-    return (_band(lines, bottom, top) for bottom, top in pairwise([low, *reversed(edges)]))
+    octaves = pairwise([low, *reversed(edges)])
+    return (_band(lines, bottom, top) for bottom, top in octaves if top > focus[0] and bottom < focus[1])
 
 
 def halves(band: Band, lines: Lines) -> list[Band]:
     """Two bands in place of one, or none if it is too narrow to divide."""
     middle = math.sqrt(band.low * band.high)
-    if band.high < NARROWEST_TO_DIVIDE * band.low or band.width < 4 * FEWEST_LINES:
+    lines_needed = 4 * FEWEST_LINES * band.unsteadiness**2
+    if band.high < NARROWEST_TO_DIVIDE * band.low or band.width < lines_needed:
         return []
     return [_band(lines, band.low, middle), _band(lines, middle, band.high)]
 

@@ -6,13 +6,14 @@ import numpy as np
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.errors import InputError
-from spanpulse.modal.glitches import fresh_share, long_runs, mend, upsets
+from spanpulse.modal.glitches import flickers, fresh_share, gain_jumps, long_runs, mend, upsets
 from spanpulse.record import Record
 
 FEWEST_SAMPLES = 256
 LONG_GAP = 16  # samples
 CLIPPED_SHARE = 0.002
 MOST_EXTRA_LOSS = 0.25  # of the record, for the sake of one channel
+CLIPPED, FLICKERING = "clipped", "jumping between two levels"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +43,13 @@ def usable_channels(record: Record) -> Channels:
     leaping = {column for column, signal in signals.items() if mend(signal)}
     faults = {column: fault for column, signal in signals.items() if (fault := _fault(signal))}
     if len(faults) == len(signals):
-        faults = {column: fault for column, fault in faults.items() if fault != "clipped"}
+        faults = {column: fault for column, fault in faults.items() if fault not in (CLIPPED, FLICKERING)}
     if len(faults) == len(signals):
         causes = " or ".join(sorted(set(faults.values())))
         raise InputError(f"The record has nothing to analyse: every channel is {causes}.")
+    faults |= dict.fromkeys(
+        gain_jumps({c: s for c, s in signals.items() if c not in faults}), "changing its gain"
+    )
     gaps, too_gappy = _common_gaps({c: signal for c, signal in signals.items() if c not in faults})
     faults |= dict.fromkeys(too_gappy, "missing for too long")
     signals = {column: signal for column, signal in signals.items() if column not in faults}
@@ -79,7 +83,9 @@ def _fault(signal: Floats) -> str | None:
     ):
         return "a straight line, like a clock"
     at_limits = np.count_nonzero(values == lowest) + np.count_nonzero(values == highest)
-    return "clipped" if at_limits > 8 + CLIPPED_SHARE * len(values) else None
+    if at_limits > 8 + CLIPPED_SHARE * len(values):
+        return CLIPPED
+    return FLICKERING if flickers(values) else None
 
 
 def _common_gaps(signals: dict[int, Floats]) -> tuple[Mask, list[int]]:

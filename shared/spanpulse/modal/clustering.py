@@ -11,11 +11,10 @@ SAME_POLE = 0.5  # the distance below which two poles are one
 FEWEST_ORDERS = 3
 
 
-def cluster(poles: Poles, band: Band) -> tuple[list[Candidate], Mask]:
-    """The candidates among the poles, and which poles belong to one."""
+def cluster(poles: Poles, band: Band) -> list[Candidate]:
+    """The candidates among the poles."""
     distances = _distances(poles)
     free = _physical(poles, band)
-    stable = np.zeros_like(free)
     orders = np.unique(poles.orders)
     closeness = np.maximum(1 - distances / SAME_POLE, 0)
     candidates, fewest = [], min(FEWEST_ORDERS, len(orders))
@@ -25,9 +24,9 @@ def cluster(poles: Poles, band: Band) -> tuple[list[Candidate], Mask]:
             continue
         members = _nearest_of_each_order(np.where(free, distances[seed], np.inf), poles.orders)
         if len(members) >= fewest:
-            free[members], stable[members] = False, True
+            free[members] = False
             candidates.append(_representative(poles, members, band, len(members) / len(orders)))
-    return candidates, stable
+    return candidates
 
 
 def _physical(poles: Poles, band: Band) -> Mask:

@@ -1,7 +1,7 @@
 """Fitting candidates, each on its own beam and beside the neighbours that show in it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,19 +9,19 @@ import numpy as np
 from spanpulse.arrays import Floats
 from spanpulse.modal import bursts, whittle
 from spanpulse.modal.beams import BINS, NARROW, WIDE, Beam, beam_of
-from spanpulse.modal.candidate import Candidate
-from spanpulse.modal.peak import LEAST_SIGNIFICANCE, TILT_PRIOR, Peak
+from spanpulse.modal.candidate import Candidate, Relations
+from spanpulse.modal.peak import LEAST_SIGNIFICANCE, NOTABLE_MISFIT, TILT_PRIOR, Peak
 from spanpulse.modal.spectrum import Lines
 
 NARROWEST = 0.02  # lines
 MISFIT_BY_CHANCE = 0.3
-NOTABLE_MISFIT = 1.5
+LEAST_SHARE = 0.1  # of a beam's power at a neighbour's frequency
 CLEAR = 50  # times what lies under the peak: any ripple fits well over a narrow reach
 MOST_GAIN = 2  # in significance from weighting: a peak must show in the plain spectrum too
 BEYOND_DOUBT = 15  # standard deviations
 
 _ENOUGH_LINES = 8192
-_BATCH = 48  # fits at once, to bound the memory
+_BATCH = 128  # fits at once, to bound the memory
 # Each parameter's prior mean and deviation, its lowest and highest values, and its longest step.
 _TILT = (*TILT_PRIOR, -np.inf, np.inf, 5)
 _SKEW = (0, 1e-6, -1, 1, 0.2)  # held at 0 until the fit sees evidence for it
@@ -38,6 +38,17 @@ class Fitter:
         self.lines = lines
         self._beams: dict[tuple[Candidate, Company, int], Beam] = {}
         self._peaks: dict[tuple[Beam, Company], Peak] = {}
+        self._showing: dict[Beam, list[Candidate]] = {}
+        self._tried: set[Candidate] = set()
+        self._narrow: set[Candidate] = set()
+        self.admit([], [])
+
+    def admit(self, candidates: Sequence[Candidate], background: Sequence[Candidate]) -> None:
+        """Name all that will be fitted, and the ``background`` ones that are only ever neighbours."""
+        self._everyone, self._background = [*candidates, *background], set(background)
+        self._rows = {candidate: row for row, candidate in enumerate(self._everyone)}
+        self._relations = Relations(self._everyone)
+        self._heights = np.array([self.beam(c).power_near(c.frequency) for c in self._everyone])
 
     def beam(self, candidate: Candidate, twins: Company = (), reach: int = WIDE) -> Beam:
         if (candidate, twins, reach) not in self._beams:
@@ -46,50 +57,70 @@ class Fitter:
 
     def best_fit(self, others: Mapping[Candidate, Sequence[Candidate]]) -> dict[Candidate, Peak]:
         """The fits over a wide reach, or over a narrow one where the model holds only near the peak."""
-        peaks = self.fit(others)
-        poor = {
-            c: others[c] for c, peak in peaks.items() if peak.misfit > NOTABLE_MISFIT and c.stability == 1
-        }
-        for c, narrow in self.fit(poor, NARROW).items():
-            if (
-                narrow.misfit < peaks[c].misfit / 1.5
-                and narrow.signal_to_noise > CLEAR
-                and not narrow.strayed
-            ):
+        peaks = self._fit(others, narrow=self._narrow)
+        poor = {c: others[c] for c, peak in peaks.items() if c not in self._tried and _may_fit_narrowly(peak)}
+        self._tried |= set(poor)
+        for c, narrow in self._fit(poor, narrow=poor).items():
+            better = narrow.misfit < peaks[c].misfit / NOTABLE_MISFIT
+            if better and narrow.signal_to_noise > CLEAR and not narrow.strayed:
                 peaks[c] = narrow
+                self._narrow.add(c)
         return peaks
 
-    def fit(
-        self, others: Mapping[Candidate, Sequence[Candidate]], reach: int = WIDE
+    def _fit(
+        self, others: Mapping[Candidate, Sequence[Candidate]], narrow: Container[Candidate]
     ) -> dict[Candidate, Peak]:
         """Fit each candidate beside those of its ``others`` that matter to it."""
-        beams = {c: self.beam(c, tuple(filter(c.twin_of, others[c])), reach) for c in others}
-        everyone = {other: self.beam(other) for other in set().union(*others.values())} | beams
-        heights = {c: beam.power_near(c.frequency) for c, beam in everyone.items()}
-        settings = {c: (beams[c], _neighbours(c, beams[c], others[c], heights)) for c in others}
-        unfitted = [c for c in others if settings[c] not in self._peaks]
-        for start in range(0, len(unfitted), _BATCH):
-            new = unfitted[start : start + _BATCH]
-            rows = [_problem(c, *settings[c]) for c in new]
-            fits = whittle.fit(whittle.Problems(*map(np.array, zip(*rows, strict=True))))
-            self._peaks |= {settings[c]: _peak(c, *settings[c], fits, row) for row, c in enumerate(new)}
+        settings = {c: self._setting(c, set(others[c]), NARROW if c in narrow else WIDE) for c in others}
+        unfitted = {c: setting for c, setting in settings.items() if setting not in self._peaks}
+        for candidate, fits, row in _fitted(unfitted):
+            self._peaks[settings[candidate]] = _peak(candidate, *settings[candidate], fits, row)
         return {c: self._peaks[settings[c]] for c in others}
 
+    def deviances(self, others: Mapping[Candidate, Sequence[Candidate]]) -> dict[Candidate, float]:
+        """Only what each candidate adds to the likelihood, beside its ``others``."""
+        settings = {c: self._setting(c, set(others[c]), WIDE) for c in others}
+        return {candidate: fits.deviance[row] for candidate, fits, row in _fitted(settings)}
 
-def _neighbours(
-    candidate: Candidate, beam: Beam, others: Sequence[Candidate], heights: Mapping[Candidate, float]
-) -> Company:
-    """The candidates that show most in this one's beam."""
-    first, last, shares = float(beam.edges[0]), float(beam.edges[-1]), {}
-    for other in others:
-        nearest = min(max(other.frequency, first), last)
-        outside = abs(other.frequency - nearest) / (other.half_width + 1)
-        if outside < 4:
-            leak = heights[other] * float(abs(beam.weights @ other.shape)) ** 2 / (1 + outside**2)
-            share = min(leak / beam.power_near(nearest), 1)
-            if share > 0.1:
-                shares[other] = share / (3 + candidate.distance(other))
-    return tuple(sorted(shares, key=lambda other: -shares[other])[: whittle.PEAKS - 1])
+    def _setting(self, candidate: Candidate, others: set[Candidate], reach: int) -> tuple[Beam, Company]:
+        """The beam that blocks the candidate's twins, and the neighbours that show most in it."""
+        row = self._rows[candidate]
+        twins = (self._everyone[n] for n in np.flatnonzero(self._relations.twins[row]))
+        beam = self.beam(candidate, tuple(twin for twin in twins if twin in others), reach)
+        if beam not in self._showing:
+            self._showing[beam] = self._showing_in(beam, row)
+        present = [other for other in self._showing[beam] if other in others or other in self._background]
+        return beam, tuple(present[: whittle.PEAKS - 1])
+
+    def _showing_in(self, beam: Beam, row: int) -> list[Candidate]:
+        """The candidates that have a share in a beam's power, those that matter most first."""
+        relations, distances = self._relations, self._relations.distance[row]
+        nearest = np.minimum(np.maximum(relations.frequencies, beam.edges[0]), beam.edges[-1])
+        outside = np.abs(relations.frequencies - nearest) / (relations.half_widths + 1)
+        leaks = self._heights * np.abs(relations.shapes @ beam.weights) ** 2 / (1 + outside**2)
+        merits = {}
+        for n in np.flatnonzero(outside < 4).tolist():
+            other, share = self._everyone[n], min(leaks[n] / beam.power_near(nearest[n]), 1)
+            untested_on_top = other in self._background and distances[n] < 1  # it could take the peak itself
+            if share > LEAST_SHARE and not untested_on_top:
+                merits[other] = share / (3 + distances[n])
+        return sorted(merits, key=lambda other: -merits[other])
+
+
+def _may_fit_narrowly(peak: Peak) -> bool:
+    return peak.misfit > NOTABLE_MISFIT and peak.start.stability == 1 and peak.signal_to_noise > CLEAR / 5
+
+
+def _fitted(
+    settings: Mapping[Candidate, tuple[Beam, Company]],
+) -> Iterator[tuple[Candidate, whittle.Fits, int]]:
+    """Each candidate with the fits of its batch, and its row among them."""
+    candidates = list(settings)
+    for start in range(0, len(candidates), _BATCH):
+        batch = candidates[start : start + _BATCH]
+        rows = [_problem(candidate, *settings[candidate]) for candidate in batch]
+        fits = whittle.fit(whittle.Problems(*map(np.array, zip(*rows, strict=True))))
+        yield from ((candidate, fits, row) for row, candidate in enumerate(batch))
 
 
 def _problem(candidate: Candidate, beam: Beam, neighbours: Company) -> tuple[np.ndarray, ...]:

@@ -1,6 +1,6 @@
 """What a sensor or logger adds to a signal: spikes, jumps, stuck and repeated values, and rough handling."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -11,6 +11,9 @@ LONGEST_GLITCH = 32  # samples
 CALM = 8  # samples
 LEAP = 15  # times the usual step from sample to sample
 LOUD = 6  # times the usual level
+FEWEST_JUMPS = 10
+GAIN_JUMP = 2.5  # a smaller one does not split a mode
+SPELLS, SPELL_SAMPLES = 64, 256
 MOST_UPSET = 0.25  # of the record
 
 
@@ -52,6 +55,60 @@ def fresh_share(signal: Floats) -> float:
     moving = steps[steps > 0]
     held = 0 < len(moving) < 0.75 * len(steps) and np.quantile(moving, 0.25) > 2.5 * moving.min()
     return len(moving) / len(steps) if held else 1.0
+
+
+def flickers(signal: Floats) -> bool:
+    """Whether the signal keeps jumping by one large step, as with a failing bit or a loose contact.
+
+    Vibration has fewer steps the larger they are. Here the largest are commoner than the next size down, most
+    steps are far smaller, and each jump undoes the one before.
+    """
+    steps = np.diff(signal)
+    sizes = np.abs(steps)
+    largest = sizes.max()
+    jumps = steps[sizes > 0.8 * largest]
+    if len(jumps) < FEWEST_JUMPS or np.count_nonzero(sizes > 0.6 * largest) > 2 * len(jumps):
+        return False
+    signs = np.sign(steps[sizes > largest / 2])
+    return bool(np.median(sizes[sizes > 0]) < largest / 3 and np.mean(signs[1:] != signs[:-1]) > 0.75)
+
+
+def gain_jumps(signals: Mapping[int, Floats]) -> list[int]:
+    """The columns whose level steps once, and for good, while that of most others does not.
+
+    A level is the mean step from sample to sample within one spell. Every spell after the step must differ by
+    half its size from every spell before it, bar a tenth, which a load that comes and goes does not give.
+    """
+    if len(signals) < 2:
+        return []
+    count = len(next(iter(signals.values()))) // SPELLS
+    spells = np.array(
+        [s[: count * SPELLS].reshape(SPELLS, count)[:, :SPELL_SAMPLES] for s in signals.values()]
+    )
+    steps = np.nan_to_num(np.abs(np.diff(spells))).mean(axis=2)
+    levels = np.log(steps[:, steps.all(axis=0)])
+    if levels.shape[1] < SPELLS // 2:
+        return []
+    levels -= np.median(levels, axis=1, keepdims=True)
+    columns = [
+        column
+        for row, column in enumerate(signals)
+        if np.ptp(levels[row]) > np.log(GAIN_JUMP)
+        and _steps_once(levels[row] - np.median(np.delete(levels, row, axis=0), axis=0))
+    ]
+    if len(signals) == 2 and len(columns) == 2:  # each differs from the other, so its own level decides
+        columns = [column for column, row in zip(signals, levels, strict=True) if _steps_once(row)]
+    return columns if 2 * len(columns) <= len(signals) else []
+
+
+def _steps_once(levels: Floats) -> bool:
+    """The cumulative sum of deviations from the mean is furthest from zero where the mean changes."""
+    at = int(np.argmax(np.abs(np.cumsum(levels - levels.mean())))) + 1
+    if min(at, len(levels) - at) < 3:
+        return False
+    lower, upper = sorted([np.sort(levels[:at]), np.sort(levels[at:])], key=np.mean)
+    step, clearance = upper.mean() - lower.mean(), upper[len(upper) // 10] - lower[-1 - len(lower) // 10]
+    return bool(step > np.log(GAIN_JUMP) and clearance > step / 2)
 
 
 def long_runs(marked: Mask, least: int) -> Mask:

@@ -46,7 +46,7 @@ class Mode:
         return shapes.phase_deviation_deg(self.shape)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class WeakMode(Mode):
     """A peak that is more than noise, but that an engineer should not rely on, for the ``reason`` given."""
 

@@ -13,7 +13,7 @@ from spanpulse.modal.candidate import SAME_SHAPE, Candidate
 from spanpulse.modal.spectrum import Lines
 
 LEAST_SIGNIFICANCE = 5.2  # standard deviations
-POOR_FIT = 3
+NOTABLE_MISFIT, POOR_FIT = 1.5, 3
 BURSTY = 1.5
 FEW_LOADS = 3.5  # a lone knock counts as about 2
 SLOPE_BY_CHANCE = 4  # times its variance
@@ -157,6 +157,13 @@ def reweighted(peak: Peak) -> Peak:
     """The peak's frequency and damping when loud moments count no more than they should."""
     if not peak.bursty:
         return peak
+    if peak.loads < FEW_LOADS:  # nothing to weigh; and for a lone decay, the SSI's damping is exact
+        exact = peak.start.half_width > 1 and peak.rings_down()
+        return (
+            replace(peak, candidate=replace(peak.candidate, half_width=peak.start.half_width))
+            if exact
+            else peak
+        )
     beam, candidate, first = peak.beam, peak.candidate, int(peak.beam.edges[0])
     own, rest = beam.by_line(peak.own), beam.by_line(peak.total - peak.own)
     (centre, log_width), stds = bursts.weighted_pole(
@@ -165,8 +172,5 @@ def reweighted(peak: Peak) -> Peak:
     # A few loud events leave the sandwich estimate too small by about the error under a steady load.
     steady = np.array([peak.frequency_std, peak.log_damping_std]) / math.sqrt(peak.burstiness)
     frequency_std, log_damping_std = np.hypot(stds * math.sqrt(peak.misfit), steady)
-    if peak.loads < FEW_LOADS:  # nothing to weigh; and for a lone decay, the SSI's damping is exact
-        best = peak.start if peak.start.half_width > 1 and peak.rings_down() else candidate
-        log_width, log_damping_std = math.log(best.half_width), peak.log_damping_std
     candidate = replace(candidate, frequency=float(first + centre), half_width=math.exp(log_width))
     return replace(peak, candidate=candidate, frequency_std=frequency_std, log_damping_std=log_damping_std)

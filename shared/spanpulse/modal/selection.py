@@ -1,15 +1,19 @@
-"""Which candidates are real.
+"""Which candidates are real, at the cost of few fits.
 
-A doubtful one is first tested beside those that rank above it, so that it cannot spoil a true one's fit.
-Those that pass are then fitted beside one another, and the weakest of any that add nothing are dropped.
+Those without a peak, and repeats, go first. Those that would only be weak modes are not fitted, though they
+are allowed for in their neighbours' fits. A doubtful one is then tested beside those that rank above it, so
+that it cannot spoil a true one's fit. The rest are fitted beside one another, and any that add nothing are
+dropped.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from spanpulse.modal import validation
 from spanpulse.modal.beams import Beam, shape_in
-from spanpulse.modal.candidate import Candidate, Reason
+from spanpulse.modal.candidate import Candidate, Reason, Relations
 from spanpulse.modal.fitting import Fitter
 from spanpulse.modal.peak import LEAST_SIGNIFICANCE, Peak
 from spanpulse.modal.spectrum import Spectrum
@@ -20,39 +24,54 @@ PLAIN = 10  # standard deviations
 SHARP = 0.002  # a damping ratio that the SSI's short lags cannot measure
 FEW_LINES = 2.5
 STABLE = 0.8  # of the orders
+MOST_ROUNDS = 3  # of fitting and dropping; later ones change only weak peaks in crowded places
 
 Rejections = list[tuple[Candidate, Reason]]
 
 
-def select(candidates: Sequence[Candidate], spectrum: Spectrum) -> tuple[list[Peak], Rejections]:
-    """The peaks that the spectrum supports, and the other candidates with their reasons."""
+@dataclass(frozen=True)
+class Selection:
+    """The fitted ``peaks``; the ``unfitted`` ones, each with its beam; and the rest, with their reasons."""
+
+    peaks: list[Peak]
+    unfitted: dict[Candidate, Beam]
+    rejections: Rejections
+
+
+def select(
+    candidates: Sequence[Candidate], weak: Mapping[Candidate, object], spectrum: Spectrum
+) -> Selection:
     fitter = Fitter(spectrum.lines)
-    ranked, rejections = _screen(candidates, fitter)
+    screened, rejections = _screen(candidates, weak, fitter)
+    ranked = [candidate for candidate in screened if candidate not in weak]
+    unfitted = {candidate: fitter.beam(candidate) for candidate in screened if candidate in weak}
+    fitter.admit(ranked, background=list(unfitted))
+
     doubtful = {c: ranked[:n] for n, c in enumerate(ranked) if _doubtful(c, ranked[:n], fitter.beam(c))}
-    trials = fitter.fit(doubtful)
-    faults = {c: Reason.NOISE for c, peak in trials.items() if peak.deviance < LEAST_SIGNIFICANCE**2}
-    while True:
+    trials = fitter.deviances(doubtful)
+    faults = {c: Reason.NOISE for c, deviance in trials.items() if deviance < LEAST_SIGNIFICANCE**2}
+    for rounds_left in reversed(range(MOST_ROUNDS)):
         rejections += faults.items()
         ranked = [candidate for candidate in ranked if candidate not in faults]
         peaks = fitter.best_fit({c: ranked[:n] + ranked[n + 1 :] for n, c in enumerate(ranked)})
-        faults = _worst(_faults(peaks, spectrum), peaks)
+        faults = _faults(peaks, spectrum)
+        if rounds_left:
+            faults = _worst(faults, peaks)
         if not faults:
-            return list(peaks.values()), rejections
+            break
+    kept = [peak for candidate, peak in peaks.items() if candidate not in faults]
+    return Selection(kept, unfitted, [*rejections, *faults.items()])
 
 
-def _screen(candidates: Sequence[Candidate], fitter: Fitter) -> tuple[list[Candidate], Rejections]:
-    """The candidates worth a fit, best first. Overlapping bands and split poles give one peak twice."""
+def _screen(
+    candidates: Sequence[Candidate], weak: Mapping[Candidate, object], fitter: Fitter
+) -> tuple[list[Candidate], Rejections]:
+    """The candidates that have a peak, best first. Overlapping bands and split poles give one peak twice."""
     merits = {candidate: _merit(candidate, fitter.beam(candidate)) for candidate in candidates}
-    kept: list[Candidate] = []
-    rejections: Rejections = []
-    for candidate in sorted(candidates, key=lambda candidate: -merits[candidate]):
-        if not merits[candidate]:
-            rejections.append((candidate, Reason.NOISE))
-        elif any(candidate.inseparable_from(other) for other in kept):
-            rejections.append((candidate, Reason.REPEAT))
-        else:
-            kept.append(candidate)
-    return kept, rejections
+    rejections: Rejections = [(candidate, Reason.NOISE) for candidate, merit in merits.items() if not merit]
+    ranked = sorted((c for c in candidates if merits[c]), key=lambda c: (c in weak, -merits[c]))
+    kept = [ranked[n] for n in Relations(ranked).distinct()]
+    return kept, rejections + [(candidate, Reason.REPEAT) for candidate in ranked if candidate not in kept]
 
 
 def _merit(candidate: Candidate, beam: Beam) -> float:
@@ -80,15 +99,16 @@ def _doubtful(candidate: Candidate, betters: Sequence[Candidate], beam: Beam) ->
 def _faults(peaks: Mapping[Candidate, Peak], spectrum: Spectrum) -> dict[Candidate, Reason]:
     """The candidates that fail, with the best first."""
     faults: dict[Candidate, Reason] = {}
-    sound: list[Peak] = []
-    for peak in sorted(peaks.values(), key=lambda peak: peak.strayed):
+    ordered = sorted(peaks.values(), key=lambda peak: peak.strayed)
+    relations, sound = Relations([peak.candidate for peak in ordered]), np.zeros(len(ordered), bool)
+    for n, peak in enumerate(ordered):
         reason = validation.fault(peak, len(spectrum.lines))
         if reason and not _plain_tone(peak, spectrum):
             faults[peak.start] = reason
-        elif any(validation.repeats(peak, other) for other in sound):
+        elif validation.repeats(n, sound, ordered, relations):
             faults[peak.start] = Reason.REPEAT
         else:
-            sound.append(peak)
+            sound[n] = True
     return faults
 
 

@@ -8,12 +8,16 @@ from scipy import fft
 
 from spanpulse.arrays import Floats, Integers, Mask
 from spanpulse.modal.channels import Channels, usable_channels
+from spanpulse.modal.impacts import free_decays
 from spanpulse.record import Record
 
 Lines = NDArray[np.complex64]
 
+FEWEST_CYCLES = 15
+HIGHEST_SHARE_OF_RATE = 0.48
 TAPERED_SHARE = 0.01  # of the record, at each end
 _TIME_STEPS = 512
+_PROFILE_STEPS, _STEP_LINES = 400, 8  # at most so many steps, of at least so many lines
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +25,7 @@ class Spectrum:
     """The Fourier lines of the record's usable ``columns``, as channel × line, each divided by its scale.
 
     ``whole`` says, for even steps through the transform's length, which lie clear of gaps and ends.
+    ``decays`` are the record's free decays, as channel × time and in the same units.
     """
 
     lines: Lines
@@ -29,8 +34,15 @@ class Spectrum:
     scales: Floats
     whole: Mask
     left_out: dict[str, str]
+    rate_hz: float
     fresh_rate_hz: float
-    set_aside_s: float
+    set_aside_s: float = 0.0
+    decays: tuple[Floats, ...] = ()
+
+    @property
+    def reach_hz(self) -> tuple[float, float]:
+        """The frequencies at which the record can show a mode."""
+        return FEWEST_CYCLES * self.spacing_hz, HIGHEST_SHARE_OF_RATE * self.fresh_rate_hz
 
     def whole_at(self, count: int) -> Mask:
         """Which of ``count`` even steps lie clear of gaps and ends."""
@@ -40,11 +52,37 @@ class Spectrum:
 def spectra_of(record: Record) -> list[Spectrum]:
     """The whole record's spectrum and, if it has upsets, the spectrum without them."""
     channels = usable_channels(record)
+    decays = free_decays(list(channels.signals.values()))
     whole = _spectrum(channels, channels.gaps, record.rate_hz)
+    whole = replace(whole, decays=tuple(decay / whole.scales[:, None] for decay in decays))
     if not channels.upsets.any():
         return [whole]
     calm = _spectrum(channels, channels.gaps | channels.upsets, record.rate_hz)
     return [whole, replace(calm, set_aside_s=float(channels.upsets.sum() / record.rate_hz))]
+
+
+def flattened(whole: Spectrum, calm: Spectrum) -> bool:
+    """Whether the upsets leave the calm part's peaks less than half as high, in decibels.
+
+    A load on the structure raises its peaks with the rest; a mishap fills the valleys between them.
+    """
+    edges = (
+        np.unique(np.geomspace(1, calm.lines.shape[1] / _STEP_LINES, _PROFILE_STEPS).astype(int))
+        * _STEP_LINES
+    )
+    ours, theirs = (
+        _relief(calm.lines, edges),
+        _relief(whole.lines, edges * calm.spacing_hz / whole.spacing_hz),
+    )
+    return not ours @ theirs > ours @ ours / 2
+
+
+def _relief(lines: Lines, edges: Floats | Integers) -> Floats:
+    """The channels' mean log power between the edges, less its running mean."""
+    sums = np.add.reduceat(lines.real**2 + lines.imag**2, edges[:-1].astype(int), axis=1)[:, :-1]
+    profile = np.log(sums / np.diff(edges[:-1].astype(int)) + 1e-30).mean(axis=0)
+    window = np.ones(len(profile) // 10 + 1)
+    return profile - np.convolve(profile, window, "same") / np.convolve(np.ones_like(profile), window, "same")
 
 
 def _spectrum(channels: Channels, gaps: Mask, rate_hz: float) -> Spectrum:
@@ -69,8 +107,8 @@ def _spectrum(channels: Channels, gaps: Mask, rate_hz: float) -> Spectrum:
         scales=np.array(scales),
         whole=_whole(gaps, length),
         left_out=channels.left_out,
+        rate_hz=rate_hz,
         fresh_rate_hz=rate_hz * channels.fresh_share,
-        set_aside_s=0.0,
     )
 
 

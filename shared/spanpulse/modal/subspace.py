@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import get_lapack_funcs
+from scipy.linalg.lapack import cgeev
 
 from spanpulse.arrays import Complexes, Floats, Integers
 from spanpulse.modal.bands import Band
@@ -14,49 +15,66 @@ from spanpulse.modal.bands import Band
 BLOCK_ROWS = 10
 BLOCK_ROWS_OF_FEW_CHANNELS = 48  # shared among the channels
 FIRST_STATES, MOST_STATES = 12, 32
-ORDERS = 6
+ORDERS, ORDERS_IF_COSTLY = 6, 4
+COSTLY_ORDER = 16  # an eigenproblem costs the cube of its order
 STRONG = 0.5  # a canonical correlation
 SINGLE_PRECISION_RANGE = 2000  # times a line's usual power
 
 
 @dataclass(frozen=True, eq=False)
 class Poles:
-    """The poles of all orders. Frequencies and half-power half-widths are in lines; shapes are unit rows.
-
-    A ``crowded`` band holds more modes than the model has states, or than its directions can tell apart.
-    """
+    """The poles of several orders. Frequencies and half-widths are in lines; shapes are unit rows."""
 
     orders: Integers
     frequencies: Floats
     half_widths: Floats
     shapes: Complexes
+
+
+@dataclass(frozen=True, eq=False)
+class Subspace:
+    """A band's observability matrix, with a column for each state, and how many stand clear of the noise.
+
+    A ``crowded`` band holds more modes than the model has states, or than its directions can tell apart.
+    """
+
+    band: Band
+    observability: Complexes
+    clear_states: int
     crowded: bool
 
+    @property
+    def best_orders(self) -> range:
+        """The few orders just above the number of clear states."""
+        highest = min(self.clear_states + ORDERS, self.observability.shape[1])
+        return range(1, highest + 1)[-(ORDERS if highest <= COSTLY_ORDER else ORDERS_IF_COSTLY) :]
 
-def poles_of(band: Band) -> Poles:
+    def poles(self, orders: range) -> Poles:
+        band, directions, states = self.band, len(self.band.lines), self.observability[:, : orders[-1]]
+        q, r = np.linalg.qr(states[:-directions])  # one QR serves every order
+        shifted, inverse = q.conj().T @ states[directions:], np.linalg.inv(r)
+        solutions = [_eigen(inverse[:n, :n] @ shifted[:n, :n]) for n in orders]
+        roots = np.concatenate([values for values, _ in solutions], dtype=complex)
+        shapes = np.hstack([states[:directions, : len(vectors)] @ vectors for _, vectors in solutions]).T
+        per_radian = band.width / (2 * np.pi)
+        return Poles(
+            orders=np.repeat(orders, orders),
+            frequencies=band.first + np.angle(roots) % (2 * np.pi) * per_radian,
+            half_widths=-np.log(np.abs(roots) + 1e-12) * per_radian,
+            shapes=shapes / (np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-300),
+        )
+
+
+def subspace_of(band: Band, state_counts: tuple[int, ...] = (FIRST_STATES, MOST_STATES)) -> Subspace:
+    """It has the first of the ``state_counts`` that leaves room above the clear states."""
     directions = len(band.lines)
     rows = max(4, min(max(BLOCK_ROWS, BLOCK_ROWS_OF_FEW_CHANNELS // directions), band.width // 8))
-    observability, clear_states, full = _observability(band, rows)
-    highest = min(clear_states + ORDERS, observability.shape[1])
+    observability, clear_states, full = _observability(band, rows, state_counts)
     reduced = directions < len(band.basis)
-    orders = range(max(1, highest - ORDERS + 1), highest + 1)
-    q, r = np.linalg.qr(observability[:-directions, :highest])  # one QR serves every order
-    shifted = q.conj().T @ observability[directions:, :highest]
-    inverse = np.linalg.inv(r)
-    solutions = [np.linalg.eig(inverse[:n, :n] @ shifted[:n, :n]) for n in orders]
-    roots = np.concatenate([values for values, _ in solutions])
-    shapes = np.hstack([observability[:directions, : len(vectors)] @ vectors for _, vectors in solutions]).T
-    per_radian = band.width / (2 * np.pi)
-    return Poles(
-        orders=np.repeat(orders, orders),
-        frequencies=band.first + np.angle(roots) % (2 * np.pi) * per_radian,
-        half_widths=-np.log(np.abs(roots) + 1e-12) * per_radian,
-        shapes=shapes / (np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-300),
-        crowded=full or (reduced and clear_states > 0.75 * directions),
-    )
+    return Subspace(band, observability, clear_states, full or (reduced and clear_states > 0.75 * directions))
 
 
-def _observability(band: Band, rows: int) -> tuple[Complexes, int, bool]:
+def _observability(band: Band, rows: int, state_counts: tuple[int, ...]) -> tuple[Complexes, int, bool]:
     """The observability matrix, how many of its states stand clear of the noise, and whether nearly all are
     strong.
 
@@ -76,12 +94,18 @@ def _observability(band: Band, rows: int) -> tuple[Complexes, int, bool]:
     whitening, _ = invert(colouring, lower=True)
     weighted = whitening @ _blocks(correlations[lags + rows]) @ whitening.conj().T
     noise = min(2 * np.sqrt(size / band.width) / (1 + loading / 1.44), 0.6)
-    for count in (FIRST_STATES, MOST_STATES):
+    for count in state_counts:
         vectors, values = _leading_subspace(weighted, min(count, size // 2))
         clear_states = int(np.sum(values > noise))
         if clear_states + ORDERS <= count:
             break
     return colouring @ vectors * np.sqrt(values), clear_states, bool(np.mean(values > STRONG) > 0.85)
+
+
+def _eigen(matrix: Complexes) -> tuple[Complexes, Complexes]:
+    """In single precision, which numpy does not offer: it is enough to start a fit, and twice as fast."""
+    values, _, vectors, _ = cgeev(matrix, compute_vl=False)
+    return values, vectors
 
 
 def _blocks(matrices: Complexes) -> Complexes:

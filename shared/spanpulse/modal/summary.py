@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from spanpulse.modal.identification import Identification, Run
+from spanpulse.modal.findings import Identification, Run
 from spanpulse.modal.mode import Mode
 from spanpulse.modal.shapes import mac
 from spanpulse.record import Record
@@ -29,8 +29,8 @@ def as_json(record: Record, found: Identification) -> dict[str, Any]:
         "set_aside_s": found.set_aside_s,
         "band_hz": list(found.band_hz),
         "tones_hz": list(found.tones_hz),
-        "modes": [_mode_as_json(mode) for mode in found.modes],
-        "weak_modes": [_mode_as_json(mode) for mode in found.weak_modes],
+        "modes": [mode_as_json(mode) for mode in found.modes],
+        "weak_modes": [mode_as_json(mode) for mode in found.weak_modes],
         "rejected": [vars(rejection) for rejection in found.rejected],
         "runs": [
             {"name": run.name, "start_s": run.record.start_s} | as_json(run.record, run.found)
@@ -54,8 +54,8 @@ def mode_rows(found: Identification) -> list[tuple[str, ...]]:
     return [
         (
             str(number),
-            _with_error(mode.frequency_hz, mode.frequency_std_hz),
-            _with_error(100 * mode.damping_ratio, 100 * mode.damping_ratio_std),
+            with_error(mode.frequency_hz, mode.frequency_std_hz),
+            with_error(100 * mode.damping_ratio, 100 * mode.damping_ratio_std),
             f"{mode.significance:.0f}",
             f"{mode.collinearity:.2f}",
         )
@@ -66,8 +66,8 @@ def mode_rows(found: Identification) -> list[tuple[str, ...]]:
 def weak_rows(found: Identification) -> list[tuple[str, ...]]:
     return [
         (
-            _with_error(mode.frequency_hz, mode.frequency_std_hz),
-            _with_error(100 * mode.damping_ratio, 100 * mode.damping_ratio_std),
+            with_error(mode.frequency_hz, mode.frequency_std_hz),
+            with_error(100 * mode.damping_ratio, 100 * mode.damping_ratio_std),
             mode.reason,
         )
         for mode in found.weak_modes
@@ -126,7 +126,7 @@ def remarks(found: Identification) -> list[str]:
     return sentences
 
 
-def _mode_as_json(mode: Mode) -> dict[str, Any]:
+def mode_as_json(mode: Mode) -> dict[str, Any]:
     """An unusable channel's entry in the shape is None."""
     shape = {"shape_real": mode.shape_real, "shape_imag": mode.shape_imag}
     return {
@@ -137,7 +137,7 @@ def _mode_as_json(mode: Mode) -> dict[str, Any]:
     }
 
 
-def _with_error(value: float, std: float) -> str:
+def with_error(value: float, std: float) -> str:
     """Both to the second digit of the error."""
     decimals = min(max(1 - math.floor(math.log10(std or 1e-6)), 0), 7)
     return f"{value:.{decimals}f} ± {std:.{decimals}f}"

@@ -61,7 +61,7 @@ def is_tone(peak: Peak, spectrum: Spectrum) -> bool:
     candidate, counts = peak.candidate, peak.beam.counts
     if candidate.damping_ratio < LEAST_DAMPING:
         return True
-    if _borrowed(peak):
+    if peak.fits_well and _borrowed(peak):
         return False
     # A mode that decays only a few times within the record may look steady by chance.
     decays = 2 * np.pi * max(candidate.half_width, 2 * LIGHT_DAMPING * candidate.frequency)

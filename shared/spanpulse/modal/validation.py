@@ -1,12 +1,13 @@
 """The tests that a fitted peak must pass. Evidence is counted in standard deviations."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import fft
 
-from spanpulse.arrays import Floats
-from spanpulse.modal.candidate import MOST_DAMPING, SAME_SHAPE, Reason
+from spanpulse.arrays import Floats, Mask
+from spanpulse.modal.candidate import MOST_DAMPING, SAME_SHAPE, Reason, Relations
 from spanpulse.modal.peak import LEAST_SIGNIFICANCE, Peak
 from spanpulse.modal.shapes import mac
 
@@ -36,26 +37,26 @@ def fault(peak: Peak, channels: int) -> Reason | None:
     return None if falls_both_ways or (peak.fits_well and peak.height() > TALL) else Reason.NO_PEAK
 
 
-def repeats(peak: Peak, original: Peak) -> bool:
-    """Whether a peak is another seen again, if only as a leak into a beam that should have blocked it."""
-    one, other = peak.candidate, original.candidate
-    if one.inseparable_from(other) or _take_turns(peak, original):
+def repeats(number: int, sound: Mask, peaks: Sequence[Peak], relations: Relations) -> bool:
+    """Whether one of the peaks is a ``sound`` one seen again."""
+    peak = peaks[number]
+    if (relations.inseparable[number] & sound).any():
         return True
-    if not one.overlaps(other, within=1 if peak.strayed else 0.4):
-        return False
+    near = np.abs(relations.frequencies / peak.candidate.frequency - 1) < MOST_SHIFT
+    alike = np.flatnonzero(sound & near & (relations.likeness[number] >= SAME_SHAPE))
+    on_top = np.flatnonzero(sound & relations.overlapping(1 if peak.strayed else 0.4)[number])
+    return any(_take_turns(peak, peaks[n]) for n in alike) or any(_leaks(peak, peaks[n]) for n in on_top)
+
+
+def _leaks(peak: Peak, original: Peak) -> bool:
+    """Whether a peak is only another's leak into a beam that should have blocked it."""
     faint = peak.energy < ECHO_ENERGY * original.energy
     return peak.strayed or faint or _coherence(peak, original) > ECHO_COHERENCE
 
 
 def _take_turns(one: Peak, other: Peak) -> bool:
-    """Whether two peaks are one mode whose frequency moved: alike in shape, but never there at once."""
-    first, second = one.candidate, other.candidate
-    near = abs(first.frequency / second.frequency - 1) < MOST_SHIFT
-    if (
-        not near
-        or min(first.half_width, second.half_width) < SPELLS / 4
-        or first.likeness(second) < SAME_SHAPE
-    ):
+    """Whether two peaks of one shape are one mode whose frequency moved: they are never there at once."""
+    if min(one.candidate.half_width, other.candidate.half_width) < SPELLS / 4:
         return False  # a narrower peak decays too seldom for its spells to mean anything
     return mac(_power_by_spell(one), _power_by_spell(other)) < 0.25
 

@@ -25,7 +25,7 @@ PARAMETERS = SKEW + 4
 _IDENTITY = np.eye(PARAMETERS)
 _SKEW_BY_CHANCE = 5  # squared standard deviations
 _USUAL_SKEW = 0.3
-_MOST_STEPS = 30
+_MOST_STEPS, _MOST_FURTHER_STEPS = 12, 6  # only fits of things that are no peak take longer
 _CONVERGED = 0.02  # of the log-likelihood; a tenth of a standard deviation costs 0.005
 
 
@@ -64,17 +64,19 @@ class Fits:
 
 
 def fit(problems: Problems) -> Fits:
-    parameters, _ = _minimise(problems, problems.prior_mean)
+    parameters, _ = _minimise(problems, problems.prior_mean, _MOST_STEPS)
     total, peaks, slopes = model(problems, parameters)
     freedom = _skew_freedom(problems, total, slopes)
     if (skewed := freedom > 0).any():
         problems = replace(problems, prior_std=problems.prior_std + np.outer(freedom, _IDENTITY[SKEW]))
-        parameters[skewed], _ = _minimise(problems.rows(skewed), parameters[skewed])
+        parameters[skewed], _ = _minimise(problems.rows(skewed), parameters[skewed], _MOST_FURTHER_STEPS)
         total, peaks, slopes = model(problems, parameters)
     problems = replace(problems, power=_capped(problems, total))
     without = replace(problems, present=problems.present & (np.arange(PEAKS) > 0))
     cost = _cost(problems, parameters, total, problems.power)
-    reduced, cost_without = _minimise(without, _without_first(problems, parameters, peaks), rival=cost)
+    reduced, cost_without = _minimise(
+        without, _without_first(problems, parameters, peaks), _MOST_FURTHER_STEPS, rival=cost
+    )
     return Fits(
         parameters=parameters,
         covariances=np.linalg.inv(_information(problems, slopes)).astype(float),
@@ -137,7 +139,9 @@ def model(problems: Problems, parameters: Floats) -> tuple[Floats, Floats, Float
     return total, peaks, slopes
 
 
-def _minimise(problems: Problems, start: Floats, rival: Floats | None = None) -> tuple[Floats, Floats]:
+def _minimise(
+    problems: Problems, start: Floats, steps: int, rival: Floats | None = None
+) -> tuple[Floats, Floats]:
     """Fisher scoring with Levenberg's damping. Finished rows leave the batch.
 
     With a ``rival`` cost, only the distance from it matters, and to a hundredth.
@@ -145,7 +149,7 @@ def _minimise(problems: Problems, start: Floats, rival: Floats | None = None) ->
     best, best_cost = start.copy(), np.full(len(start), np.inf)
     scores, informations = np.zeros_like(start), np.zeros((*start.shape, PARAMETERS))
     rows, trial, damping = np.arange(len(start)), start, np.full(len(start), 3.0)
-    for _ in range(_MOST_STEPS):
+    for _ in range(steps):
         total, _, slopes = model(problems, trial)
         power = _capped(problems, total) if rival is None else problems.power
         cost = _cost(problems, trial, total, power)

@@ -1,0 +1,181 @@
+"""The modes of free decays, by least squares on their Fourier lines.
+
+A free decay is a sum of terms a·exp(s·n), so its line at ω is exactly a sum of terms a′ / (1 − exp(s − iω)),
+wherever the decay is cut off. The poles s are shared by all channels and decays, and are fitted by
+Gauss–Newton steps with the amplitudes projected out (Golub and Pereyra's variable projection). Unlike a fit
+to the power alone, this uses the phases, and its errors fall with the noise.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from spanpulse.arrays import Complexes, Floats
+from spanpulse.modal.candidate import MOST_DAMPING, Candidate, Relations
+from spanpulse.modal.estimates import on_all_channels
+from spanpulse.modal.mode import Mode
+from spanpulse.modal.spectrum import Spectrum
+from spanpulse.modal.tones import LEAST_DAMPING
+
+MOST_POLES = 24
+FEWEST_CYCLES = 3
+MOST_LINES = 2000  # of each decay
+REACH = 6  # half-widths to each side
+NEEDED = 5  # times the unexplained power, at a pole's own lines: noise reaches that once in 150
+EXPLAINED = 20  # the same, to be listed: no random load gives a decay so exactly
+_ROUNDS, _STEPS = 3, 8
+
+
+@dataclass(frozen=True, eq=False)
+class _Decay:
+    """The lines (line × channel) of a decay, at ``angles`` in radians a sample."""
+
+    angles: Floats
+    lines: Complexes
+    spacing: float
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """By pole: the Gauss–Newton step, the deviation of either part of s, the shape, and the power at its top
+    over what the fit leaves unexplained there."""
+
+    steps: Complexes
+    deviations: Floats
+    shapes: Complexes
+    signal_to_noise: Floats
+
+
+def decay_modes(starts: Sequence[Candidate], spectrum: Spectrum) -> list[Mode]:
+    """The modes that the spectrum's decays ring with, starting from candidates, the strongest first."""
+    per_line = 2 * np.pi * spectrum.spacing_hz / spectrum.rate_hz
+    transforms = [_transformed(samples) for samples in spectrum.decays]
+    strongest = max(transforms, key=lambda decay: np.abs(decay.lines).max())
+    poles = np.array([complex(-start.half_width, start.frequency) * per_line for start in starts])
+    showing = [n for n, pole in enumerate(poles) if _shows(pole, strongest)]
+    poles = poles[showing][Relations([starts[n] for n in showing]).distinct()][:MOST_POLES]
+    for _ in range(_ROUNDS):
+        if not len(poles):
+            return []
+        poles, fit = _refined(poles, [_near(poles, decay) for decay in transforms])
+        needed = _needed(poles, fit)
+        if needed.all():
+            break
+        poles, fit = poles[needed], _Fit(*(values[needed] for values in vars(fit).values()))
+    modes = [_mode(*entry, spectrum) for entry in zip(poles, *list(vars(fit).values())[1:], strict=True)]
+    return [mode for mode in modes if _is_plain(mode)]
+
+
+def _transformed(samples: Floats) -> _Decay:
+    lines, spacing = fft.rfft(samples).T, 2 * np.pi / samples.shape[1]
+    return _Decay(np.arange(len(lines)) * spacing, lines, spacing)
+
+
+def _shows(pole: complex, decay: _Decay) -> bool:
+    """Whether the decay holds a few cycles of a pole, and has a peak there in some channel."""
+    centre, width = pole.imag / decay.spacing, 1 - pole.real / decay.spacing
+    if centre < FEWEST_CYCLES:
+        return False
+    top = np.abs(decay.lines[max(round(centre - width), 1) : round(centre + width) + 1]) ** 2
+    around = np.abs(decay.lines[_around(pole, decay)]) ** 2
+    return bool((top.mean(axis=0) > NEEDED * np.quantile(around, 0.3, axis=0) + 1e-300).any())
+
+
+def _around(pole: complex, decay: _Decay) -> slice:
+    centre, reach = pole.imag / decay.spacing, REACH * (2 - pole.real / decay.spacing)
+    return slice(max(int(centre - reach), 1), int(centre + reach) + 1)
+
+
+def _near(poles: Complexes, decay: _Decay) -> _Decay:
+    wanted = np.zeros(len(decay.lines), bool)
+    for pole in poles:
+        wanted[_around(pole, decay)] = True
+    at = np.flatnonzero(wanted)
+    at = at[:: len(at) // MOST_LINES + 1]
+    return _Decay(decay.angles[at], decay.lines[at], decay.spacing)
+
+
+def _refined(poles: Complexes, decays: Sequence[_Decay]) -> tuple[Complexes, _Fit]:
+    finest = min(decay.spacing for decay in decays)
+    for _ in range(_STEPS):
+        fit = _fit(poles, decays)
+        longest = (np.abs(poles.real) + finest / 2) / 2
+        poles = poles + fit.steps * np.minimum(longest / (np.abs(fit.steps) + 1e-300), 1)
+        poles = np.minimum(poles.real, -1e-6 * finest) + 1j * np.clip(poles.imag, finest, np.pi)
+        if (np.abs(fit.steps) < fit.deviations / 3)[fit.signal_to_noise > NEEDED].all():
+            break
+    return poles, fit
+
+
+def _fit(poles: Complexes, decays: Sequence[_Decay]) -> _Fit:
+    count = len(poles)
+    normal, gradient = np.zeros((count, count), complex), np.zeros(count, complex)
+    scatter, own, unexplained, amplitudes = np.zeros(count), np.zeros(count), np.zeros(count), []
+    for decay in decays:
+        # Each pole comes with its conjugate. A pole at 0 takes a drift, and a constant all that is far away.
+        terms = 1 / (1 - np.exp(np.r_[poles, poles.conj(), 0] - 1j * decay.angles[:, None]))
+        basis, bells = np.column_stack([terms, np.ones(len(terms))]), terms[:, :count]
+        targets = np.hstack([decay.lines, bells * (bells - 1)])
+        solved, leverage = _least_squares(basis, targets)
+        residuals, slopes = np.hsplit(targets - basis @ solved, [decay.lines.shape[1]])
+        amplitudes.append(rows := solved[:count, : decay.lines.shape[1]])
+
+        along = residuals @ rows.conj().T
+        normal += (slopes.conj().T @ slopes) * (rows.conj() @ rows.T)
+        gradient += np.sum(slopes.conj() * along, axis=0)
+        strengths, tops = np.sum(np.abs(rows) ** 2, axis=1), np.abs(bells) ** 2
+        around = 1 / (1 + ((decay.angles[:, None] - poles.imag) / (3 * (decay.spacing - poles.real))) ** 4)
+        noise = np.sum(around * np.abs(along) ** 2, axis=0) / np.maximum((1 - leverage) @ around - 1, 0.1)
+        scatter += noise * np.sum(np.abs(slopes) ** 2, axis=0)
+        own += strengths**2 * tops.max(axis=0)
+        unexplained += noise
+    scale = np.sqrt(normal.diagonal().real + 1e-300)
+    inverse = np.linalg.inv(normal / np.outer(scale, scale) + 1e-6 * np.eye(count))
+    return _Fit(
+        steps=inverse @ (gradient / scale) / scale,
+        deviations=np.sqrt(scatter * np.abs(inverse.diagonal())) / scale**2,
+        shapes=np.linalg.svd(np.stack(amplitudes, axis=1), full_matrices=False)[2][:, 0],
+        signal_to_noise=own / (unexplained + 1e-12 * own + 1e-300),
+    )
+
+
+def _least_squares(basis: Complexes, targets: Complexes) -> tuple[Complexes, Floats]:
+    """The coefficients, and each line's leverage: the share of its own noise that the fit takes up."""
+    sizes = np.linalg.norm(basis, axis=0)
+    left, values, right = np.linalg.svd(basis / sizes, full_matrices=False)
+    kept = values > 1e-8 * values[0]
+    left, inverse = left[:, kept], right[kept].conj().T / values[kept]
+    return inverse @ (left.conj().T @ targets) / sizes[:, None], np.sum(np.abs(left) ** 2, axis=1)
+
+
+def _needed(poles: Complexes, fit: _Fit) -> np.ndarray:
+    """Of two poles with one shape and one peak the clearer is kept: a decay that is not linear gives both."""
+    order = [n for n in np.argsort(fit.deviations / -poles.real) if fit.signal_to_noise[n] > NEEDED]
+    needed, levels, unit = np.zeros(len(poles), bool), np.ones(fit.shapes.shape[1]), poles.imag.min() / 1000
+    fitted = [Candidate(poles[n].imag / unit, -poles[n].real / unit, fit.shapes[n], levels, 1) for n in order]
+    needed[[order[n] for n in Relations(fitted).distinct()]] = True
+    return needed
+
+
+def _mode(
+    pole: complex, deviation: float, shape: Complexes, signal_to_noise: float, spectrum: Spectrum
+) -> Mode:
+    hertz = spectrum.rate_hz / (2 * np.pi)
+    return Mode(
+        frequency_hz=float(abs(pole) * hertz),
+        frequency_std_hz=float(max(deviation, 1e-6 * abs(pole)) * hertz),
+        damping_ratio=float(-pole.real / abs(pole)),
+        damping_ratio_std=float(max(deviation / abs(pole), 1e-6)),
+        shape=on_all_channels(shape, spectrum),
+        signal_to_noise=float(signal_to_noise),
+        significance=float(np.sqrt(2 * signal_to_noise)),
+        stability=1.0,
+    )
+
+
+def _is_plain(mode: Mode) -> bool:
+    """A hum goes on through a decay, and fits as a pole without damping."""
+    decays = max(LEAST_DAMPING, 5 * mode.damping_ratio_std) < mode.damping_ratio < MOST_DAMPING
+    return decays and mode.signal_to_noise > EXPLAINED

@@ -1,0 +1,87 @@
+"""Finding the free decays in a record of knocks, heel drops or releases."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spanpulse.arrays import Floats
+
+BLOCKS, SHORTEST_BLOCK = 512, 8  # samples
+MEMORY = 8  # blocks, so that a slow cycle or a beat is not taken for a new load
+SUDDEN = 4  # times the amplitude before
+SWELL = 1.5  # times the amplitude before: more than this needs a load
+LOUD = 0.25  # of the largest amplitude
+FEWEST_SAMPLES = 64
+RISE = 0.3, 0.7  # of the largest swing
+MOST_SWINGS = 1.5  # through zero, during that rise
+CLIPPED = 4  # samples at one extreme value
+MOST_DECAYS = 16
+
+
+def free_decays(signals: Sequence[Floats]) -> list[Floats]:
+    """Each decay as channel × time, from its first peak to the next load, a gap, or well into the noise.
+
+    There are none unless every loud moment of the record belongs to one.
+    """
+    size = max(len(signals[0]) // BLOCKS, SHORTEST_BLOCK)
+    amplitudes = _amplitudes(signals, size)
+    padded = np.concatenate([np.zeros(MEMORY + 1), amplitudes])
+    recent = np.lib.stride_tricks.sliding_window_view(padded, MEMORY).max(axis=1)
+    before, since = recent[: len(amplitudes)], recent[2:]
+    loud = amplitudes > LOUD * amplitudes.max()
+    rising = loud & (amplitudes > SUDDEN * before)
+    onsets = np.flatnonzero(rising & ~np.r_[False, rising[:-1]])
+    settling = np.zeros_like(loud)
+    for onset in onsets:
+        settling[onset : onset + 3] = True
+    floor = np.quantile(since, 0.1)
+    loaded = ~settling & (amplitudes > SWELL * before) & (amplitudes > SUDDEN * floor)
+    if not len(onsets) or (loud & loaded).any():
+        return []
+
+    decays = []
+    for onset, following in zip(onsets, [*(onsets[1:] - 1), len(amplitudes)], strict=True):
+        if loaded[onset:following].any():
+            if onset == 0:  # no blow was seen, so this may be the end of any load
+                continue
+            following = onset + int(np.argmax(loaded[onset:following])) - 1
+        envelope = since[onset:following]
+        if len(envelope) > MEMORY and envelope[-1] < envelope[:MEMORY].max() / 2:
+            quiet = np.flatnonzero(envelope < SWELL * floor)
+            stop = min(onset + 2 * quiet[0], following) if len(quiet) else following
+            part = np.array([signal[max(onset - 1, 0) * size : stop * size] for signal in signals])
+            if (decay := _after_blow(part, 3 * size)) is None:
+                return []
+            decays.append(decay)
+    return [decay for decay in decays if decay.shape[1] >= FEWEST_SAMPLES][:MOST_DECAYS]
+
+
+def _amplitudes(signals: Sequence[Floats], size: int) -> Floats:
+    """Each block's range, which ignores offsets, as the channels' mean share of their largest."""
+    starts = np.arange(0, len(signals[0]) - size + 1, size)
+    ranges = np.nan_to_num([np.fmax.reduceat(s, starts) - np.fmin.reduceat(s, starts) for s in signals])
+    return np.mean(ranges / (ranges.max(axis=1, keepdims=True) + 1e-300), axis=0)
+
+
+def _after_blow(part: Floats, reach: int) -> Floats | None:
+    """From the largest swing within ``reach`` samples, by which a blow is over, or from the end of clipping.
+
+    None if the motion took several cycles to build up, as under a vehicle.
+    """
+    known = np.isfinite(part).all(axis=0)
+    if not known.any():
+        return part[:, :0]
+    part = part - np.median(part[:, known], axis=1, keepdims=True)
+    shares = np.nan_to_num(part[:, :reach]) / (np.abs(part[:, known]).max(axis=1, keepdims=True) + 1e-300)
+    motion = np.abs(shares).mean(axis=0)
+    begun, risen = (int(np.argmax(motion >= share * motion.max())) for share in RISE)
+    if np.count_nonzero(np.diff(shares[:, begun : risen + 1] > 0), axis=1).mean() > MOST_SWINGS:
+        return None
+    start = int(np.argmax(motion))
+    for signal in part:
+        for limit in (signal[known].min(), signal[known].max()):
+            at_limit = np.flatnonzero(signal == limit)
+            if len(at_limit) >= CLIPPED and at_limit[-1] < len(signal) / 2:
+                start = max(start, at_limit[-1] + 1)
+    gaps = np.flatnonzero(~known[start:])
+    return part[:, start : start + gaps[0] if len(gaps) else None]

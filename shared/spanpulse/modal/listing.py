@@ -1,0 +1,115 @@
+"""Which peaks an engineer can rely on. The others are weak modes, each with its ``Doubt``.
+
+Under a steady load, and where the fitted model holds, the likelihood's evidence is enough. Under traffic or
+gusts it is not: a few loads leave dozens of sharp peaks that the next few will not. A peak must then stand
+clear of the other shapes at its frequency, and so must its neighbours.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from statistics import median
+
+import numpy as np
+
+from spanpulse.modal.candidate import Candidate
+from spanpulse.modal.clarity import Clarity
+from spanpulse.modal.edges import is_corner
+from spanpulse.modal.mode import Mode
+from spanpulse.modal.peak import NOTABLE_MISFIT, Peak
+from spanpulse.modal.spectrum import Lines
+from spanpulse.modal.validation import MOST_SHIFT
+
+STEADY_LOAD = 1.25  # an unsteadiness that a steady load does not reach by chance
+MOST_SHAPE_ERROR = 0.05  # two windows then differ by 1 − MAC = 0.1: half of what still counts as one shape
+SMALL_SHAPE_ERROR = 0.015  # less, since a few loads give the error itself only roughly
+NEIGHBOURHOOD = math.log(2) / 3  # a third of an octave to each side
+CLEAR = 5  # times the power of the third shape, or 7 dB
+ALONE = 10  # times the power of the second shape, or 10 dB
+FAR_AHEAD = 100  # or 20 dB, which no neighbourhood puts in doubt
+LEAST_COLLINEARITY = 0.7  # a usual limit for the MPC
+ENOUGH_LOADS = 20
+RELATED_SHAPE = 0.3  # MAC
+MOST_FREQUENCY_ERROR = 0.01  # two windows then agree within 2 % five times in six
+
+
+class Doubt(StrEnum):
+    UNCERTAIN_SHAPE = "its shape is too uncertain to be recognised again"
+    CROWDED = "the spectrum is too crowded here for so unsteady a load"
+    BEYOND_EDGE = "it lies at or beyond the frequency where the load or a filter ends"
+    CORNER = "it has the form of a filter's corner"
+    SATELLITE = "a few loads cannot tell it from a stronger peak beside it"
+    POOR_FIT = "it does not have the form of a resonance, and other shapes move at its frequency"
+    NO_DECAY = "it comes from an impact, but does not ring on as a free decay"
+    COMPLEX = "its shape is far from real, as a mixture of modes is"
+    UNCERTAIN_FREQUENCY = "its frequency is uncertain by more than 1 %"
+
+
+def doubts_before_fitting(clarities: Mapping[Candidate, Clarity], edge: float) -> dict[Candidate, Doubt]:
+    """``edge`` is the line at which the load or a filter ends."""
+    doubts = {}
+    for (candidate, own), crowded in zip(clarities.items(), _crowded(clarities), strict=True):
+        if candidate.frequency + candidate.half_width > edge:
+            doubts[candidate] = Doubt.BEYOND_EDGE
+        elif crowded and candidate.unsteadiness > STEADY_LOAD and own.over_second < FAR_AHEAD:
+            doubts[candidate] = Doubt.CROWDED
+        elif own.shape_error > MOST_SHAPE_ERROR:
+            doubts[candidate] = Doubt.UNCERTAIN_SHAPE
+    return doubts
+
+
+def _crowded(clarities: Mapping[Candidate, Clarity]) -> list[bool]:
+    """Judged on geometric means over each candidate's neighbourhood, in which strong peaks count most.
+
+    One peak's own figures scatter so much that it would be listed in one window and not in the next.
+    """
+    if not clarities:
+        return []
+    places = np.log([candidate.frequency for candidate in clarities])
+    weights = (np.abs(places - places[:, None]) < NEIGHBOURHOOD) * [c.power**0.5 for c in clarities.values()]
+    figures = np.log([(c.shape_error + 1e-9, c.over_third) for c in clarities.values()])
+    shape_errors, over_third = np.exp(weights @ figures / weights.sum(axis=1, keepdims=True)).T
+    own = [clarity.over_third for clarity in clarities.values()]
+    unclear = np.minimum(over_third, np.multiply(own, 2)) < CLEAR
+    return ((shape_errors > SMALL_SHAPE_ERROR) | unclear).tolist()
+
+
+def doubts_after_fitting(
+    modes: Mapping[Peak, Mode], clarities: Mapping[Candidate, Clarity], lines: Lines
+) -> dict[Peak, Doubt]:
+    # Sensors whose clocks differ make even the clearest shapes complex, so those set the standard.
+    clearest = [
+        mode.collinearity for peak, mode in modes.items() if clarities[peak.start].over_second > ALONE
+    ]
+    least_collinearity = LEAST_COLLINEARITY * (median(clearest) if clearest else 1)
+    doubts = {}
+    for peak, mode in modes.items():
+        if is_corner(peak.candidate, lines):
+            doubts[peak] = Doubt.CORNER
+        elif _is_satellite(peak, list(modes), clarities):
+            doubts[peak] = Doubt.SATELLITE
+        elif doubt := _doubt_of_mixing(peak, clarities[peak.start], mode.collinearity < least_collinearity):
+            doubts[peak] = doubt
+    return doubts
+
+
+def _doubt_of_mixing(peak: Peak, clarity: Clarity, is_complex: bool) -> Doubt | None:
+    """A peak that is alone at its frequency, or one of a lone pair, has nothing else mixed into it."""
+    if clarity.over_second > ALONE or clarity.over_third > FAR_AHEAD:
+        return None
+    if peak.frequency_std > MOST_FREQUENCY_ERROR * peak.candidate.frequency:
+        return Doubt.UNCERTAIN_FREQUENCY
+    fits = peak.misfit < NOTABLE_MISFIT
+    if not fits and clarity.over_third < ALONE * 3:
+        return Doubt.POOR_FIT
+    well_known = fits and peak.start.unsteadiness <= STEADY_LOAD and clarity.shape_error < SMALL_SHAPE_ERROR
+    return Doubt.COMPLEX if is_complex and not well_known else None
+
+
+def _is_satellite(peak: Peak, peaks: Sequence[Peak], clarities: Mapping[Candidate, Clarity]) -> bool:
+    """A vehicle's own mass shifts a mode while it crosses, which leaves a second peak of a related shape."""
+    own = peak.start
+    if own.unsteadiness <= STEADY_LOAD or peak.loads > ENOUGH_LOADS or clarities[own].over_second > FAR_AHEAD:
+        return False
+    near = (other.start for other in peaks if abs(other.start.frequency / own.frequency - 1) < MOST_SHIFT)
+    return any(clarities[c].power > clarities[own].power and own.likeness(c) > RELATED_SHAPE for c in near)
