@@ -10,7 +10,7 @@ from spanpulse.arrays import Floats
 from spanpulse.modal import bursts, whittle
 from spanpulse.modal.beams import BINS, NARROW, WIDE, Beam, beam_of
 from spanpulse.modal.candidate import Candidate, Relations
-from spanpulse.modal.peak import LEAST_SIGNIFICANCE, NOTABLE_MISFIT, TILT_PRIOR, Peak
+from spanpulse.modal.peak import BEYOND_DOUBT, LEAST_SIGNIFICANCE, NOTABLE_MISFIT, TILT_PRIOR, Peak
 from spanpulse.modal.spectrum import Lines
 
 NARROWEST = 0.02  # lines
@@ -18,7 +18,6 @@ MISFIT_BY_CHANCE = 0.3
 LEAST_SHARE = 0.1  # of a beam's power at a neighbour's frequency
 CLEAR = 50  # times what lies under the peak: any ripple fits well over a narrow reach
 MOST_GAIN = 2  # in significance from weighting: a peak must show in the plain spectrum too
-BEYOND_DOUBT = 15  # standard deviations
 
 _ENOUGH_LINES = 8192
 _BATCH = 128  # fits at once, to bound the memory

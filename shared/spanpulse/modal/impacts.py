@@ -12,7 +12,7 @@ SUDDEN = 4  # times the amplitude before
 SWELL = 1.5  # times the amplitude before: more than this needs a load
 LOUD = 0.25  # of the largest amplitude
 FEWEST_SAMPLES = 64
-RISE = 0.3, 0.7  # of the largest swing
+RISE = 0.2, 0.5  # of the largest swing
 MOST_SWINGS = 1.5  # through zero, during that rise
 CLIPPED = 4  # samples at one extreme value
 MOST_DECAYS = 16
@@ -56,6 +56,14 @@ def free_decays(signals: Sequence[Floats]) -> list[Floats]:
     return [decay for decay in decays if decay.shape[1] >= FEWEST_SAMPLES][:MOST_DECAYS]
 
 
+def end_of_clipping(signal: Floats) -> int:
+    """The sample after the last at an extreme value that recurs, or 0."""
+    at_limits = [
+        np.flatnonzero(signal == limit) for limit in (np.fmin.reduce(signal), np.fmax.reduce(signal))
+    ]
+    return max((int(at[-1]) + 1 for at in at_limits if len(at) >= CLIPPED), default=0)
+
+
 def _amplitudes(signals: Sequence[Floats], size: int) -> Floats:
     """Each block's range, which ignores offsets, as the channels' mean share of their largest."""
     starts = np.arange(0, len(signals[0]) - size + 1, size)
@@ -77,11 +85,7 @@ def _after_blow(part: Floats, reach: int) -> Floats | None:
     begun, risen = (int(np.argmax(motion >= share * motion.max())) for share in RISE)
     if np.count_nonzero(np.diff(shares[:, begun : risen + 1] > 0), axis=1).mean() > MOST_SWINGS:
         return None
-    start = int(np.argmax(motion))
-    for signal in part:
-        for limit in (signal[known].min(), signal[known].max()):
-            at_limit = np.flatnonzero(signal == limit)
-            if len(at_limit) >= CLIPPED and at_limit[-1] < len(signal) / 2:
-                start = max(start, at_limit[-1] + 1)
+    clipped_until = [end for end in map(end_of_clipping, part) if end < part.shape[1] / 2]
+    start = max([int(np.argmax(motion)), *clipped_until])
     gaps = np.flatnonzero(~known[start:])
     return part[:, start : start + gaps[0] if len(gaps) else None]

@@ -16,7 +16,7 @@ from spanpulse.modal.candidate import Candidate
 from spanpulse.modal.clarity import Clarity
 from spanpulse.modal.edges import is_corner
 from spanpulse.modal.mode import Mode
-from spanpulse.modal.peak import NOTABLE_MISFIT, Peak
+from spanpulse.modal.peak import BEYOND_DOUBT, NOTABLE_MISFIT, Peak
 from spanpulse.modal.spectrum import Lines
 from spanpulse.modal.validation import MOST_SHIFT
 
@@ -40,7 +40,7 @@ class Doubt(StrEnum):
     CORNER = "it has the form of a filter's corner"
     SATELLITE = "a few loads cannot tell it from a stronger peak beside it"
     POOR_FIT = "it does not have the form of a resonance, and other shapes move at its frequency"
-    NO_DECAY = "it comes from an impact, but does not ring on as a free decay"
+    CLIPPING = "it comes from an impact that was clipped, and does not ring on"
     COMPLEX = "its shape is far from real, as a mixture of modes is"
     UNCERTAIN_FREQUENCY = "its frequency is uncertain by more than 1 %"
 
@@ -100,7 +100,7 @@ def _doubt_of_mixing(peak: Peak, clarity: Clarity, is_complex: bool) -> Doubt | 
     if peak.frequency_std > MOST_FREQUENCY_ERROR * peak.candidate.frequency:
         return Doubt.UNCERTAIN_FREQUENCY
     fits = peak.misfit < NOTABLE_MISFIT
-    if not fits and clarity.over_third < ALONE * 3:
+    if not fits and peak.significance < BEYOND_DOUBT and clarity.over_third < 3 * ALONE:
         return Doubt.POOR_FIT
     well_known = fits and peak.start.unsteadiness <= STEADY_LOAD and clarity.shape_error < SMALL_SHAPE_ERROR
     return Doubt.COMPLEX if is_complex and not well_known else None

@@ -12,7 +12,7 @@ from spanpulse.modal.beams import Beam
 from spanpulse.modal.candidate import SAME_SHAPE, Candidate
 from spanpulse.modal.spectrum import Lines
 
-LEAST_SIGNIFICANCE = 5.2  # standard deviations
+LEAST_SIGNIFICANCE, BEYOND_DOUBT = 5.2, 15  # standard deviations
 NOTABLE_MISFIT, POOR_FIT = 1.5, 3
 BURSTY = 1.5
 FEW_LOADS = 3.5  # a lone knock counts as about 2

@@ -11,7 +11,7 @@ from spanpulse.modal.decays import decay_modes
 from spanpulse.modal.edges import upper_edge
 from spanpulse.modal.estimates import fitted_mode, rough_mode
 from spanpulse.modal.findings import Identification, Rejection
-from spanpulse.modal.listing import Doubt, doubts_after_fitting, doubts_before_fitting
+from spanpulse.modal.listing import MOST_FREQUENCY_ERROR, Doubt, doubts_after_fitting, doubts_before_fitting
 from spanpulse.modal.mode import Mode, WeakMode
 from spanpulse.modal.peak import FEW_LOADS, LEAST_SIGNIFICANCE, reweighted
 from spanpulse.modal.pooling import pooled
@@ -19,9 +19,9 @@ from spanpulse.modal.search import candidates_in
 from spanpulse.modal.selection import select
 from spanpulse.modal.spectrum import Spectrum
 from spanpulse.modal.tones import tones_among
-from spanpulse.modal.validation import TALL
 
 BEYOND_BAND = 1.1  # peaks just outside the band are fitted too, because their flanks reach into it
+EXACT_DECAY = 1000  # times the unexplained power
 
 Entry = TypeVar("Entry", Mode, WeakMode, Rejection)
 Span = tuple[float, float]
@@ -39,13 +39,22 @@ class Analysis:
         return sum(mode.significance for mode in self.ambient.modes)
 
     def combined(self) -> Identification:
-        """A decay's mode takes the place of whatever else was made of its peak."""
+        """A decay's mode takes the place of whatever else was made of its peak.
+
+        But a decay that is not exact, as when someone stands on the floor, yields to a precise ambient mode.
+        """
+        found = self.ambient
+        precise = [m for m in found.modes if m.frequency_std_hz < MOST_FREQUENCY_ERROR * m.frequency_hz]
+        ringing = tuple(
+            mode
+            for mode in self.ringing
+            if mode.signal_to_noise > EXACT_DECAY or not any(_on_peak(other, mode) for other in precise)
+        )
 
         def others(entries: Iterable[Entry]) -> tuple[Entry, ...]:
-            return tuple(entry for entry in entries if not any(_on_peak(entry, m) for m in self.ringing))
+            return tuple(entry for entry in entries if not any(_on_peak(entry, mode) for mode in ringing))
 
-        found = self.ambient
-        modes = _within(found.band_hz, self.ringing + others(found.modes))
+        modes = _within(found.band_hz, ringing + others(found.modes))
         rejected = others(found.rejected)
         tones_hz = tuple(r.frequency_hz for r in rejected if r.reason in (Reason.TONE, Reason.HARMONIC))
         return replace(
@@ -60,7 +69,7 @@ def analyse(spectrum: Spectrum, band_hz: Span, focus_hz: Span) -> Analysis:
     clarity = clarities(candidates_in(bands, spectrum.lines), spectrum.lines)
     strongest_first = sorted(clarity, key=lambda candidate: -clarity[candidate].power)
     ringing = decay_modes(strongest_first, spectrum) if spectrum.decays else []
-    modes, weak_modes, rejections = _sorted_out(clarity, (low, high), spectrum, rings=bool(ringing))
+    modes, weak_modes, rejections = _sorted_out(clarity, (low, high), spectrum)
     rejected = [Rejection(c.frequency * spectrum.spacing_hz, c.damping_ratio, why) for c, why in rejections]
     found = Identification(
         modes=_within(focus_hz, modes),
@@ -74,7 +83,7 @@ def analyse(spectrum: Spectrum, band_hz: Span, focus_hz: Span) -> Analysis:
 
 
 def _sorted_out(
-    clarity: Mapping[Candidate, Clarity], focus: Span, spectrum: Spectrum, rings: bool
+    clarity: Mapping[Candidate, Clarity], focus: Span, spectrum: Spectrum
 ) -> tuple[list[Mode], list[WeakMode], list[tuple[Candidate, Reason]]]:
     unpromising = doubts_before_fitting(clarity, upper_edge(spectrum.lines, spectrum.scales))
     buried = {candidate: Reason.BURIED for candidate in unpromising if clarity[candidate].over_second < 1}
@@ -86,8 +95,8 @@ def _sorted_out(
     peaks = [reweighted(peak) for peak in pooled([peak for peak in selection.peaks if peak not in tones])]
     fitted = {peak: fitted_mode(peak, spectrum) for peak in peaks}
     doubts = doubts_after_fitting(fitted, clarity, spectrum.lines)
-    if rings:
-        doubts |= {p: Doubt.NO_DECAY for p in peaks if p.loads < FEW_LOADS and p.height() < TALL}
+    if spectrum.clipped_blow:
+        doubts |= {p: Doubt.CLIPPING for p in peaks if p.loads < FEW_LOADS}
     weak = [WeakMode(**vars(fitted[peak]), reason=doubt) for peak, doubt in doubts.items()]
     for candidate, beam in selection.unfitted.items():
         if min(beam.contrasts(candidate)) > LEAST_SIGNIFICANCE:

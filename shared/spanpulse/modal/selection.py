@@ -6,6 +6,7 @@ that it cannot spoil a true one's fit. The rest are fitted beside one another, a
 dropped.
 """
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -24,7 +25,7 @@ PLAIN = 10  # standard deviations
 SHARP = 0.002  # a damping ratio that the SSI's short lags cannot measure
 FEW_LINES = 2.5
 STABLE = 0.8  # of the orders
-MOST_ROUNDS = 3  # of fitting and dropping; later ones change only weak peaks in crowded places
+USUAL_ROUNDS, MOST_ROUNDS = 2, 4  # of fitting and dropping; later ones change little
 
 Rejections = list[tuple[Candidate, Reason]]
 
@@ -50,15 +51,15 @@ def select(
     doubtful = {c: ranked[:n] for n, c in enumerate(ranked) if _doubtful(c, ranked[:n], fitter.beam(c))}
     trials = fitter.deviances(doubtful)
     faults = {c: Reason.NOISE for c, deviance in trials.items() if deviance < LEAST_SIGNIFICANCE**2}
-    for rounds_left in reversed(range(MOST_ROUNDS)):
+    for number in itertools.count(1):
         rejections += faults.items()
         ranked = [candidate for candidate in ranked if candidate not in faults]
         peaks = fitter.best_fit({c: ranked[:n] + ranked[n + 1 :] for n, c in enumerate(ranked)})
         faults = _faults(peaks, spectrum)
-        if rounds_left:
-            faults = _worst(faults, peaks)
-        if not faults:
+        spared = _masked(faults, peaks)
+        if not faults or number >= (MOST_ROUNDS if spared else USUAL_ROUNDS):
             break
+        faults = {candidate: reason for candidate, reason in faults.items() if candidate not in spared}
     kept = [peak for candidate, peak in peaks.items() if candidate not in faults]
     return Selection(kept, unfitted, [*rejections, *faults.items()])
 
@@ -118,11 +119,14 @@ def _plain_tone(peak: Peak, spectrum: Spectrum) -> bool:
     return sharp and peak.deviance > PLAIN**2 and is_tone(peak, spectrum)
 
 
-def _worst(faults: Mapping[Candidate, Reason], peaks: Mapping[Candidate, Peak]) -> dict[Candidate, Reason]:
-    """Two candidates for one mode each make the other look needless, so only the lesser goes at once."""
+def _masked(faults: Mapping[Candidate, Reason], peaks: Mapping[Candidate, Peak]) -> set[Candidate]:
+    """Candidates for one mode each make the others look needless, so the best get another fit:
+    two of them, in case there is a close pair."""
     order = list(faults)
-    return {
-        c: faults[c]
-        for n, c in enumerate(order)
-        if not any(other in peaks[c].company and c.distance(other) < 3 for other in order[n + 1 :])
-    }
+    spared: set[Candidate] = set()
+    for n, candidate in enumerate(order):
+        rivals = {other for other in peaks[candidate].company if candidate.distance(other) < 3}
+        better = sum(candidate.distance(other) < 1 for other in spared)
+        if rivals.intersection(order[n + 1 :]) and better < 2:
+            spared.add(candidate)
+    return spared

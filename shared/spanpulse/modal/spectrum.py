@@ -8,7 +8,7 @@ from scipy import fft
 
 from spanpulse.arrays import Floats, Integers, Mask
 from spanpulse.modal.channels import Channels, usable_channels
-from spanpulse.modal.impacts import free_decays
+from spanpulse.modal.impacts import end_of_clipping, free_decays
 from spanpulse.record import Record
 
 Lines = NDArray[np.complex64]
@@ -38,6 +38,7 @@ class Spectrum:
     fresh_rate_hz: float
     set_aside_s: float = 0.0
     decays: tuple[Floats, ...] = ()
+    clipped_blow: bool = False
 
     @property
     def reach_hz(self) -> tuple[float, float]:
@@ -53,8 +54,11 @@ def spectra_of(record: Record) -> list[Spectrum]:
     """The whole record's spectrum and, if it has upsets, the spectrum without them."""
     channels = usable_channels(record)
     decays = free_decays(list(channels.signals.values()))
+    clipped = bool(decays) and any(map(end_of_clipping, channels.signals.values()))
     whole = _spectrum(channels, channels.gaps, record.rate_hz)
-    whole = replace(whole, decays=tuple(decay / whole.scales[:, None] for decay in decays))
+    whole = replace(
+        whole, decays=tuple(decay / whole.scales[:, None] for decay in decays), clipped_blow=clipped
+    )
     if not channels.upsets.any():
         return [whole]
     calm = _spectrum(channels, channels.gaps | channels.upsets, record.rate_hz)
