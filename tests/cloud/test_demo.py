@@ -1,11 +1,25 @@
+import os
+import sys
+
+import pytest
+
 from spanpulse.history import journal_history
 from spanpulse.settings.site import load_site
 from spanpulse.times import DAY_S, Period, parse_time
 from support.commands import refusal, run
 
 
-def test_the_demo_is_quiet_through_the_seasons_and_then_alarms(tmp_path, inspect_page):
-    done = run("spanpulse", "demo", "-o", tmp_path)
+@pytest.fixture
+def as_on_windows(tmp_path_factory):
+    """An environment whose Python lacks the modules that only POSIX systems have."""
+    folder = tmp_path_factory.mktemp("windows")
+    hidden = ["fcntl", "resource", "termios", "pty", "grp"]
+    (folder / "sitecustomize.py").write_text(f"import sys; sys.modules.update(dict.fromkeys({hidden}))")
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(folder), *sys.path])}
+
+
+def test_the_demo_is_quiet_through_the_seasons_and_then_alarms(tmp_path, inspect_page, as_on_windows):
+    done = run("spanpulse", "demo", "-o", tmp_path, env=as_on_windows)
     history, damage_s = journal_history(load_site(tmp_path)), parse_time("2025-03-31")
     [incident] = history.incidents(Period())
     assert (incident.kind, incident.channels[0]) == ("structure", "f2")
