@@ -49,6 +49,12 @@ def cases(scale, path):
     yield "record, CSV with ISO times", RECORD, PANDAS.format(DATES)
     frame(8760 * scale, 15, "1h").to_csv(path, date_format="%d.%m.%Y %H:%M")
     yield "table, CSV with day-first dates", TABLE, PANDAS.format(DATES + ", dayfirst=True")
+    frame(8760 * scale, 15, "1h").melt(ignore_index=False, var_name="Punkt").to_csv(path)
+    yield (
+        "table, a row for each reading",
+        TABLE,
+        PANDAS.format(DATES) + ".pivot(index='time', columns='Punkt')",
+    )
 
 
 def main():

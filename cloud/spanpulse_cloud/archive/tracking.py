@@ -90,7 +90,10 @@ def track_archive(
 
 def _jobs(paths: Sequence[Path], output: Path, options: ArchiveOptions) -> list[Job]:
     check_outputs([output], paths)
-    recordings = [tuple(file.resolve() for file in files) for files in find_recordings(paths)]
+    recordings = [
+        tuple(file.resolve() for file in files)
+        for files in find_recordings(paths, options.reading.year_first)
+    ]
     if any(output.resolve() in files for files in recordings):
         _check_is_our_table(output)
         recordings = [files for files in recordings if output.resolve() not in files]

@@ -60,9 +60,9 @@ class FileSettings(Section):
     separator: str | None = None
     header_row: NonNegativeInt | None = None
     missing: tuple[str | float, ...] | None = None
-    time_column: str | tuple[str, ...] | None = None
+    time_column: str | int | tuple[str | int, ...] | None = None
     time_format: str | None = None
-    key_column: str | tuple[str, ...] | None = None
+    key_column: str | int | tuple[str | int, ...] | None = None
     same_row: Duration | None = None
 
     def reading_options(self, timezone: str) -> ReadingOptions:

@@ -6,13 +6,14 @@ A flag or a remark only labels rows that would be there anyway.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from spanpulse.arrays import Floats, Integers
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import is_verdict, may_name_key, names_sensors, tidy
-from spanpulse.readers.limits import MAX_CHANNELS
+from spanpulse.readers.limits import MAX_CHANNELS, LimitError
 from spanpulse.readers.messages import note
 from spanpulse.readers.parts import Column, as_numpy
 from spanpulse.readers.stamps import kind_of_column
@@ -21,6 +22,7 @@ from spanpulse.readers.stamps import kind_of_column
 _LEAST_CONFLICTS = 0.05
 # Sensors lie apart if values jump between them by this many times their change from one reading to the next.
 _APART = 3
+_SAMPLE_ROWS, _SAMPLE_COLUMNS = 1000, 6  # enough to judge by, and quick in a large table
 _FEWEST_READINGS = 5
 # A further key at least doubles the sensors in a round, or nearly so where only some have it.
 _LONGER_ROUND = 1.3
@@ -50,15 +52,22 @@ def groups_of(keys: Sequence[Key], rows: int) -> Integers:
     """Each row's sensor, counted from 0."""
     groups = np.zeros(rows, np.intp)
     for key in keys:
-        groups = np.unique(groups * len(key.labels) + key.codes, return_inverse=True)[1]
+        both = groups * len(key.labels) + key.codes
+        groups = key.codes if key is keys[0] else np.unique(both, return_inverse=True)[1]
     return groups
 
 
 def find_keys(time_s: Floats, columns: Sequence[Column], *, any_numbers: bool) -> list[Key]:
     """Unless ``any_numbers``, a column of numbers is a key only if its name says so."""
+    first_rows = np.argsort(time_s, kind="stable")[:_SAMPLE_ROWS] if any_numbers else None
     repeated = any_numbers and len(np.unique(time_s)) < (1 - _LEAST_CONFLICTS) * len(time_s)
-    found = (Key.of(column) for column in columns if _may_be_key(column, any_numbers, repeated))
-    candidates = [key for key in found if 1 < len(key.labels) <= min(MAX_CHANNELS, len(time_s) / 2)]
+    found = [Key.of(column) for column in columns if _may_be_key(column, first_rows, repeated)]
+    if any(_names_sensors(key.column) and len(key.labels) > MAX_CHANNELS for key in found):
+        raise LimitError(f"It names too many sensors, and the limit is {MAX_CHANNELS:,}; split it up.")
+    most = min(MAX_CHANNELS, len(time_s) / 2)
+    candidates = [
+        key for key in found if 1 < len(key.labels) <= (np.inf if _names_sensors(key.column) else most)
+    ]
     numbers = [column for column in columns if not column.is_text]
     if not (candidates and numbers):
         return []
@@ -66,20 +75,25 @@ def find_keys(time_s: Floats, columns: Sequence[Column], *, any_numbers: bool) -
     rows = _Rows(time_s, numbers)
     keys = [key for key in candidates if _names_sensors(key.column) and rows.returns([key])]
     keys += _parting_conflicts(rows, keys, [key for key in candidates if key not in keys])
-    for key in candidates * 2:  # Of two keys, one may show itself only within the other's groups.
-        if key not in keys and _takes_turns(rows, keys, key):
-            keys.append(key)
+    while further := [key for key in candidates if key not in keys and _takes_turns(rows, keys, key)]:
+        keys.append(further[0])
     if not keys:
         _check_no_doubt(rows, candidates)
     return sorted(keys, key=lambda key: columns.index(key.column))
 
 
-def _may_be_key(column: Column, any_numbers: bool, repeated: bool) -> bool:
+def _may_be_key(column: Column, first_rows: Integers | None, repeated: bool) -> bool:
+    """A quick test, which spares a wide table the rest. In a cycle, few values can follow each one."""
     if column.is_text:
         return not is_verdict(column.name) and not kind_of_column(column)
-    if not (any_numbers or may_name_key(column.name)):
+    if may_name_key(column.name):
+        return repeated or not (column.values[:_SAMPLE_ROWS] % 1 != 0).any()
+    if first_rows is None or repeated:
+        return repeated
+    values = column.values[first_rows]
+    if (values % 1 != 0).any() or (np.diff(values) != 0).sum() < len(values) / 10:
         return False
-    return repeated or not (column.values[:200] % 1 != 0).any()
+    return len(set(pairwise(values.tolist()))) <= min(3 * len(np.unique(values)), len(values) / 2)
 
 
 def _names_sensors(column: Column) -> bool:
@@ -101,7 +115,7 @@ class _Rows:
     def pairs(self, keys: Sequence[Key]) -> tuple[Integers, Integers, Integers]:
         """Each row that its sensor follows with another, that other row, and the sensor."""
         groups = self.groups(keys)
-        rows = np.argsort(groups, kind="stable")
+        rows = np.argsort(groups.astype(np.min_scalar_type(groups.max())), kind="stable")  # by radix
         same = np.diff(groups[rows]) == 0
         return rows[:-1][same], rows[1:][same], groups[rows[1:][same]]
 
@@ -144,16 +158,17 @@ class _Rows:
         return bool((steps < 0.2 * steps.mean()).mean() > 0.45)
 
     def share_apart(self, keys: Sequence[Key]) -> float:
-        """The share of the other columns in which each sensor has a level of its own."""
+        """The share of the other columns in which the last key parts levels that the others leave mixed."""
         before, after, groups = self.pairs(keys)
-        turns = np.diff(self.groups(keys)) != 0
+        one, other, _ = self.pairs(keys[:-1])
+        turns = self.groups(keys)[one] != self.groups(keys)[other]
         apart = []
-        for column in self._numbers:
+        for column in self._numbers[:_SAMPLE_COLUMNS]:
             if all(column is not key.column for key in keys):
                 values = column.values[self._order]
                 changes = np.nan_to_num(np.abs(values[after] - values[before]))
                 roughness = np.bincount(groups, changes) / np.bincount(groups).clip(1)
-                jump = np.nan_to_num(np.abs(np.diff(values)))[turns].mean()
+                jump = np.nan_to_num(np.abs(values[one] - values[other]))[turns].mean()
                 apart.append((roughness > 0).sum() > 1 and jump > _APART * np.percentile(roughness, 75))
         return float(np.mean(apart)) if apart else 0.0
 
@@ -184,7 +199,7 @@ def _takes_turns(rows: _Rows, keys: list[Key], key: Key) -> bool:
     """Whether ``key`` parts sensors that are read one after another. A fitting name needs less evidence."""
     trial, is_named = [*keys, key], may_name_key(key.column.name)
     length = rows.round_length(trial)
-    if length < _LONGER_ROUND * rows.round_length(keys):
+    if length < _LONGER_ROUND * (rows.round_length(keys) if keys else 1):
         return False
     if not is_named and len(rows.time_s) < _FEWEST_READINGS * len(key.labels):
         return False
@@ -192,7 +207,7 @@ def _takes_turns(rows: _Rows, keys: list[Key], key: Key) -> bool:
         return is_named or rows.come_in_bursts() or rows.share_apart(trial) > 0
     # Read by hand, sensors keep no order. They must then alternate, work at the same time, and lie apart.
     alternate = key.column.is_text and rows.share_of_turns(trial) > 0.4 and length > len(key.labels) / 2
-    return not keys and (is_named or alternate) and rows.share_apart(trial) >= (0.2 if is_named else 0.5)
+    return (is_named or (alternate and not keys)) and rows.share_apart(trial) >= (0.2 if is_named else 0.5)
 
 
 def _check_no_doubt(rows: _Rows, candidates: list[Key]) -> None:

@@ -45,9 +45,9 @@ def find_layout(head: Sequence[Row], header_row: int | None, *, spaced: bool = F
     filled = [index for index in range(header_row or 0, len(rows)) if _has_cells(rows[index])]
     if not filled:
         raise InputError("It holds no data" + (f" below row {header_row}." if header_row else "."))
-    sample = [rows[index] for index in (filled[:_SAMPLE_ROWS] if header_row else filled[-_SAMPLE_ROWS:])]
-    check_limit(max(map(len, sample)), MAX_COLUMNS, "columns")
-    sample = _data_among(sample)
+    judged = [rows[index] for index in (filled[:_SAMPLE_ROWS] if header_row else filled[-_SAMPLE_ROWS:])]
+    check_limit(max(map(len, judged)), MAX_COLUMNS, "columns")
+    sample = _data_among(judged)
     kinds, width = _kinds_of_columns(sample), max(map(_filled_width, sample))
     if header_row is None:
         first, at = _data_and_header(rows, filled, sample, kinds, spaced)
@@ -74,8 +74,8 @@ def _data_and_header(
 ) -> tuple[int, int | None]:
     """The first row of data, and the row of names if there is one."""
     if not kinds:
-        at = _first_full_row(rows)
-        return at + 1, at
+        names = _first_full_row(rows)
+        return names + 1, names
     filled = filled[_last_table(rows, filled, kinds) :]
     first = _first_data_row(rows, filled, kinds)
     start = filled[0] if any(map(_has_cells, rows[: filled[0]])) else 0

@@ -73,7 +73,7 @@ class ReadingOptions:
 
     def by_channel(self, option: str, names: Sequence[str]) -> dict[str, str]:
         """What ``quantities``, ``units`` or ``roles`` states of each channel. The last word counts."""
-        stated = {}
+        stated: dict[str, str] = {}
         for wanted, value in getattr(self, option).items():
             pattern = re.compile(".*".join(map(re.escape, wanted.split("*"))), re.I)
             exact = None if "*" in wanted else find_name(wanted, dict.fromkeys(names))

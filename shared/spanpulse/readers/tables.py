@@ -148,7 +148,7 @@ def _among_others(blocks: list[Block], file: Path) -> list[Block]:
 
 
 def _with_drivers_filled(table: Table, in_every_file: set[str]) -> Table:
-    """One logger's drivers at another's times. Rows after the last reading of a target are left out."""
+    """One logger's drivers at another's times. Their own rows stay only between readings days apart."""
     drivers = [name for name in table.named(Role.DRIVER) if name not in in_every_file]
     judged = np.flatnonzero(np.isfinite(table.matrix(table.named(Role.TARGET))).any(axis=1))
     if not (drivers and len(judged)):
@@ -156,7 +156,8 @@ def _with_drivers_filled(table: Table, in_every_file: set[str]) -> Table:
     filled = {name: values_at(table.time_s, table.time_s, table.numbers[name]) for name in drivers}
     if absent := [name for name in drivers if np.isnan(filled[name][judged]).all()]:
         note(f"{listed(absent)} share no time with the other tables.")
-    return table.with_numbers(filled).rows(slice(judged[-1] + 1))
+    is_sparse = len(judged) > 1 and np.median(np.diff(table.time_s[judged])) > DAY_S
+    return table.with_numbers(filled).rows(slice(judged[-1] + 1) if is_sparse else judged)
 
 
 def _blocks_in(part: Part, options: ReadingOptions) -> list[Block]:

@@ -8,12 +8,8 @@ import numpy as np
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.errors import InputError
-from spanpulse.guessing import guess_channel
 from spanpulse.guessing.headers import (
     SECONDS_IN,
-    is_unit,
-    may_name_counter,
-    may_name_time,
     names_time,
     seconds_in,
     words,
@@ -25,7 +21,6 @@ from spanpulse.readers.numeric_times import (
     LABVIEW_1970_S,
     calendar_seconds,
     clock_numbers,
-    counts_rows,
     date_numbers,
     from_days,
     is_calendar_field,
@@ -36,15 +31,13 @@ from spanpulse.readers.numeric_times import (
 from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Column, Sheet
 from spanpulse.readers.stamps import Stamps, kind_of_column, parse_clocks, parse_pattern, parse_stamps
+from spanpulse.readers.time_columns import keeps_count, time_candidates
 from spanpulse.readers.zones import to_utc, zone_in_cell, zone_of
 from spanpulse.times import DAY_S, HOUR_S, parse_time
 
 _MOST_ROWS_LOST = 0.1
 LAST_TIME_S = 3.2e10
 _ZONE_NAME = re.compile(r"(?i)time[ _]?zone|tz|zeitzone|(utc|tz)[ _]?offset")
-_PLAINLY_TIME = re.compile(
-    r"(?i)(unix|epoch|date)?[ _]?(time(stamp)?|date(num)?|epoch|zeit|datum)(_[mun]?s)?|yyyymmdd\w*"
-)
 
 
 @dataclass(frozen=True)
@@ -72,7 +65,7 @@ def split_time(
     timeline = _find_time(sheet, options, longest_step_s)
     used = timeline.columns if timeline else ()
     rest = [column for column in sheet.columns if column not in used]
-    counters = [c for c in rest if _keeps_count(c, sheet) or (timeline and is_calendar_field(c))]
+    counters = [c for c in rest if keeps_count(c, sheet) or (timeline and is_calendar_field(c))]
     if counters:
         guessed("Counters, which are no channels", listed(map(_title, counters)), "")
     rest = [c for c in rest if c not in counters]
@@ -89,7 +82,7 @@ def split_time(
 
 def _find_time(sheet: Sheet, options: ReadingOptions, longest_step_s: float) -> Timeline | None:
     if options.time_column is None:
-        candidates = _time_candidates(sheet, longest_step_s)
+        candidates = time_candidates(sheet, longest_step_s)
     else:
         sheet = replace(sheet, columns=[sheet.column(name) for name in options.time_column])
         candidates = [column for column in sheet.columns if not column.is_text]
@@ -112,8 +105,8 @@ def _find_time(sheet: Sheet, options: ReadingOptions, longest_step_s: float) -> 
 
 def unreadable_time(column: Column) -> InputError:
     return InputError(
-        f"Column {_title(column)!r} holds {listed(map(str, column.values[:2]))}, which are no times that "
-        "Spanpulse knows. Give their pattern with --time-format. Replace local words for AM and PM by those."
+        f"Column {_title(column)!r} holds {listed(map(str, column.values[:2]))}, which cannot be read "
+        "as times. Give their pattern with --time-format, or write AM and PM in place of local words."
     )
 
 
@@ -125,10 +118,8 @@ def _in_format(sheet: Sheet, candidates: Sequence[Column], options: ReadingOptio
     """The time as the user describes it. A pattern may span a column of dates and one of times."""
     if "%" in form:
         texts = [c for c in sheet.columns if c.is_text and (names_time(c.name) or kind_of_column(c))]
-        columns = list(
-            sheet.columns if options.time_column else texts + list(candidates) or sheet.columns[:2]
-        )
-        choices = [columns] if options.time_column else [columns[:1], columns[1:2], columns[:2]]
+        likely = [*texts, *candidates] or list(sheet.columns)
+        choices = [list(sheet.columns)] if options.time_column else [likely[:1], likely[1:2], likely[:2]]
         readings = [(parse_pattern(chosen, form), chosen) for chosen in choices if chosen]
         stamps, columns = min(readings, key=lambda reading: np.isnan(reading[0].shown_s).sum())
         if not stamps.dated:
@@ -245,10 +236,9 @@ def _with_time_of_day(
     elif dates_only:
         for column, seconds in clock_numbers([other for other in sheet.columns if other not in columns]):
             shown_s, columns = shown_s + seconds, [*columns, column]
-        if len(np.unique(shown_s)) < len(shown_s) and (
-            unread := next(filter(_holds_clocks, sheet.columns), None)
-        ):
-            raise unreadable_time(unread)
+        unread = list(filter(_holds_clocks, sheet.columns))
+        if unread and len(np.unique(shown_s)) < len(shown_s):
+            raise unreadable_time(unread[0])
     time_s, bare = shown_s - offset_s, np.isnan(offset_s) & ~np.isnan(shown_s)
     header = " ".join(f"{column.name} {column.unit}" for column in columns)
     zones = [column for column in sheet.columns if _ZONE_NAME.fullmatch(column.name)][:1]
@@ -292,83 +282,6 @@ def _counted(column: Column, longest_step_s: float) -> Timeline:
         return Timeline(time_s, [column], form="unix")
     form = f"elapsed time in steps of {scale:g} s" if scale else ""
     return Timeline(values * (scale or 1), [column], dated=False, unit_known=bool(scale), form=form)
-
-
-def _time_candidates(sheet: Sheet, longest_step_s: float) -> list[Column]:
-    """Numbers named as time; else a first column that steps as evenly as only time does; else dates."""
-    numbers = [column for column in sheet.columns if not column.is_text and np.isfinite(column.values).any()]
-    if named := [column for column in numbers if _is_time(column)]:
-        return named
-    firsts = [c for c in numbers[:2] if not _has_other_unit(c) and not guess_channel(c.name).is_frequency]
-    even = [c for c in firsts if _steps_evenly(c.values) and (not counts_rows(c.values) or _is_date(c))]
-    if len(numbers) > 1 and even:
-        return even[:1]
-    is_table = longest_step_s == np.inf and not any(map(kind_of_column, sheet.columns))
-    return list(filter(_holds_dates, numbers))[:1] if is_table else []
-
-
-def _is_time(column: Column) -> bool:
-    name, values, scale = column.name, column.values, seconds_in(column.name, column.unit)
-    if _PLAINLY_TIME.fullmatch(name):
-        return True
-    if not may_name_time(name) or _has_other_unit(column):
-        return False
-    if names_time(name):
-        return _runs_as_time(values) or _holds_dates(column)
-    if re.search(r"\d", name) and not name.islower():
-        return False  # T1 and S2 are sensors.
-    if words(name)[0] != "t":
-        return _runs_as_time(values) or _holds_dates(column)
-    return bool(scale) or _is_even_in_any_order(values) or (name == "t" and rises(values))
-
-
-def _runs_as_time(values: Floats) -> bool:
-    return rises(values) or rises(-values) or _is_even_in_any_order(values)
-
-
-def _is_even_in_any_order(values: Floats) -> bool:
-    different = np.unique(values)
-    return len(different) > 0.8 * len(values) and _steps_evenly(different)
-
-
-def _holds_dates(column: Column) -> bool:
-    """Whether numbers span over a day as Unix times, digits such as 20240301, or MATLAB's rising days."""
-    if _has_other_unit(column) or may_name_counter(column.name or "unnamed column"):
-        return False
-    stamps, time_s = date_numbers(column), unix_seconds(column.values, None)
-    if stamps and (stamps.form.startswith("digits") or (stamps.form == "matlab" and rises(column.values))):
-        time_s = stamps.shown_s
-    return time_s is not None and bool(np.nanmax(time_s) - np.nanmin(time_s) >= DAY_S)
-
-
-def _has_other_unit(column: Column) -> bool:
-    return (
-        is_unit(column.unit) and not seconds_in("", column.unit) and column.unit.lower() not in ("utc", "gmt")
-    )
-
-
-def _is_date(column: Column) -> bool:
-    return date_numbers(column) is not None and not may_name_counter(column.name or "unnamed column")
-
-
-def _steps_evenly(values: Floats) -> bool:
-    values = values[:20_000]
-    steps = np.diff(values[np.isfinite(values)])
-    if len(steps) < 4:
-        return False
-    usual = np.median(steps)
-    if unix_seconds(values, None) is not None and rises(values):
-        return True
-    return bool(usual > 0 and (steps > 0).mean() > 0.99 and (np.abs(steps / usual - 1) < 0.55).mean() > 0.9)
-
-
-def _keeps_count(column: Column, sheet: Sheet) -> bool:
-    """Whether a column is a row number or a second clock, and so no measurement."""
-    if column.is_text:
-        return False
-    if may_name_counter(column.name) and counts_rows(column.values):
-        return bool(column.name) or (column is sheet.columns[0] and len(sheet.columns) > 1)
-    return names_time(column.name) and not _has_other_unit(column) and rises(column.values)
 
 
 def _past_midnight(clock_s: Floats) -> Floats:

@@ -128,3 +128,19 @@ def test_late_files_meet_a_live_thermometers_readings_of_the_same_time(tmp_path)
         [1.7, 4.7, 7.7, 10.7], abs=0.15
     )
     assert windows[3].faults == {"s_a": Fault.DEAD, "s_b": Fault.DEAD}
+
+
+def test_the_reading_options_are_keys_and_messages_name_them(tmp_path):
+    rows = [
+        f"24/01/01 00:{minute:02}~{name}~{minute + n}" for minute in range(3) for n, name in enumerate("AB")
+    ]
+    (tmp_path / "a.csv").write_text("\n".join(["on~which~value", *rows, ""]))
+    keys = {"contents": "table", "separator": "~", "key_column": "which", "missing": [3], "time_column": 1}
+    with pytest.raises(InputError, match="year_first = true"):
+        windows_of(site_with(replay(tmp_path / "a.csv", **keys)))
+    windows = windows_of(site_with(replay(tmp_path / "a.csv", year_first=True, **keys)))
+    assert [window.means for window in windows if window.means][:3] == [
+        {"s_A": 0, "s_B": 1},
+        {"s_A": 1, "s_B": 2},
+        {"s_A": 2},
+    ]

@@ -150,10 +150,8 @@ def test_a_weather_logger_is_read_at_the_strain_loggers_times(save):
     hours = (later - MOMENTS[0]) / pd.Timedelta("1h")
     weather = saved(save, "weather.csv", later, **{"air [°F]": 32 + 1.8 * hours / 100})
     table = read_table([saved(save, "strain.csv", MOMENTS, strain=LEVELS[:, 0]), weather])
-    read = np.isfinite(table.numbers["strain"])
-    assert_array_equal(table.time_s[read], TIME_S)
-    assert_allclose(table.numbers["air"][read], 6 * np.arange(ROUNDS) / 100, atol=1e-9)
-    assert read[-1]
+    assert_array_equal(table.time_s, TIME_S)
+    assert_allclose(table.numbers["air"], 6 * np.arange(ROUNDS) / 100, atol=1e-9)
 
 
 def test_overlapping_downloads_continue_and_other_loggers_stay_apart(save):
@@ -174,3 +172,14 @@ def test_numbered_places_with_missed_readings(read):
     frame = long(apart_s=2400, **{"Location ID": [70, 71, 72, 73]})
     table = read(frame[RANDOM.random(len(frame)) > 0.3])
     assert_allclose([np.nanmean(values) for values in table.numbers.values()], [12, 31, 55, 70], atol=0.01)
+
+
+def test_two_keys_at_times_that_follow_no_plan(read):
+    frame = long(Station=["N", "N", "S", "S"], Parameter=["x", "y", "x", "y"])
+    days = RANDOM.permutation(20 * ROUNDS)[: 4 * ROUNDS]
+    table = read(frame.assign(time=MOMENTS[0] + pd.to_timedelta(days, "D")))
+    assert_allclose(np.nanmean(table.matrix(["N x", "N y", "S x", "S y"]), axis=0), LEVELS.mean(axis=0))
+
+
+def test_one_round_is_one_row(read):
+    assert_array_equal(read(long(Sensor=NAMES)[:4]).matrix(NAMES), LEVELS[:1])

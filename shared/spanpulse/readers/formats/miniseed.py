@@ -1,12 +1,13 @@
 """miniSEED 2 and 3, from seismic stations. Samples stay in the digitiser's counts."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import suppress
+from itertools import groupby
+from typing import Any
 
 import numpy as np
-from pymseed import MiniSEEDError, MS3Record, sourceid2nslc
+from pymseed import MiniSEEDError, MS3Record, MS3TraceList, sourceid2nslc
 
 from spanpulse.errors import InputError
 from spanpulse.readers.limits import MAX_VALUES, check_limit
@@ -15,70 +16,57 @@ from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Part, Series, as_floats
 
 _FILLER = re.compile(rb"(?:[\d \0]{6}[ \0]{122})+")
+_ANYTHING = re.compile(rb"[^\0 ]")
 _MOST_CLOCK_ERROR = 0.06
 _FEWEST_CORRECTIONS = 5
 
 
-class _Block(NamedTuple):
-    start_s: float
-    samples: np.ndarray
-
-
 def read(data: bytes, options: ReadingOptions) -> list[Part]:
-    channels: dict[tuple[str, float], list[_Block]] = defaultdict(list)
-    count = 0
-    for record in _records(data):
-        count += record.samplecnt
-        check_limit(count, MAX_VALUES, "values")
-        if record.sampletype in ("i", "f", "d") and record.samprate > 0 and record.numsamples:
-            block = _Block(record.starttime / 1e9, record.np_datasamples.copy())
-            channels[record.sourceid or "", record.samprate].append(block)
-    return [
-        series
-        for (source, rate_hz), blocks in channels.items()
-        for series in _stretches(".".join(sourceid2nslc(source)), rate_hz, blocks)
-    ]
+    data, counts = _without_filler(data)
+    check_limit(sum(counts), MAX_VALUES, "values")
+    series: list[Part] = []
+    with MS3TraceList.from_buffer(data, unpack_data=True) as traces:
+        for trace in traces:
+            name = ".".join(sourceid2nslc(trace.sourceid))
+            sampled = (one for one in trace if one.sampletype in ("i", "f", "d") and one.samprate > 0)
+            for _, segments in groupby(sampled, lambda segment: segment.samprate):
+                series += _stretches(name, list(segments), sum(counts) / len(counts))
+    return series
 
 
-def _records(data: bytes) -> Iterator[MS3Record]:
-    """Recorders pad a file with blank blocks, at which the library stops."""
-    position = 0
-    while position < len(data):
-        try:
-            for record in MS3Record.from_buffer(memoryview(data)[position:], unpack_data=True):
+def _without_filler(data: bytes) -> tuple[bytes, list[int]]:
+    """The blocks of samples, and the count in each. Recorders add blank ones, at which the library stops."""
+    pieces, counts, position = [], [], 0
+    while _ANYTHING.search(data, position):
+        start = position
+        with suppress(MiniSEEDError):
+            for record in MS3Record.from_buffer(memoryview(data)[position:]):
                 position += record.reclen
-                yield record
-        except MiniSEEDError:
-            if not _FILLER.match(data, position):
-                raise
+                counts.append(record.samplecnt)
+        pieces.append(data[start:position])
         if filler := _FILLER.match(data, position):
             position = filler.end()
-        elif data[position:].strip(b"\0 "):
-            raise InputError("It is cut off: its last block is incomplete.")
-        else:
-            return
+        elif position == start:
+            raise InputError(f"It is damaged or cut off: no whole block starts at byte {position:,}.")
+    return b"".join(pieces), counts
 
 
-def _stretches(name: str, stated_hz: float, blocks: list[_Block]) -> Iterator[Series]:
+def _stretches(name: str, segments: list[Any], block_count: float) -> Iterator[Series]:
     """A sensor's own clock sets its true rate, which shows in the times of the blocks."""
-    blocks.sort(key=lambda block: block.start_s)
-    starts_s = np.array([block.start_s for block in blocks])
-    counts = np.array([len(block.samples) for block in blocks])
-    ratios = np.diff(starts_s) * stated_hz / counts[:-1]
-    usual = float(np.median(ratios)) if len(ratios) > 2 else 1.0
-    usual = usual if abs(usual - 1) < _MOST_CLOCK_ERROR else 1.0
-    errors = np.abs(ratios - usual) * counts[:-1]
-    joined, close = errors < 0.5, errors < _MOST_CLOCK_ERROR * counts[:-1]
-    if (
-        close & ~joined
-    ).sum() >= _FEWEST_CORRECTIONS:  # Small jumps that recur correct a clock, and are no gaps.
-        joined |= close
-    elapsed_s, count = np.diff(starts_s)[joined].sum(), counts[:-1][joined].sum()
-    rate_hz = stated_hz if abs(elapsed_s * stated_hz - count) < 1 else float(f"{count / elapsed_s:.7g}")
-    if abs(rate_hz / stated_hz - 1) > 1e-4:
-        note(f"{name} states {stated_hz:g} Hz; the {rate_hz:.6g} Hz of its blocks' times is used.")
-    for rows in np.split(np.arange(len(blocks)), np.flatnonzero(~joined) + 1):
-        samples = np.concatenate([blocks[row].samples for row in rows])
+    stated_hz = segments[0].samprate
+    starts_s, ends_s = np.array([(one.starttime, one.endtime) for one in segments]).T / 1e9
+    # Small jumps that recur correct the clock, and are no gaps.
+    joined = np.abs((starts_s[1:] - ends_s[:-1]) * stated_hz - 1) < _MOST_CLOCK_ERROR * block_count
+    joined &= joined.sum() >= _FEWEST_CORRECTIONS
+    for rows in np.split(np.arange(len(segments)), np.flatnonzero(~joined) + 1):
+        samples = np.concatenate([segments[row].np_datasamples for row in rows])
+        # The end is reckoned from the last block's start at the stated rate, so that block tells nothing.
+        excess = (ends_s[rows[-1]] - starts_s[rows[0]]) * stated_hz + 1 - len(samples)
+        timed, rate_hz = len(samples) - block_count, stated_hz
+        if abs(excess) >= 1 and timed > block_count:
+            rate_hz = float(f"{stated_hz * timed / (timed + excess):.7g}")
+        if abs(rate_hz / stated_hz - 1) > 1e-4:
+            note(f"{name} states {stated_hz:g} Hz; the {rate_hz:.6g} Hz of its blocks' times is used.")
         unit = "counts" if samples.dtype.kind == "i" else ""
         yield Series(name, as_floats(samples), rate_hz, unit, float(starts_s[rows[0]]), dated=True)
 

@@ -26,7 +26,7 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
             content = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
             rows = [[_text(cell) for cell in row] for row in content.to_python()]
-            rows = [[]] * content.start[0] + rows if rows else []  # so that rows keep their numbers
+            rows = [[]] * content.start[0] + rows if content.start else []  # so that rows keep their numbers
             is_notes = not any(kind_of(cell) == "number" for row in rows[:HEAD_ROWS] for cell in row)
             if rows and not (is_notes and len(book.sheet_names) > 1):
                 with naming(f"Sheet {sheet.name!r}"):
