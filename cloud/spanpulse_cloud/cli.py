@@ -7,7 +7,7 @@ from spanpulse_cloud.extras import advice
 _COMMANDS = [
     *("demo", "inspect", "identify", "track", "train", "assess", "trends", "climate", "calibrate"),
     *("init", "export", "provision", "logins", "serve", "console", "status", "report", "drill"),
-    *("acknowledge", "logbook", "rebaseline", "rollback", "publish", "keys"),
+    *("acknowledge", "logbook", "settings", "rebaseline", "rollback", "publish", "keys"),
 ]
 
 

@@ -20,5 +20,8 @@ class Problems:
         if self._sentences.pop(subject, None):
             log.info("The %s is working again.", subject)
 
+    def about(self, subject: str) -> str:
+        return self._sentences.get(subject, "")
+
     def current(self) -> tuple[str, ...]:
         return tuple(self._sentences.copy().values())

@@ -128,3 +128,12 @@ def present_name(logbook: Iterable[Entry], channel: str) -> str:
         if entry.kind == EntryKind.RENAMED and channel in entry.channels:
             channel = entry.new_name
     return channel
+
+
+def with_name_replaced(document: Any, old: str, new: str) -> Any:
+    """Nested lists and tables with each key or text that is just the old name replaced by the new."""
+    if isinstance(document, dict):
+        return dict(with_name_replaced(item, old, new) for item in document.items())
+    if isinstance(document, list | tuple):
+        return type(document)(with_name_replaced(part, old, new) for part in document)
+    return new if isinstance(document, str) and document == old else document

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from spanpulse.channels import Channel
 from spanpulse.observation import Fault, Observation
+from spanpulse.times import Period
 from spanpulse.verdict.types import Detectable, Incident, NotJudged, State, Trend, Verdict
 
 DATING = "dating"
@@ -87,12 +89,52 @@ class SensorReport:
 
 
 @dataclass(frozen=True)
+class Checkpoint:
+    """The agent's ``memory`` after the observation at ``time_s``, packed, for a new card."""
+
+    time_s: float
+    memory: str
+
+
+@dataclass(frozen=True)
+class RowCount:
+    """How many observations there are from ``first_s`` to ``last_s``."""
+
+    rows: int = 0
+    first_s: float | None = None
+    last_s: float | None = None
+
+    @property
+    def period(self) -> Period:
+        return Period(self.first_s or 0, self.last_s or 0)
+
+
+@dataclass(frozen=True)
+class JournalReport:
+    """What the server should hold: the rows ``delivered``, and those ``inherited`` from earlier cards.
+
+    A new journal has ``withheld_until_s`` set while it waits to be told of the latter. ``refilled`` is the
+    serial of the last refill that it began.
+    """
+
+    id: str
+    delivered: RowCount = RowCount()
+    inherited: RowCount = RowCount()
+    withheld_until_s: float | None = None
+    refilled: int = 0
+
+
+@dataclass(frozen=True)
 class Heartbeat:
     """The gateway's own health, dated by its clock even where the sensors are simulated.
 
     ``backlog`` counts the messages that wait for upload, and ``refused`` those that the server rejected.
     The counts of what was dropped cover the journal's whole life. ``problems`` are sentences for people.
     ``channels`` describes the columns as they are stored; a heartbeat of format 1 has only their ``units``.
+
+    The rest lets a restored server find what it has lost. ``highest_bundle`` is the highest version that was
+    ever installed, ``forgotten_orders`` are those that the server's latest release lacked, and ``told`` has
+    the keys of its latest notifications.
     """
 
     time_s: float
@@ -119,6 +161,14 @@ class Heartbeat:
     memory_mb: float = 0.0
     cpu_percent: float = 0.0
     problems: tuple[str, ...] = ()
+    orders_format: int = 1
+    settings_problem: str = ""
+    settings_differences: tuple[str, ...] = ()
+    journal: JournalReport | None = None
+    highest_bundle: int = 0
+    bundle_hash: str = ""
+    forgotten_orders: Mapping[str, Any] = field(default_factory=dict)
+    told: Sequence[str] = ()
 
 
-Message = JudgedObservation | VerdictReport | Incident | EventReport | Heartbeat
+Message = JudgedObservation | VerdictReport | Incident | EventReport | Heartbeat | Checkpoint

@@ -12,6 +12,7 @@ from pydantic import ValidationError, field_validator
 from spanpulse.errors import InputError
 from spanpulse.logbook import Entry, present_name, works
 from spanpulse.settings.alarms import AlarmSettings
+from spanpulse.settings.remote import OrderedSettings
 from spanpulse.settings.section import Section
 from spanpulse.settings.site import Site
 
@@ -59,16 +60,44 @@ class Rebaseline(Section):
     channels: tuple[str, ...] = ()
 
 
-class Orders(Document):
+class Decisions(Section):
+    """What people have decided. Nothing is ever taken out of these lists."""
+
+    closures: tuple[Closure, ...] = ()
+    rebaselines: tuple[Rebaseline, ...] = ()
+    logbook: tuple[Entry, ...] = ()
+
+    @property
+    def count(self) -> int:
+        return len(self.closures) + len(self.rebaselines) + len(self.logbook)
+
+    def without(self, other: Decisions) -> Decisions:
+        """Those of these decisions that the other lacks."""
+        lists = {}
+        for name in Decisions.model_fields:
+            known = {one.id for one in getattr(other, name)}
+            lists[name] = tuple(one for one in getattr(self, name) if one.id not in known)
+        return Decisions(**lists)
+
+    def including(self, other: Decisions) -> Self:
+        """These decisions, and the other's as well."""
+        more = other.without(self)
+        lists = {
+            name: tuple(sorted((*getattr(self, name), *getattr(more, name)), key=lambda one: one.time_s))
+            for name in Decisions.model_fields
+            if getattr(more, name)
+        }
+        return self.model_copy(update=lists)
+
+
+class Orders(Document, Decisions):
     """Every order so far, so that a gateway may miss any number of updates. ``serial`` only rises."""
 
     format_version: int = ORDERS_FORMAT
     structure: str
     serial: int = 0
     alarms: AlarmSettings | None = None
-    closures: tuple[Closure, ...] = ()
-    rebaselines: tuple[Rebaseline, ...] = ()
-    logbook: tuple[Entry, ...] = ()
+    settings: OrderedSettings | None = None
 
     @field_validator("format_version")
     @classmethod

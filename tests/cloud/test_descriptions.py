@@ -12,7 +12,7 @@ import spanpulse
 from spanpulse.simulator import Bridge, Damage
 from spanpulse.times import Period, parse_time
 from spanpulse.units import convert
-from spanpulse_cloud.retraining.lessons import approved
+from spanpulse_cloud.retraining.training_rows import approved
 from support.commands import run
 
 BASELINE = "..2024-06-10"

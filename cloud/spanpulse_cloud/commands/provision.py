@@ -41,6 +41,7 @@ def provision(
 ) -> None:
     """Write the set-up of InfluxDB, nginx, the console, Grafana, systemd and Compose."""
     from spanpulse.settings.site import load_site
+    from spanpulse_cloud.publishing.ledger import note_provisioned
     from spanpulse_cloud.publishing.repository import prepare_repository
     from spanpulse_provisioning import influxdb
     from spanpulse_provisioning.deployment import ConsoleSetup, Deployment
@@ -55,6 +56,7 @@ def provision(
     deployment = Deployment(loaded, output.resolve(), user, programs, influx_port, port, console)
     for site in loaded:
         prepare_repository(site)
+        note_provisioned(site)
     changed = write_setup(deployment)
     print(f"Updated {len(changed)} files in {output}." if changed else f"{output} is up to date.")
     for gateway in deployment.gateways:

@@ -15,6 +15,7 @@ from spanpulse.orders import may_have
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, iso, readable
 from spanpulse.verdict.types import Incident
+from spanpulse_cloud.fleet.agreement import differences
 from spanpulse_cloud.fleet.notified import read_notified
 from spanpulse_cloud.fleet.standing import Standing, read_standing
 from spanpulse_cloud.publishing.ledger import read_ledger
@@ -72,14 +73,7 @@ def task_of(standing: Standing) -> Task:
     except (SpanpulseError, OSError) as error:
         return Task(standing, {}, (*chores, f"The service's files cannot be read: {error}"))
     seen = {name: ledger.acknowledgements(name) for name in (*open_ids, *closed_ids)}
-    if any(closure.incident in open_ids for closure in ledger.orders.closures):
-        chores.append("A closure has not reached the gateway yet.")
-    elif beat and beat.orders_serial < ledger.orders.serial:
-        chores.append("The latest decision or [alarms] has not reached the gateway yet.")
-    if ledger.current and standing.latest and standing.latest.bundle_version != ledger.current.version:
-        chores.append(f"Bundle {ledger.current.version} is not in use yet.")
-    if channels := [name for order in ledger.unlearned for name in order.channels]:
-        chores.append(f"Not judged until the new baseline is learned: {', '.join(channels)}.")
+    chores += differences(standing.site, ledger, beat, standing.latest)
     if ledger.attempt and ledger.attempt.failed:
         chores.append(ledger.attempt.outcome)
     return Task(standing, seen, tuple(chores), ledger.attempt.outcome if ledger.attempt else "")

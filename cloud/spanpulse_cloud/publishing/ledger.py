@@ -17,12 +17,15 @@ from filelock import FileLock
 from pydantic import ConfigDict, model_validator
 
 from spanpulse.files import write_whole
-from spanpulse.logbook import SENSOR_KINDS, Entry, EntryKind
+from spanpulse.logbook import Entry, EntryKind, retired
 from spanpulse.orders import BUNDLE_TARGET, ORDERS_TARGET, Document, Orders, Rebaseline, service_folder
+from spanpulse.receipts import HANDOVER_TARGET, RECEIPT_TARGET, Receipt
+from spanpulse.settings.remote import OrderedSection, OrderedSettings, travelling_sections
 from spanpulse.settings.section import Section
 from spanpulse.settings.site import Site
 from spanpulse.times import Period
 from spanpulse_cloud.fleet.clock import is_simulated
+from spanpulse_cloud.publishing.migration import from_format_1
 from spanpulse_cloud.publishing.repository import next_serial, prepare_repository
 
 if TYPE_CHECKING:
@@ -50,7 +53,7 @@ class Published(Section):
 class Attempt(Section):
     """The last search for a better model, and when proxies were last sought, by the observations' times.
 
-    ``request`` is what ``Ledger.request`` gave then.
+    ``request`` is what ``Ledger.request`` gave then. ``new_channels`` have been tried already.
     """
 
     data_s: float
@@ -59,10 +62,17 @@ class Attempt(Section):
     outcome: str
     waiting: bool = False
     failed: bool = False
+    new_channels: tuple[str, ...] = ()
 
 
 class Ledger(Document):
-    """People's entries are in the orders' logbook, and the rest in ``service_log``."""
+    """People's entries are in the orders' logbook, and the rest in ``service_log``.
+
+    After a restore, nothing is learned until the gateway has answered the orders of ``awaited_serial``, and
+    ``lost_version`` is the highest bundle that the gateway has had and this ledger has not.
+    ``lost_rows`` counts the observations that neither side has any more. ``handover_basis`` changes
+    whenever the handover must be made anew.
+    """
 
     model_config = ConfigDict(frozen=False)
 
@@ -71,11 +81,16 @@ class Ledger(Document):
     bundles: tuple[Published, ...] = ()
     attempt: Attempt | None = None
     service_log: tuple[Entry, ...] = ()
+    receipt: Receipt | None = None
+    handover_basis: str = ""
+    awaited_serial: int = 0
+    lost_version: int = 0
+    lost_rows: int = 0
 
     @model_validator(mode="before")
     @classmethod
     def _upgrade(cls, fields: Any) -> Any:
-        return _from_format_1(fields) if fields.get("format_version") == 1 else fields
+        return from_format_1(fields) if fields.get("format_version") == 1 else fields
 
     @property
     def log(self) -> list[Entry]:
@@ -93,21 +108,33 @@ class Ledger(Document):
         return self.bundles[-1] if self.bundles else None
 
     @property
+    def is_behind(self) -> bool:
+        """Whether the gateway refuses the current bundle, having had one of this number or a higher."""
+        return self.current is not None and self.current.version <= self.lost_version
+
+    @property
     def unlearned(self) -> list[Rebaseline]:
         """The rebaselines that came after the current bundle."""
         learned = self.current.rebaselines if self.current else ()
         return [order for order in self.orders.rebaselines if order.id not in learned]
 
+    @property
+    def given_up(self) -> set[str]:
+        """The names not to be modelled. One that the service retired for its silence may come back."""
+        entries = self.orders.logbook
+        return retired(one for one in entries if (one.kind, one.by) != (EntryKind.RETIRED, SERVICE))
+
     def request(self, site: Site) -> str:
-        """Changes whenever a person asks for a different model."""
+        """Changes whenever a person asks for a different model, or a restore calls for one."""
         end_s = self.current.baseline.end_s if self.current else math.inf
-        sensor_entries = [entry for entry in self.orders.logbook if entry.kind in SENSOR_KINDS]
-        return f"{self.settings_hash(site, end_s)} {len(self.orders.rebaselines) + len(sensor_entries)}"
+        return f"{self.settings_hash(site, end_s)} {len(self.orders.rebaselines) + self.lost_version}"
 
     def settings_hash(self, site: Site, baseline_end_s: float) -> str:
-        """A hash of the settings that shape a bundle. Works that begin after its baseline do not."""
+        """A hash of the settings and entries that shape a bundle. Works after its baseline do not."""
         works = [one for one in self.orders.amend(site.alarms).excluded if one.start_s <= baseline_end_s]
-        settings = site.training.model, site.training.targets, site.training.drivers, works
+        names = (one.id for one in self.orders.logbook if one.kind in (EntryKind.RENAMED, EntryKind.RETIRED))
+        roles = ((one.name, one.quantity, one.unit, one.role) for one in site.channels)
+        settings = site.training.model, site.training.targets, site.training.drivers, works, *names, *roles
         return hashlib.sha256(repr(settings).encode()).hexdigest()[:16]
 
     def record(
@@ -130,21 +157,25 @@ class Ledger(Document):
         reference: Period,
         reason: str,
         latest: LatestState | None,
-        copy_of: int | None = None,
+        original: Published | None = None,
     ) -> Published:
-        """Its version is above the gateway's too, of which a ledger restored from a backup may not know."""
+        """Its version is above the gateway's too, of which a ledger restored from a backup may not know.
+
+        A copy of an ``original`` has learned no more than that had.
+        """
         in_use = latest.bundle_version if latest else None
-        version = max(self.current.version if self.current else 0, in_use or 0) + 1
+        version = max(self.current.version if self.current else 0, in_use or 0, self.lost_version) + 1
         baseline = bundle.manifest.baseline
         bundle.revised(structure=site.id, version=version).save(bundle_path(site, version))
+        learned = tuple(order.id for order in self.orders.rebaselines if order.time_s < baseline.end_s)
         published = Published(
             version=version,
             baseline=baseline,
             reference=reference,
-            rebaselines=tuple(order.id for order in self.orders.rebaselines if order.time_s < baseline.end_s),
+            rebaselines=original.rebaselines if original else learned,
             settings_hash=self.settings_hash(site, baseline.end_s),
             reason=reason,
-            copy_of=copy_of,
+            copy_of=(original.copy_of or original.version) if original else None,
         )
         self.bundles = (*self.bundles, published)
         return published
@@ -160,30 +191,6 @@ class Ledger(Document):
         return [entry for entry in self.about(incident) if entry.kind != EntryKind.NOTE]
 
 
-def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
-    """Its one log is split, with ids that are the same at each reading. Two fields had other names."""
-    logbook, service_log = [], []
-    for number, entry in enumerate(fields.pop("log")):
-        entry["id"] = f"format-1-{number}"
-        if entry["incident"]:
-            kind = EntryKind.ACKNOWLEDGED if entry["action"] == "Acknowledged" else EntryKind.CLOSED
-            logbook.append(entry | {"kind": kind})
-        else:
-            service_log.append(entry)
-    # Each rebaseline was written as one entry and one order
-    baselines = [entry for entry in service_log if entry["action"].startswith("New baseline for ")]
-    for entry, order in zip(baselines, fields["orders"]["rebaselines"], strict=False):
-        service_log.remove(entry)
-        details = {"kind": EntryKind.REBASELINE, "since_s": order["time_s"], "channels": order["channels"]}
-        logbook.append(entry | details)
-    fields["orders"]["logbook"] = sorted(logbook, key=lambda entry: entry["time_s"])
-    for bundle in fields["bundles"]:
-        bundle["settings_hash"] = bundle.pop("recipe")
-    if attempt := fields["attempt"]:
-        attempt["request"] = attempt.pop("wish")
-    return fields | {"format_version": 2, "service_log": service_log}
-
-
 def read_ledger(site: Site) -> Ledger:
     path = _ledger_path(site)
     return (
@@ -192,7 +199,7 @@ def read_ledger(site: Site) -> Ledger:
 
 
 @contextmanager
-def editing(site: Site) -> Iterator[Ledger]:
+def editing(site: Site, *, signing: bool = True) -> Iterator[Ledger]:
     """Yield the ledger to one writer at a time; then save it, and sign what the gateway should have."""
     with FileLock(service_folder(site) / "ledger.lock"):
         ledger = read_ledger(site)
@@ -200,23 +207,68 @@ def editing(site: Site) -> Iterator[Ledger]:
         yield ledger
         if ledger != before:
             write_whole(_ledger_path(site), ledger.to_bytes())
-        files = {ORDERS_TARGET: ledger.orders.to_bytes()}
-        if ledger.current:
-            files[BUNDLE_TARGET] = bundle_path(site, ledger.current.version).read_bytes()
-        prepare_repository(site).publish(files)
+        if signing:
+            prepare_repository(site).publish(_release_files(site, ledger))
+
+
+def _release_files(site: Site, ledger: Ledger) -> dict[str, bytes]:
+    files = {ORDERS_TARGET: ledger.orders.to_bytes()}
+    if ledger.current:
+        files[BUNDLE_TARGET] = bundle_path(site, ledger.current.version).read_bytes()
+    if ledger.receipt:
+        files[RECEIPT_TARGET] = ledger.receipt.to_bytes()
+    if handover_path(site).exists():
+        files[HANDOVER_TARGET] = handover_path(site).read_bytes()
+    return files
 
 
 def sign_release(site: Site) -> None:
-    """Send changed limits and excluded periods, and renew signatures that are getting old.
+    """Send changed settings, and renew signatures that are getting old.
 
-    Nothing else orders ``[alarms]``: by the end of a training, its copy of the site file may be old.
+    Nothing else orders settings unasked: by the end of a training, its copy of the site file may be old.
     """
     with editing(site) as ledger:
+        order_settings(site, ledger, SERVICE)
         if ledger.orders.alarms != site.alarms:
             if ledger.orders.alarms is not None:
                 settings = site.alarms.model_dump_json(exclude_defaults=True)
                 ledger.record(site, SERVICE, "Alarm settings changed", settings)
             ledger.order(alarms=site.alarms)
+
+
+def note_provisioned(site: Site) -> None:
+    """Note the settings that a gateway is set up with, so that any later change of them is ordered."""
+    if read_ledger(site).orders.settings is None:
+        with editing(site, signing=False) as ledger:
+            order_settings(site, ledger, SERVICE)
+
+
+def order_settings(site: Site, ledger: Ledger, by: str, note: str = "", *, everything: bool = False) -> None:
+    """Order the sections that have changed since they were last seen, or else ``everything``.
+
+    What is seen for the first time is not ordered, for an installer may have corrected it on the gateway.
+    A file without sensors is not the gateway's, and orders nothing.
+    """
+    if not site.sensors:
+        return
+    before = ledger.orders.settings.sections if ledger.orders.settings else {}
+    serial, sections = next_serial(ledger.orders.serial), {}
+    for name, value in travelling_sections(site).items():
+        seen = before.get(name, OrderedSection(value=value))
+        sections[name] = (
+            OrderedSection(value=value, serial=serial) if everything or seen.value != value else seen
+        )
+    settings = OrderedSettings(
+        sections=sections, folder=str(site.path.parent), data_folder=str(site.data_folder)
+    )
+    if settings != ledger.orders.settings:
+        ledger.order(settings=settings)
+    if changed := [name for name, section in sections.items() if section.serial == serial]:
+        ledger.record(site, by, f"Settings ordered: {', '.join(changed)}", note)
+
+
+def handover_path(site: Site) -> Path:
+    return service_folder(site) / HANDOVER_TARGET
 
 
 def bundle_path(site: Site, version: int) -> Path:

@@ -17,16 +17,16 @@ from spanpulse.times import DAY_S, Period
 from spanpulse_cloud.retraining import gate
 from spanpulse_cloud.retraining.healthy import measured, without_trouble
 from spanpulse_cloud.retraining.job import Decision, Job, waiting_for
-from spanpulse_cloud.retraining.lessons import approved, lessons
 from spanpulse_cloud.retraining.splices import spliced
-from spanpulse_models.baseline import FEWEST_ROWS, TooLittleBaseline
+from spanpulse_cloud.retraining.training_rows import approved, training_rows
+from spanpulse_models.baseline import FEWEST_ROWS, TooLittleBaseline, choose_baseline
 from spanpulse_models.comparison import Score
 from spanpulse_models.training import Training, train
 from spanpulse_models.trends.refresh import refresh_proxies
 
 _HELD_OUT_SHARE = 0.25
 _LONGEST_HELD_OUT_S = 30 * DAY_S
-_LEAST_NEW_CHANNEL_SHARE = 0.2
+_LEAST_NEW_DRIVER_SHARE = 0.2
 _LEAST_HEALTHY_SHARE = 0.9
 
 
@@ -37,18 +37,35 @@ def retrain(job: Job) -> Decision:
             raise InputError(f"[training] names the channel {name!r}, which the gateway has not reported")
     shapes = [name for name in job.history.numbers if SHAPE in name]
     history = measured(job.history, [*job.targets, *job.drivers, *shapes])
-    history = spliced(history, job.splices, partial(_healthy, job), job.doubts_s)
+    job = _without_unfit_targets(job, history)
+    history = history.only({name: history.column(name) for name in (*job.targets, *job.drivers, *shapes)})
+    history = spliced(history, job.splices, partial(_healthy, job), job.closed_onsets_s)
     try:
         decision = _decide(job, history)
     except TooLittleBaseline as error:
         return Decision(str(error), waiting=True)
     if decision.bundle:
         return replace(decision, bundle=refresh_proxies(decision.bundle, history))
+    if job.current and job.version_lost and not (decision.waiting or job.unwatched):
+        return Decision(f"It is the last that this server has. {decision.reason}", job.current, job.reference)
     if job.current and job.proxies_due:
         refreshed = refresh_proxies(job.current, history)
         if refreshed.graphs != job.current.graphs:
             return Decision(f"Its proxies were refreshed. {decision.reason}", refreshed, job.reference)
     return decision
+
+
+def _without_unfit_targets(job: Job, history: Table) -> Job:
+    """A new channel that cannot be learned, such as a constant one, is no reason to waive the gate."""
+    if not job.new_targets or job.settings.targets:
+        return job
+    fit = choose_baseline(_healthy(job, history), Period()).targets
+    unfit = {name for name in job.new_targets if name not in fit}
+    return replace(
+        job,
+        targets=tuple(name for name in job.targets if name not in unfit),
+        new_targets=tuple(name for name in job.new_targets if name not in unfit),
+    )
 
 
 def _healthy(job: Job, history: Table) -> Table:
@@ -58,14 +75,15 @@ def _healthy(job: Job, history: Table) -> Table:
 
 def _decide(job: Job, history: Table) -> Decision:
     splices_s = [order.time_s for order, _ in job.splices]
-    table = lessons(_healthy(job, history), job.targets, job.current, _holds_s(job), splices_s)
-    taught_s = _times_with_values(table, job.targets)
+    healthy = _healthy(job, history)
+    table = training_rows(healthy, job.targets, job.current, _holds_s(job), splices_s, job.new_targets)
+    usable_s = _times_with_values(table, job.targets)
     if job.current is None:
-        return _shortage(job, taught_s) or _first(job, table)
-    if job.accepted and (shortage := _shortage(job, taught_s[taught_s >= max(splices_s, default=0)])):
+        return _shortage(job, usable_s) or _first(job, table)
+    if job.rebaselined and (shortage := _shortage(job, usable_s[usable_s >= max(splices_s, default=0)])):
         return shortage
-    new_s = taught_s[taught_s > job.current.manifest.baseline.end_s]
-    if job.accepted or job.asked or _has_lost_channels(job, job.current):
+    new_s = usable_s[usable_s > job.current.manifest.baseline.end_s]
+    if job.unwatched or job.settings_changed or job.version_lost or _has_lost_channels(job, job.current):
         return _replacement(job, job.current, table, None)
     if len(new_s) < FEWEST_ROWS or new_s[-1] <= job.tried_s:
         return Decision("There was nothing new to learn.")
@@ -74,10 +92,9 @@ def _decide(job: Job, history: Table) -> Decision:
 
 
 def _holds_s(job: Job) -> list[float]:
-    """A rebaselined channel is unwatched until it is learned, so no gate may stand in its way. Instead, the
-    other channels are held to the level that they had."""
-    learned_s = [job.current.manifest.baseline.end_s] if job.current and job.accepted else []
-    return [*job.doubts_s, *learned_s]
+    """No gate may keep a channel unwatched. Instead, the other channels are held to the level they had."""
+    learned_s = [job.current.manifest.baseline.end_s] if job.current and job.unwatched else []
+    return [*job.closed_onsets_s, *learned_s]
 
 
 def _shortage(job: Job, times_s: Floats) -> Decision | None:
@@ -100,25 +117,36 @@ def _first(job: Job, table: Table) -> Decision:
 
 
 def _replacement(job: Job, current: Bundle, table: Table, held_out: Period | None) -> Decision:
-    taught_s = _times_with_values(table, job.targets)
+    usable_s = _times_with_values(table, job.targets)
     baseline = Period(end_s=held_out.start_s - 1e-3) if held_out else Period()
-    until_s = taught_s[baseline.contains(taught_s)].max(initial=-math.inf)
+    until_s = usable_s[baseline.contains(usable_s)].max(initial=-math.inf)
     earlier = job.reference or current.manifest.baseline
-    start = earlier if earlier.contains(taught_s).any() or not len(taught_s) else Period(*taught_s[[0, 0]])
+    start = earlier if earlier.contains(usable_s).any() or not len(usable_s) else Period(*usable_s[[0, 0]])
     reference = approved(table, start, min([until_s, *_holds_s(job)]))
     from_elsewhere = not earlier.contains(job.history.time_s).any()
-    if from_elsewhere and not job.accepted and gate.has_moved(current, table, reference, job.alarms):
+    if from_elsewhere and not job.unwatched and gate.has_moved(current, table, reference, job.alarms):
         return Decision("Nothing was learned: the history lacks the reference, and is off its level.")
     training = _train(job, table, baseline, reference)
     candidate = training.bundle
     lately = held_out or Period(until_s - job.settings.first_after, until_s)
-    objection = "" if job.accepted else _objection(job, candidate, current, table, lately)
+    objection = "" if job.unwatched else _objection(job, candidate, current, table, lately)
     if held_out and not objection:
         objection = gate.no_better(candidate, current, table, held_out)
     if objection:
         return Decision(f"A candidate was turned down: {objection}.")
-    why = "predicts held-out time better" if held_out else "follows a new baseline, channel or setting"
-    return Decision(f"It {why}.", candidate, reference, _scores(training))
+    reason = "It predicts held-out time better." if held_out else _what_changed(job, current, candidate)
+    return Decision(reason, candidate, reference, _scores(training))
+
+
+def _what_changed(job: Job, current: Bundle, candidate: Bundle) -> str:
+    old, new = ((*one.manifest.targets, *one.manifest.drivers) for one in (current, candidate))
+    changes = {
+        "It adds {}.": [name for name in new if name not in old],
+        "It leaves out {}.": [name for name in old if name not in new],
+        "It has a new baseline for {}.": [name for name in new if name in job.rebaselined],
+    }
+    sentences = [sentence.format(", ".join(names)) for sentence, names in changes.items() if names]
+    return " ".join(sentences) or f"It follows {'a restore' if job.version_lost else 'a new setting'}."
 
 
 def _objection(job: Job, candidate: Bundle, current: Bundle, table: Table, lately: Period) -> str:
@@ -132,16 +160,16 @@ def _objection(job: Job, candidate: Bundle, current: Bundle, table: Table, latel
 
 
 def _train(job: Job, table: Table, baseline: Period, reference: Period | None = None) -> Training:
-    """Channels that nobody named are left out if they are of no use, or too new to be learned yet."""
-    taught = np.isfinite(table.matrix(job.targets)).any(axis=1) & baseline.contains(table.time_s)
-    known = {*(job.settings.targets or ()), *(job.settings.drivers or ())}
+    """A driver that nobody named is left out until it covers enough of the baseline."""
+    in_baseline = np.isfinite(table.matrix(job.targets)).any(axis=1) & baseline.contains(table.time_s)
+    known = {*job.targets, *(job.settings.drivers or ())}
     known |= set(job.current.manifest.ranges if job.current else ())
     usable = {
         name: column
         for name, column in table.numbers.items()
         if name in known
         or SHAPE in name
-        or np.isfinite(column[taught]).sum() >= _LEAST_NEW_CHANNEL_SHARE * taught.sum()
+        or np.isfinite(column[in_baseline]).sum() >= _LEAST_NEW_DRIVER_SHARE * in_baseline.sum()
     }
     return train(
         replace(table, numbers=usable),

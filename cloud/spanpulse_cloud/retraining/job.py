@@ -22,10 +22,11 @@ if TYPE_CHECKING:
 class Job:
     """All that a worker needs. With no ``current`` bundle, the structure is learned afresh.
 
-    ``splices`` pairs each rebaseline of some channels with the bundle from before it; ``accepted`` names the
-    channels whose rebaseline ``current`` has not learned. ``doubts_s`` are the onsets of changes that a
-    person closed without accepting them. Rows up to ``tried_s`` have been tried already. If ``asked``, the
-    settings have changed, and a candidate need not predict better.
+    ``splices`` pairs each rebaseline of some channels with the bundle from before it. ``rebaselined`` names
+    the channels whose rebaseline ``current`` has not learned, and ``new_targets`` those of which it knows
+    nothing that still holds. ``closed_onsets_s`` are the onsets of changes that a person closed without
+    accepting them. Rows up to ``tried_s`` have been tried already. If ``settings_changed``, a candidate need
+    not predict better. If ``version_lost``, the gateway takes no bundle but one with a new number.
     """
 
     history: Table
@@ -37,11 +38,18 @@ class Job:
     current: Bundle | None = None
     reference: Period | None = None
     splices: tuple[tuple[Rebaseline, Bundle], ...] = ()
-    accepted: tuple[str, ...] = ()
-    doubts_s: tuple[float, ...] = ()
+    rebaselined: tuple[str, ...] = ()
+    new_targets: tuple[str, ...] = ()
+    closed_onsets_s: tuple[float, ...] = ()
     tried_s: float = -math.inf
-    asked: bool = False
+    settings_changed: bool = False
+    version_lost: bool = False
     proxies_due: bool = False
+
+    @property
+    def unwatched(self) -> tuple[str, ...]:
+        """The channels that nothing judges until a new bundle comes."""
+        return *self.rebaselined, *self.new_targets
 
 
 @dataclass(frozen=True)

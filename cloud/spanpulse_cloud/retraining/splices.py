@@ -1,4 +1,4 @@
-"""A rebaseline of some channels: their past is moved to their new level, so that the seasons are kept."""
+"""A rebaseline of some channels: their past is recalibrated, so that the seasons are kept."""
 
 from __future__ import annotations
 
@@ -18,6 +18,10 @@ Splice = tuple[Rebaseline, Bundle]
 
 _MEASURED_S = 30 * DAY_S
 _NEWTON_STEPS = 3
+_FEWEST_ROWS = 20
+_MOST_CORRELATION = 0.99
+_GAIN_STDS = 2.0
+"""A gain is believed only beyond so many standard errors, since it scales all the past seasons."""
 
 
 def spliced(
@@ -33,12 +37,16 @@ def spliced(
         rows = healthy(table)
         resumed_s = rows.time_s[np.isfinite(rows.column_or_nan(name)) & (rows.time_s >= order.time_s)]
         rows = rows.during(Period(end_s=min([*(resumed_s[:1] + _MEASURED_S), *later_s, np.inf])))
+        near = (other for other, _ in splices if abs(other.time_s - order.time_s) < 2 * _MEASURED_S)
+        changed = {channel for other in near for channel in other.channels}
         if name in before.manifest.drivers:
-            near = (other for other, _ in splices if abs(other.time_s - order.time_s) < 2 * _MEASURED_S)
-            step = _driver_step(rows, name, order.time_s, before, {c for one in near for c in one.channels})
+            gain, offset = 1.0, _driver_step(rows, name, order.time_s, before, changed)
         else:
-            step = _target_step(rows, name, order.time_s, before)
-        table = table.with_numbers({name: table.column_or_nan(name) + step * (table.time_s < order.time_s)})
+            gain, offset = _calibration(rows, name, order.time_s, before, changed)
+        values = table.column(name)
+        table = table.with_numbers(
+            {name: np.where(table.time_s < order.time_s, gain * values + offset, values)}
+        )
     return table
 
 
@@ -50,11 +58,54 @@ def _drivers_first(splices: Sequence[Splice]) -> list[tuple[str, Rebaseline, Bun
     ]
 
 
-def _target_step(table: Table, name: str, time_s: float, bundle: Bundle) -> float:
-    """From the level in the bundle's baseline, which an earlier order may have moved already."""
-    after, index = table.time_s >= time_s, bundle.manifest.targets.index(name)
-    learned = _levels(table, bundle.manifest.baseline.contains(table.time_s) & ~after, bundle)[index]
-    return float(np.nan_to_num(_levels(table, after, bundle)[index] - np.nan_to_num(learned)))
+def _calibration(
+    table: Table, name: str, time_s: float, bundle: Bundle, changed: set[str]
+) -> tuple[float, float]:
+    """The gain and offset that turn a target's past into what its new sensor would have read.
+
+    Both sensors are compared with the view that predicts the target best. What it shares with its neighbours
+    then cancels, and is not left as a step between them. The old level is that of the bundle's baseline.
+    """
+    after, values = table.time_s >= time_s, table.column(name)
+    expected = _best_expected(table, name, bundle, changed, after)
+    known = np.isfinite(values - expected)
+    new, old = known & after, known & ~after & bundle.manifest.baseline.contains(table.time_s)
+    if not new.any():
+        return 1.0, 0.0
+    lately = known & ~after & (table.time_s >= time_s - _MEASURED_S)
+    gain = _gain(_slope(expected[lately], values[lately]), _slope(expected[new], values[new]))
+    old_level = np.median((values - expected)[old]) if old.any() else 0.0
+    return gain, float(np.median(values[new] - gain * (expected[new] + old_level)))
+
+
+def _best_expected(table: Table, name: str, bundle: Bundle, changed: set[str], after: Mask) -> Floats:
+    """Targets that were changed at about the same time are no measure of one another."""
+    targets = bundle.manifest.targets
+    others = [one for one in targets if one in changed and one != name and one in table.numbers]
+    table = table.with_numbers({one: np.full(len(table), np.nan) for one in others})
+    index, views = targets.index(name), bundle.predict(table).views.values()
+    best = min(views, key=lambda view: np.median(view.spread[after, index]) if after.any() else 0)
+    return best.expected[:, index]
+
+
+def _slope(x: Floats, y: Floats) -> tuple[float, float]:
+    """The least-squares slope and its variance, which grows by (1 + r) / (1 - r) for AR(1) residuals."""
+    if len(x) < _FEWEST_ROWS or not np.ptp(x):
+        return 1.0, np.inf
+    x, y = x - x.mean(), y - y.mean()
+    slope = x @ y / (x @ x)
+    residuals = y - slope * x
+    r = np.clip(residuals[1:] @ residuals[:-1] / (residuals @ residuals or 1), 0, _MOST_CORRELATION)
+    return float(slope), float(residuals.var() / (x @ x) * (1 + r) / (1 - r))
+
+
+def _gain(old: tuple[float, float], new: tuple[float, float]) -> float:
+    """The ratio of two slopes, shrunk to 1 as far as chance could explain it (the non-negative garrote)."""
+    difference, variance = new[0] - old[0], old[1] + new[1]
+    chance = _GAIN_STDS**2 * variance
+    if difference**2 <= chance or old[0] ** 2 <= chance:
+        return 1.0
+    return 1 + difference / old[0] * (1 - chance / difference**2)
 
 
 def _driver_step(table: Table, name: str, time_s: float, bundle: Bundle, moved: set[str]) -> float:

@@ -18,9 +18,18 @@ from spanpulse.settings.site import Site
 from spanpulse.times import Period, readable
 from spanpulse.verdict.types import Incident
 from spanpulse_cloud.fleet.clock import latest_state
-from spanpulse_cloud.publishing.ledger import Attempt, Ledger, Published, bundle_path, editing, read_ledger
+from spanpulse_cloud.publishing.ledger import (
+    Attempt,
+    Ledger,
+    Published,
+    bundle_path,
+    editing,
+    order_settings,
+    read_ledger,
+)
 from spanpulse_cloud.publishing.repository import prepare_repository
 from spanpulse_cloud.retraining.healthy import open_changes
+from spanpulse_cloud.retraining.renaming import Renamings
 from spanpulse_cloud.service.draft import check_channels, drafting
 from spanpulse_cloud.service.jobs import recent_channels
 
@@ -117,7 +126,16 @@ def record_sensor(
             draft.order_baseline(entry)
         elif kind in (EntryKind.RETIRED, EntryKind.RENAMED):
             draft.close_faults_of_retired_channels()
+            draft.publish_under_new_names()
         return entry
+
+
+def send_settings(site: Site, *, by: str, note: str = "") -> None:
+    """Order every section that travels, so that it overrules an edit on the gateway or is tried again."""
+    if not site.sensors:
+        raise InputError(f"{site.path} has no [[sensors]], so it cannot be the gateway's site file.")
+    with editing(site) as ledger:
+        order_settings(site, ledger, by, note, everything=True)
 
 
 def left_open(site: Site) -> list[Incident]:
@@ -126,8 +144,9 @@ def left_open(site: Site) -> list[Incident]:
 
 def rollback(site: Site, version: int | None = None, *, by: str, note: str = "") -> Published:
     """Publish an older bundle, by default the one before the newest, under a new version."""
-    older = _find_older(read_ledger(site), version)
-    bundle = Bundle.load(bundle_path(site, older.version))
+    ledger = read_ledger(site)
+    older = _find_older(ledger, version)
+    bundle = Renamings(ledger.orders.logbook).bundle(Bundle.load(bundle_path(site, older.version)))
     try:
         latest = latest_state(site, open_history(site))
     except ServerError:
@@ -140,7 +159,7 @@ def rollback(site: Site, version: int | None = None, *, by: str, note: str = "")
         latest,
         by,
         note,
-        older.copy_of or older.version,
+        older,
     )
 
 
@@ -181,11 +200,11 @@ def _publish(
     latest: LatestState | None,
     by: str,
     note: str,
-    copy_of: int | None = None,
+    original: Published | None = None,
 ) -> Published:
     """A person's choice stands until the next training is due."""
     with editing(site) as ledger:
-        published = ledger.add(site, bundle, reference, reason, latest, copy_of)
+        published = ledger.add(site, bundle, reference, reason, latest, original)
         data_s = latest.time_s if latest else ledger.attempt.data_s if ledger.attempt else reference.end_s
         outcome = f"Bundle {published.version} was published. {reason}"
         ledger.record(site, by, outcome, note, data_s)

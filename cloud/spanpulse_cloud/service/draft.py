@@ -19,8 +19,9 @@ from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, Period, readable
 from spanpulse.verdict.types import Incident, IncidentKind
 from spanpulse_cloud.fleet.clock import is_simulated, latest_state
-from spanpulse_cloud.publishing.ledger import Ledger, bundle_path, editing
+from spanpulse_cloud.publishing.ledger import SERVICE, Ledger, bundle_path, editing
 from spanpulse_cloud.retraining.healthy import concerns, follows
+from spanpulse_cloud.retraining.renaming import Renamings
 from spanpulse_cloud.service.jobs import recent_channels
 
 LONGEST_TEXT = 2000
@@ -83,6 +84,18 @@ class Draft:
         for incident in self._open_incidents():
             if incident.kind == IncidentKind.INSTRUMENT and names.issuperset(incident.channels):
                 self.close(incident, "Closed, as its channels are out of use", Cause.SENSOR)
+
+    def publish_under_new_names(self) -> None:
+        """A renaming needs no training, so the channel is watched again at once."""
+        if (current := self.ledger.current) is None:
+            return
+        bundle = Bundle.load(bundle_path(self._site, current.version))
+        renamed = Renamings(self.ledger.orders.logbook).bundle(bundle)
+        if renamed is not bundle:
+            reason = f"It is bundle {current.version} under the new names."
+            published = self.ledger.add(self._site, renamed, current.reference, reason, self._latest, current)
+            action = f"Bundle {published.version} was published. {reason}"
+            self.ledger.record(self._site, SERVICE, action, "", self._data_s)
 
     def order_baseline(self, entry: Entry) -> None:
         """Order a new baseline for the entry's channels, which closes the incidents that name them."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,14 +13,17 @@ from spanpulse.bundle import Bundle
 from spanpulse.channels import Role
 from spanpulse.columns import FAULT, SHAPE
 from spanpulse.history import History
+from spanpulse.logbook import Entry, EntryKind, present_name, retired
 from spanpulse.orders import Rebaseline, may_have
 from spanpulse.settings.site import Site
+from spanpulse.settings.training import TrainingSettings
 from spanpulse.table import Table
 from spanpulse.times import YEAR_S, Period
 from spanpulse.verdict.types import Incident, IncidentKind
 from spanpulse_cloud.publishing.ledger import Ledger, bundle_path
 from spanpulse_cloud.retraining.healthy import unaccepted
 from spanpulse_cloud.retraining.job import Job
+from spanpulse_cloud.retraining.renaming import Renamings
 
 _RECENT_WINDOWS = 900
 
@@ -29,36 +32,44 @@ def recent_channels(site: Site, history: History, latest_s: float) -> list[str]:
     return _recent(site, history, latest_s).measured()
 
 
-def gather_job(site: Site, ledger: Ledger, history: History, latest_s: float) -> Job:
-    """After a rebaseline of all channels, the structure is learned afresh from then on."""
+def gather_job(site: Site, ledger: Ledger, history: History, latest_s: float, new: Sequence[str] = ()) -> Job:
+    """After a rebaseline of all channels, the structure is learned afresh from then on.
+
+    ``new`` are the channels that the current bundle lacks, and that have been there long enough to learn.
+    """
+    renamings = Renamings(ledger.orders.logbook)
     published = ledger.current if all(order.channels for order in ledger.unlearned) else None
-    current = Bundle.load(bundle_path(site, published.version)) if published else None
+    current = renamings.bundle(Bundle.load(bundle_path(site, published.version))) if published else None
     since_s = max((order.time_s for order in ledger.unlearned), default=-math.inf)
     start_s = published.reference.start_s if published else since_s
-    accepted = tuple(name for order in ledger.unlearned for name in order.channels)
+    rebaselined = [name for one in ledger.unlearned for name in renamings.names(one.channels, one.time_s)]
     recent = _recent(site, history, latest_s, since_s)
-    targets, drivers = _channels(site, recent, current, accepted)
-    columns = [*targets, *drivers, *(name + FAULT for name in (*targets, *drivers))]
-    table = history.table(Period(start_s, latest_s), columns)
-    incidents = unaccepted(history.incidents(), ledger.orders.rebaselines)
-    job = Job(
-        table.with_numbers(_shapes(history, table, recent, published.reference if published else None)),
-        targets,
-        drivers,
-        site.training,
-        ledger.orders.amend(site.alarms),
-        tuple(one for one in incidents if one.closed_s is None or one.closed_s >= start_s),
-    )
-    if published is None:
+    targets, drivers = _channels(site, ledger, recent, current, rebaselined, new)
+    names = [*targets, *drivers, *renamings.old_names]
+    table = history.table(Period(start_s, latest_s), [*names, *(name + FAULT for name in names)])
+    moves = _moves(ledger, renamings, targets)
+    table = _since_moves(renamings.table(table), moves)
+    incidents = [
+        replace(one, channels=renamings.names(one.channels, one.onset_s))
+        for one in unaccepted(history.incidents(), ledger.orders.rebaselines)
+        if one.closed_s is None or one.closed_s >= start_s
+    ]
+    shapes = _shapes(history, table, recent, published.reference if published else None)
+    alarms = ledger.orders.amend(site.alarms)
+    job = Job(table.with_numbers(shapes), targets, drivers, _training(site, ledger), alarms, tuple(incidents))
+    if published is None or current is None:
         return job
+    moved = {name for name, entry in moves.items() if entry.id not in published.rebaselines}
     return replace(
         job,
         current=current,
         reference=published.reference,
-        splices=_splices(site, ledger, start_s),
-        accepted=accepted,
-        doubts_s=_doubts_s(job.incidents, ledger),
-        asked=published.settings_hash != ledger.settings_hash(site, published.baseline.end_s),
+        splices=_splices(site, ledger, renamings, start_s, moves),
+        rebaselined=tuple(rebaselined),
+        new_targets=tuple(name for name in targets if name in moved or name not in current.manifest.targets),
+        closed_onsets_s=_closed_onsets_s(job.incidents, ledger),
+        settings_changed=published.settings_hash != ledger.settings_hash(site, published.baseline.end_s),
+        version_lost=ledger.is_behind,
     )
 
 
@@ -68,24 +79,57 @@ def _recent(site: Site, history: History, latest_s: float, since_s: float = -mat
     )
 
 
-def _channels(
-    site: Site, recent: Table, current: Bundle | None, accepted: Sequence[str]
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """A channel that has gone quiet stays until its sensor leaves the site file, or it is rebaselined."""
+def _training(site: Site, ledger: Ledger) -> TrainingSettings:
+    """The site's settings, with the channels that they name as the logbook has left them."""
+    named = {"targets": site.training.targets, "drivers": site.training.drivers}
+    changes = {}
+    for key, names in named.items():
+        if names is not None:
+            present = (present_name(ledger.orders.logbook, name) for name in names)
+            changes[key] = tuple(name for name in present if name not in ledger.given_up)
+    return site.training.model_copy(update=changes)
 
-    def kept(names: Sequence[str]) -> list[str]:
-        return [name for name in names if name not in accepted and (not site.sensors or may_have(site, name))]
+
+def _channels(
+    site: Site,
+    ledger: Ledger,
+    recent: Table,
+    current: Bundle | None,
+    rebaselined: Sequence[str],
+    new: Sequence[str],
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """A channel that has gone quiet stays until it is retired or rebaselined, or leaves the site file."""
+    out_of_use, settings = retired(ledger.orders.logbook).difference(new), _training(site, ledger)
+
+    def chosen(role: Role, modelled: Sequence[str]) -> list[str]:
+        """A channel that the bundle has in neither role joins only when it has been there long enough."""
+        reported = [name for name in recent.named(role) if not current or name in (*known, *new)]
+        quiet = [name for name in modelled if name not in recent.numbers and name not in rebaselined]
+        kept = [name for name in quiet if not site.sensors or may_have(site, name)]
+        return [name for name in (*reported, *kept) if name not in out_of_use]
 
     old_targets, old_drivers = (current.manifest.targets, current.manifest.drivers) if current else ((), ())
-    targets, drivers = site.training.targets, site.training.drivers
-    if drivers is None:
-        drivers = (*recent.named(Role.DRIVER), *kept(old_drivers))
-    if targets is None:
-        targets = tuple(
-            name for name in (*recent.named(Role.TARGET), *kept(old_targets)) if name not in drivers
-        )
-    drivers = tuple(name for name in drivers if name not in targets)
-    return tuple(dict.fromkeys(targets)), tuple(dict.fromkeys(drivers))
+    known = (*old_targets, *old_drivers)
+    drivers = chosen(Role.DRIVER, old_drivers) if settings.drivers is None else settings.drivers
+    targets = settings.targets or [name for name in chosen(Role.TARGET, old_targets) if name not in drivers]
+    return tuple(targets), tuple(name for name in drivers if name not in targets)
+
+
+def _moves(ledger: Ledger, renamings: Renamings, targets: Sequence[str]) -> dict[str, Entry]:
+    """The last move of each target. A driver that is moved only gets a new offset."""
+    entries = (entry for entry in ledger.logbook if entry.kind == EntryKind.MOVED)
+    moves = {name: entry for entry in entries for name in renamings.names(entry.channels, entry.happened_s)}
+    return {name: entry for name, entry in moves.items() if name in targets}
+
+
+def _since_moves(table: Table, moves: Mapping[str, Entry]) -> Table:
+    """What a sensor measured elsewhere says nothing of its new place."""
+    return table.with_numbers(
+        {
+            name: np.where(table.time_s < entry.happened_s, np.nan, table.column_or_nan(name))
+            for name, entry in moves.items()
+        }
+    )
 
 
 def _shapes(history: History, table: Table, recent: Table, reference: Period | None) -> dict[str, Floats]:
@@ -101,15 +145,20 @@ def _shapes(history: History, table: Table, recent: Table, reference: Period | N
     return dict(zip(names, matrix, strict=True))
 
 
-def _splices(site: Site, ledger: Ledger, start_s: float) -> tuple[tuple[Rebaseline, Bundle], ...]:
+def _splices(
+    site: Site, ledger: Ledger, renamings: Renamings, start_s: float, moves: Mapping[str, Entry]
+) -> tuple[tuple[Rebaseline, Bundle], ...]:
     splices = []
     for order in sorted(ledger.orders.rebaselines, key=lambda order: order.time_s):
         before = [bundle for bundle in ledger.bundles if order.id not in bundle.rebaselines]
         if order.channels and order.time_s > start_s and before:
-            splices.append((order, Bundle.load(bundle_path(site, before[-1].version))))
+            names = renamings.names(order.channels, order.time_s)
+            kept = [name for name in names if name not in moves or moves[name].happened_s < order.time_s]
+            bundle = renamings.bundle(Bundle.load(bundle_path(site, before[-1].version)))
+            splices.append((order.model_copy(update={"channels": tuple(kept)}), bundle))
     return tuple(splices)
 
 
-def _doubts_s(incidents: Sequence[Incident], ledger: Ledger) -> tuple[float, ...]:
+def _closed_onsets_s(incidents: Sequence[Incident], ledger: Ledger) -> tuple[float, ...]:
     closed = {closure.incident for closure in ledger.orders.closures}
     return tuple(one.onset_s for one in incidents if one.kind == IncidentKind.STRUCTURE and one.id in closed)

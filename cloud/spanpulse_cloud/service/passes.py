@@ -13,10 +13,11 @@ from spanpulse.settings.site import Site
 from spanpulse_cloud.fleet.standing import read_standing
 from spanpulse_cloud.fleet.summaries import write_decisions, write_fleet_summary
 from spanpulse_cloud.fleet.worklist import READERS, Task, ranked, task_of
-from spanpulse_cloud.notifications.delivery import notify
+from spanpulse_cloud.notifications.delivery import notify, told
 from spanpulse_cloud.notifications.periodic import send_digests, send_heartbeats, send_report
 from spanpulse_cloud.publishing.ledger import sign_release
 from spanpulse_cloud.retraining.job import Decision, Job
+from spanpulse_cloud.service.recovery import reconcile
 from spanpulse_cloud.service.training import Outcome, Plan, carry_out, conclude, failure, plan
 from spanpulse_cloud.workers import WorkerLost, in_parallel
 
@@ -110,6 +111,10 @@ def _watch_site(site: Site) -> tuple[Task, str]:
     undelivered = ""
     try:
         undelivered = notify(standing)
+    except Exception as error:
+        problems.append(_explain(site, error))
+    try:
+        reconcile(standing, told(site))
     except Exception as error:
         problems.append(_explain(site, error))
     try:

@@ -6,16 +6,22 @@ import logging
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from spanpulse.bundle import Bundle
 from spanpulse.errors import SpanpulseError
 from spanpulse.history import History, LatestState, open_history
+from spanpulse.logbook import EntryKind, retired
 from spanpulse.settings.site import Site
-from spanpulse.times import DAY_S, Period
+from spanpulse.times import DAY_S, Period, readable
 from spanpulse_cloud.fleet.clock import latest_state
 from spanpulse_cloud.publishing.ledger import SERVICE, Attempt, Ledger, editing, read_ledger
 from spanpulse_cloud.retraining.healthy import open_changes
 from spanpulse_cloud.retraining.job import Decision, Job, waiting_for
+from spanpulse_cloud.service.arrivals import new_channels, record_successions
 from spanpulse_cloud.service.jobs import gather_job
 from spanpulse_cloud.service.model_summary import write_model_summary
+from spanpulse_cloud.service.recovery import recovery_obstacle
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +45,7 @@ class Plan:
     ledger: Ledger
     latest: LatestState
     job: Job
+    new_channels: tuple[str, ...] = ()
 
 
 def plan(site: Site, *, now: bool = False) -> Plan | Outcome:
@@ -50,15 +57,19 @@ def plan(site: Site, *, now: bool = False) -> Plan | Outcome:
     if reason := _obstacle(site, ledger, history, Period(times.start_s, latest.time_s)):
         return Outcome(reason)
     last = None if now else ledger.attempt
-    if last and (wait_s := _due_s(site, ledger, last, latest.time_s) - latest.time_s) > 0:
+    new = new_channels(site, ledger, history, latest.time_s)
+    if untried := [name for name in new if not (last and name in last.new_channels)]:
+        record_successions(site, ledger, history, untried)
+        ledger = read_ledger(site)
+    elif last and (wait_s := _due_s(site, ledger, last, latest.time_s) - latest.time_s) > 0:
         due = f"The next training is due after {wait_s / DAY_S:.1f} more days of observations."
         return Outcome(f"{last.outcome} {due}" if last.failed or last.waiting else due, failed=last.failed)
     job = replace(
-        gather_job(site, ledger, history, latest.time_s),
+        gather_job(site, ledger, history, latest.time_s, new),
         tried_s=last.data_s if last and not (last.failed or last.waiting) else -math.inf,
         proxies_due=not last or latest.time_s >= last.proxies_s + _PROXIES_EVERY_S,
     )
-    return Plan(ledger, latest, job)
+    return Plan(ledger, latest, job, tuple(new))
 
 
 def carry_out(job: Job) -> Decision:
@@ -83,12 +94,13 @@ def conclude(site: Site, plan: Plan, decision: Decision) -> Outcome:
     last, data_s = plan.ledger.attempt, plan.latest.time_s
     outcome, published = decision.reason, None
     with editing(site) as ledger:
-        if (ledger.bundles, ledger.unlearned) != (plan.ledger.bundles, plan.ledger.unlearned):
+        if _basis(site, ledger) != _basis(site, plan.ledger):
             return Outcome("The bundle or baseline was changed during training, which is discarded.")
         if decision.bundle:
             reference = decision.reference or decision.bundle.manifest.baseline
             published = ledger.add(site, decision.bundle, reference, decision.reason, plan.latest)
             outcome = f"Bundle {published.version} was published. {decision.reason}"
+            _record_added(site, ledger, plan, decision.bundle)
         if not decision.waiting and not (last and last.outcome == outcome):
             ledger.record(site, SERVICE, outcome, "", data_s)
         ledger.attempt = Attempt(
@@ -98,14 +110,36 @@ def conclude(site: Site, plan: Plan, decision: Decision) -> Outcome:
             outcome=outcome,
             waiting=decision.waiting,
             failed=decision.failed,
+            new_channels=plan.new_channels,
         )
     if published:
         write_model_summary(site, decision, published.version, data_s)
     return Outcome(outcome, published.version if published else None, decision.failed, trained=True)
 
 
+def _basis(site: Site, ledger: Ledger) -> object:
+    """What a training rests on."""
+    return ledger.bundles, ledger.unlearned, ledger.request(site), ledger.awaited_serial
+
+
+def _record_added(site: Site, ledger: Ledger, plan: Plan, bundle: Bundle) -> None:
+    """The logbook shows each new channel, whether or not a person has recorded it."""
+    logbook, table = ledger.orders.logbook, plan.job.history
+    recorded = {name for entry in logbook if entry.kind == EntryKind.ADDED for name in entry.channels}
+    for name in set(plan.job.new_targets).intersection(bundle.manifest.targets) - (
+        recorded - retired(logbook)
+    ):
+        since_s = float(table.time_s[np.isfinite(table.column(name))][0])
+        details = {"kind": EntryKind.ADDED, "channels": (name,), "since_s": since_s}
+        ledger.record(
+            site, SERVICE, f"Added {name} at {readable(since_s)}", "", plan.latest.time_s, **details
+        )
+
+
 def _obstacle(site: Site, ledger: Ledger, history: History, observed: Period) -> str:
     """Why nothing may be learned now; empty if something may."""
+    if reason := recovery_obstacle(site, ledger, history, observed.end_s):
+        return reason
     start_s = max([observed.start_s, *(order.time_s for order in ledger.unlearned)])
     observed_s = max(observed.end_s + site.analysis.interval_s - start_s, 0)
     if (ledger.unlearned or not ledger.current) and observed_s < site.training.first_after:

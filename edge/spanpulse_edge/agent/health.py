@@ -1,25 +1,34 @@
 """The heartbeat: how the gateway itself is."""
 
+import json
 import shutil
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
+from typing import Any
 
 from spanpulse.channels import Channel
 from spanpulse.journal.database import Journal, JournalUnavailableError
 from spanpulse.messages import Heartbeat
+from spanpulse.orders import ORDERS_FORMAT, Decisions
 from spanpulse.settings.site import Site
 from spanpulse_edge.acquisition import Acquisition
 from spanpulse_edge.problems import Problems
 from spanpulse_edge.storage.journal import DROPPED_MESSAGES, DROPPED_RAW, RESCUES, JournalStore
 from spanpulse_edge.storage.raw import MB
 from spanpulse_edge.updates import Updates
+from spanpulse_edge.updates.settings import RemoteSettings
+from spanpulse_edge.updates.store import Installed
+from spanpulse_edge.upload.continuity import Continuity
 
 USUAL_INTERVAL_S = 300.0
 _HEARTBEATS_KEPT = 10_000
+_FORGOTTEN_BYTES = 20_000
+_WAITING = "The journal is new. Results that are dated before it wait until `spanpulse serve` has answered."
 
 
 class Pulse:
@@ -77,6 +86,36 @@ class Pulse:
         with suppress(OSError):
             return round(shutil.disk_usage(self._folder).free / MB)
         return 0.0
+
+
+def agreement(
+    heartbeat: Heartbeat, installed: Installed, settings: RemoteSettings, continuity: Continuity
+) -> Heartbeat:
+    """The heartbeat, with what the server needs to see whether both sides agree."""
+    waiting = (_WAITING,) if continuity.lineage.withheld_until_s is not None else ()
+    return replace(
+        heartbeat,
+        orders_format=ORDERS_FORMAT,
+        settings_problem=_printable(settings.problem),
+        settings_differences=tuple(map(_printable, settings.differences(installed.orders))),
+        journal=continuity.report(),
+        highest_bundle=installed.highest_version,
+        bundle_hash=installed.bundles[0] if installed.bundles else "",
+        forgotten_orders=_first_of(installed.forgotten),
+        told=continuity.told,
+        problems=(*heartbeat.problems, *waiting),
+    )
+
+
+def _first_of(decisions: Decisions) -> dict[str, Any]:
+    """As many as a heartbeat has room for. The rest follow once the server has these."""
+    taken, room = defaultdict(list), _FORGOTTEN_BYTES
+    for name, orders in decisions.model_dump(mode="json", exclude_defaults=True).items():
+        for order in orders:
+            if room > 0:
+                taken[name].append(order)
+                room -= len(json.dumps(order))
+    return dict(taken)
 
 
 def _printable(sentence: str) -> str:

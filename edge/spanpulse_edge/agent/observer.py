@@ -19,6 +19,7 @@ from spanpulse_edge.problems import Problems
 from spanpulse_edge.storage.journal import JournalStore
 from spanpulse_edge.updates import Updates
 
+MODAL_ANALYSIS = "modal analysis"
 _ROWS_TO_RELEARN_FROM = 200
 
 
@@ -58,9 +59,9 @@ class Observer:
                     f"{self._site.path}: [analysis] does not suit the sensors. {error}"
                 ) from error
             unexpected = None if isinstance(error, InputError) else error
-            self._problems.report("modal analysis", f"No modes could be identified. {error}", unexpected)
+            self._problems.report(MODAL_ANALYSIS, f"No modes could be identified. {error}", unexpected)
             return {}
-        self._problems.clear("modal analysis")
+        self._problems.clear(MODAL_ANALYSIS)
         return values
 
     def _first_tracker(self) -> Tracker:

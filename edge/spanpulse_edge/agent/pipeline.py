@@ -13,10 +13,11 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.journal.database import Journal, JournalUnavailableError
-from spanpulse.messages import EventReport, JudgedObservation, Message, VerdictReport
+from spanpulse.messages import Checkpoint, EventReport, JudgedObservation, Message, VerdictReport
+from spanpulse.receipts import pack_checkpoint
 from spanpulse.settings.site import Site
-from spanpulse.times import Period, readable
-from spanpulse.verdict.types import Incident, State
+from spanpulse.times import DAY_S, Period, readable
+from spanpulse.verdict.types import Incident, State, Verdict
 from spanpulse_edge.acquisition import Event, Window
 from spanpulse_edge.agent.descriptions import Descriptions
 from spanpulse_edge.agent.judging import Judging
@@ -47,6 +48,7 @@ class Pipeline:
         last = store.use(lambda journal: journal.last(JudgedObservation))
         self.last_time_s = last[0].time_s if last else None
         self._report = next(iter(store.use(lambda journal: journal.last(VerdictReport))), None)
+        self._has_server, self._checkpoint_s = site.server is not None, -math.inf
         self.on_commit: Callable[[Sequence[Message]], None] = lambda messages: None
         self.on_described: Callable[[], None] = lambda: None
 
@@ -54,16 +56,18 @@ class Pipeline:
         observation = self._observer.observe(window, self._free_time(window.start_s))
         changed = self.descriptions.learn(window.channels)
         observation = self.descriptions.in_stored_units(observation)
-        observation = self._limits.mark(observation, window.channels, self._updates.active().alarms.limits)
+        release = self._updates.active()
+        observation = self._limits.mark(release.in_use(observation), window.channels, release.alarms.limits)
         verdict = self._judging.judge(observation, self.descriptions.channels)
         judged = JudgedObservation.of(observation, verdict, _dating(window))
         self._evidence.save(window.vibration, judged.time_s, verdict.incidents)
         report = next_report(verdict, self._report)
         self._report = report or self._report
+        memory = {"tracker": self._observer.memory(), "verdict": self._judging.memory()}
+        checkpoint = self._checkpoint(verdict, memory)
         self.commit(
-            [judged, *verdict.incidents, *verdict.notices, *filter(None, [report])],
-            tracker=self._observer.memory(),
-            verdict=self._judging.memory(),
+            [judged, *verdict.incidents, *verdict.notices, *filter(None, [report, checkpoint])],
+            **memory,
             evidence=self._evidence.owed,
             **({"channels": self.descriptions.memory()} if changed else {}),
         )
@@ -92,6 +96,14 @@ class Pipeline:
         with suppress(JournalUnavailableError):
             return np.array(self._store.use(lambda journal: journal.observation_times(period)))
         return np.empty(0)
+
+    def _checkpoint(self, verdict: Verdict, memory: dict[str, Any]) -> Checkpoint | None:
+        """Daily, and with each incident: so the next card neither raises it again nor lacks its closure."""
+        is_due = verdict.incidents or verdict.notices or abs(verdict.time_s - self._checkpoint_s) >= DAY_S
+        if not (is_due and self._has_server):
+            return None
+        self._checkpoint_s = verdict.time_s
+        return pack_checkpoint(verdict.time_s, memory | {"channels": self.descriptions.memory()})
 
     def _free_time(self, start_s: float) -> float:
         """To the millisecond. After the date has gone back, a window must not replace an earlier one."""

@@ -93,6 +93,7 @@ def _report_lines(report: VerdictReport, channels: Mapping[str, Channel]) -> Ite
 
 def _health_lines(beat: Heartbeat) -> Iterator[tuple[str, str]]:
     yield "Heartbeat", readable(beat.time_s)
+    yield "Software", beat.software
     yield "Bundle", "none yet" if beat.bundle_version is None else f"version {beat.bundle_version}"
     for name, sensor in beat.sensors.items():
         rate = f", {sensor.rate_hz:.6g} Hz" if sensor.rate_hz else ""
@@ -106,8 +107,10 @@ def _health_lines(beat: Heartbeat) -> Iterator[tuple[str, str]]:
         yield "Missed windows", f"{beat.missed_windows}, because the analysis fell behind"
     if beat.journal_rescues:
         yield "Journal", f"rescued {_times(beat.journal_rescues)}; consider replacing the disk"
-    for problem in filter(None, (*beat.problems, beat.update_problem)):
+    for problem in filter(None, (*beat.problems, beat.update_problem, beat.settings_problem)):
         yield "Problem", problem
+    for difference in beat.settings_differences:
+        yield "Setting", difference
 
 
 def _times(count: int) -> str:

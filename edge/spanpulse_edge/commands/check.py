@@ -19,8 +19,9 @@ def check(
     from spanpulse.settings.site import load_site
     from spanpulse_edge.commissioning.findings import Outcome
     from spanpulse_edge.commissioning.survey import survey
+    from spanpulse_edge.updates.settings import RemoteSettings
 
-    site = load_site(site_file)
+    site = RemoteSettings(load_site(site_file)).in_force()
     with progress("Listening to the sensors") as on_progress:
         findings = survey(site, seconds, on_progress=on_progress)
     if as_json:

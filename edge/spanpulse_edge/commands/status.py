@@ -8,8 +8,9 @@ def status(site_file: SiteFile, as_json: AsJson = False) -> None:
     """Show how the structure and this gateway are, from the journal."""
     from spanpulse.settings.site import load_site
     from spanpulse_edge.agent.status import gateway_status
+    from spanpulse_edge.updates.settings import RemoteSettings
 
-    found = gateway_status(load_site(site_file))
+    found = gateway_status(RemoteSettings(load_site(site_file)).in_force())
     if as_json:
         print_json(found.document())
     else:

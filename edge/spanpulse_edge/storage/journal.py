@@ -14,10 +14,10 @@ from errno import ENOSPC
 from pathlib import Path
 from typing import Any, TypeVar
 
-from spanpulse.journal.database import FILE_NAME, Journal, JournalUnavailableError, urgency
+from spanpulse.journal.database import FILE_NAME, Journal, JournalUnavailableError, is_withheld, urgency
 from spanpulse.journal.entries import JournalDamagedError, Memory
 from spanpulse.journal.rescue import needs_rescue, rescue
-from spanpulse.messages import Heartbeat, Message, VerdictReport
+from spanpulse.messages import Checkpoint, Heartbeat, Message, VerdictReport
 from spanpulse.times import HOUR_S
 from spanpulse_edge.problems import Problems
 
@@ -67,7 +67,8 @@ class JournalStore:
         """How many results neither the journal nor the server has."""
         with self._lock:
             return sum(
-                not isinstance(self._held[serial], Heartbeat | VerdictReport) for serial in self._held_unsent
+                not isinstance(self._held[serial], Heartbeat | VerdictReport | Checkpoint)
+                for serial in self._held_unsent
             )
 
     def recall(self, name: str, default: Any = None) -> Any:
@@ -95,15 +96,20 @@ class JournalStore:
             if self._exclusive:
                 self._close_journal()
 
-    def unsent(self, limit: int) -> dict[int, Message]:
-        """Messages to upload, by serial number. Those held in memory are in danger, and go first."""
+    def unsent(self, limit: int, withheld_until_s: float = -math.inf) -> dict[int, Message]:
+        """As ``Journal.unsent``. Messages that are only in memory are in danger, and go first."""
         with self._lock:
-            held = sorted(self._held_unsent, key=lambda serial: (urgency(self._held[serial]), -serial))[
-                :limit
+            free = [
+                serial
+                for serial in self._held_unsent
+                if not is_withheld(self._held[serial], withheld_until_s)
             ]
-            if held:
-                return {serial: self._held[serial] for serial in held}
-            return self.use(lambda journal: journal.unsent(limit, besides=[*self._sent, *self._refused]))
+            free.sort(key=lambda serial: (urgency(self._held[serial]), -serial))
+            if free:
+                return {serial: self._held[serial] for serial in free[:limit]}
+            return self.use(
+                lambda journal: journal.unsent(limit, [*self._sent, *self._refused], withheld_until_s)
+            )
 
     def settle(self, sent: Sequence[int], refused: Sequence[int] = ()) -> None:
         """If the journal cannot note this now, it is noted with the next batch, and the upload goes on."""
@@ -183,8 +189,8 @@ class JournalStore:
         return [*self._held.values(), *(Memory(name, self._memory[name]) for name in sorted(self._unsaved))]
 
     def _hold(self, message: Message) -> None:
-        if isinstance(message, Heartbeat):
-            for serial in [serial for serial, held in self._held.items() if isinstance(held, Heartbeat)]:
+        if isinstance(message, Heartbeat | Checkpoint):
+            for serial in [serial for serial, held in self._held.items() if type(held) is type(message)]:
                 self._release(serial)
         serial = next(self._held_serials)
         self._held[serial] = message

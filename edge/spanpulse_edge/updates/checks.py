@@ -20,7 +20,9 @@ def check_bundle(bundle: Bundle, site: Site, highest_version: int, active: Bundl
         raise InputError(f"Its bundle is for the structure {manifest.structure!r}, and this is {site.id}.")
     if manifest.version <= highest_version:
         raise InputError(f"Bundle {manifest.version} is no newer than bundle {highest_version}.")
-    if lacking := _lacking(_channels(bundle) - _channels(active), site):
+    lacking = _lacking(_channels(bundle) - _channels(active), site)
+    # On a new card, a sensor may be dead or unknown as yet. A bundle that fits in part is better than none.
+    if lacking and (active or set(manifest.targets).issubset(lacking)):
         raise InputError(f"Bundle {manifest.version} needs {', '.join(lacking)}, which this gateway lacks.")
     bundle.verify()
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from spanpulse.logbook import retired
+from spanpulse.observation import Observation
 from spanpulse.orders import Orders
 from spanpulse.settings.alarms import AlarmSettings
 
@@ -19,6 +21,12 @@ class Release:
     bundle: Bundle | None
     orders: Orders
     alarms: AlarmSettings
+
+    def in_use(self, observation: Observation) -> Observation:
+        """A channel that the logbook has retired or renamed cannot be faulty."""
+        names = retired(self.orders.logbook)
+        faults = {name: fault for name, fault in observation.faults.items() if name not in names}
+        return replace(observation, faults=faults)
 
     def instruct(self, judge: Judge, done: Sequence[str]) -> list[str]:
         """Carry out the orders whose ids are not in ``done``, and return the ids of all that now are."""

@@ -8,10 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
+from pydantic import field_validator
 
 from spanpulse.errors import InputError
 from spanpulse.files import write_whole
-from spanpulse.orders import Document, Orders
+from spanpulse.orders import Decisions, Document, Orders
 from spanpulse.settings.alarms import AlarmSettings
 
 log = logging.getLogger(__name__)
@@ -21,14 +22,23 @@ class Installed(Document):
     """``bundles`` has the hash of the active one, then of the one to go back to.
 
     ``site_alarms`` is what the site file said when the ordered alarms last changed, and ``failed`` gives
-    the reason by hash for each bundle that failed in use.
+    the reason by hash for each bundle that failed in use. The ``orders`` include the ``forgotten`` ones,
+    which an earlier release had and the latest lacked.
     """
 
+    format_version: int = 2
     orders: Orders
+    forgotten: Decisions = Decisions()
     site_alarms: AlarmSettings | None = None
     bundles: tuple[str, ...] = ()
     highest_version: int = 0
     failed: dict[str, str] = {}  # noqa: RUF012 - pydantic copies it
+
+    @field_validator("format_version")
+    @classmethod
+    def _upgrade(cls, version: int) -> int:
+        """Format 2 only adds fields."""
+        return 2
 
 
 class Store:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import logging
 import time
 from functools import partial
@@ -16,6 +17,7 @@ from spanpulse.bundle import Bundle
 from spanpulse.errors import InputError
 from spanpulse.files import replacing
 from spanpulse.orders import BUNDLE_TARGET, ORDERS_TARGET, Orders, root_file
+from spanpulse.receipts import HANDOVER_TARGET, RECEIPT_TARGET, Handover, Receipt
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.site import Site
 from spanpulse.times import HOUR_S
@@ -31,7 +33,11 @@ MAX_TARGET_BYTES = 256 << 20
 
 
 class Updates:
-    """No method raises: after any failure the gateway goes on with what it has, and ``problem`` says why."""
+    """No method raises: after any failure the gateway goes on with what it has, and ``problem`` says why.
+
+    ``receipt`` is the server's latest; None until a poll has got through. The ``handover`` that belongs to it
+    is fetched only while ``wants_handover`` is set.
+    """
 
     def __init__(self, site: Site) -> None:
         self._site = site
@@ -42,6 +48,13 @@ class Updates:
         self._failed: dict[str, str] = {}
         self._settled: tuple[bytes, Installed, float] | None = None
         self._refusal = ""
+        self.receipt: Receipt | None = None
+        self.handover: Handover | None = None
+        self.wants_handover = False
+
+    @property
+    def installed(self) -> Installed:
+        return self._store.installed()
 
     @property
     def problem(self) -> str:
@@ -116,6 +129,7 @@ class Updates:
             timestamp = source.download_bytes("metadata/timestamp.json", UpdaterConfig.timestamp_max_length)
         except DownloadHTTPError as error:
             if error.status_code == 404:  # nothing has been published, or the server is a bare InfluxDB
+                self.receipt = self.receipt or Receipt()
                 return
             raise
         if self._settled and self._settled == (timestamp, self._store.installed(), _hour()):
@@ -144,6 +158,17 @@ class Updates:
         finally:
             self._store.change(partial(self._switched, orders, accepted))
             self._store.tidy(offered.hashes["sha256"] if offered else None)
+            self._fetch_receipt(updater)
+
+    def _fetch_receipt(self, updater: Updater) -> None:
+        """After the bundle and orders are installed, since a new card starts to judge once it has this."""
+        receipt, handover = Receipt(), Handover()
+        if target := updater.get_targetinfo(RECEIPT_TARGET):
+            receipt = Receipt.parse(_download(updater, target, self._folder / RECEIPT_TARGET), "The receipt")
+        if self.wants_handover and (target := updater.get_targetinfo(HANDOVER_TARGET)):
+            content = gzip.decompress(_download(updater, target, self._folder / HANDOVER_TARGET))
+            handover = Handover.parse(content, "The handover")
+        self.handover, self.receipt = handover if self.wants_handover else None, receipt
 
     def _accept(self, updater: Updater, offered: TargetFile) -> tuple[str, int] | None:
         """The hash and version of the bundle on offer, if it is new here and passes every check."""
@@ -166,7 +191,8 @@ class Updates:
 
     def _switched(self, orders: Orders, bundle: tuple[str, int] | None, installed: Installed) -> Installed:
         """Of the site file's alarms and the ordered ones, whichever changed last are in force."""
-        changes: dict[str, object] = {"orders": orders}
+        forgotten = installed.orders.without(orders)
+        changes: dict[str, object] = {"orders": orders.including(forgotten), "forgotten": forgotten}
         if orders.alarms != installed.orders.alarms:
             changes["site_alarms"] = self._site.alarms
         if bundle:

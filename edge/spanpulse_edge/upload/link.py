@@ -12,6 +12,7 @@ from spanpulse.settings.site import Site
 from spanpulse_edge.problems import Problems
 from spanpulse_edge.storage.journal import JournalStore
 from spanpulse_edge.storage.raw import RawStore
+from spanpulse_edge.upload.continuity import Continuity
 from spanpulse_edge.upload.raw import RawUploader
 from spanpulse_edge.upload.uploader import Uploader
 
@@ -30,10 +31,11 @@ class Link:
         store: JournalStore,
         raw: RawStore,
         problems: Problems,
+        continuity: Continuity,
         in_a_hurry: Callable[[], bool],
     ) -> None:
         client = InfluxClient(connection, _TIMEOUT_S)
-        self._messages = Uploader(store, client, site.database, problems)
+        self._messages = Uploader(store, client, site.database, problems, continuity)
         self._files = RawUploader(raw, store, client, site, problems)
         self._store, self._in_a_hurry = store, in_a_hurry
         self._destination = [connection.url, site.database]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 import re
 import threading
@@ -11,8 +12,10 @@ from http import HTTPStatus
 from spanpulse.errors import SpanpulseError
 from spanpulse.influx.client import InfluxClient, ServerError
 from spanpulse.influx.points import to_lines
+from spanpulse.messages import Message
 from spanpulse_edge.problems import Problems
 from spanpulse_edge.storage.journal import JournalStore
+from spanpulse_edge.upload.continuity import Continuity
 
 LARGEST_BATCH = 128
 GATHER_S = 1.0
@@ -26,9 +29,16 @@ class Uploader:
     aside, so that it holds up no other.
     """
 
-    def __init__(self, store: JournalStore, client: InfluxClient, database: str, problems: Problems) -> None:
+    def __init__(
+        self,
+        store: JournalStore,
+        client: InfluxClient,
+        database: str,
+        problems: Problems,
+        continuity: Continuity | None = None,
+    ) -> None:
         self._store, self._client, self._database, self._problems = store, client, database, problems
-        self._batch = LARGEST_BATCH
+        self._continuity, self._batch = continuity, LARGEST_BATCH
         self._waiting, self._urgent = threading.Event(), threading.Event()
         self.succeeded = self._finishing = self._abandoned = False
         self._thread = threading.Thread(target=self._run, name="upload", daemon=True)
@@ -56,8 +66,11 @@ class Uploader:
     def drain(self) -> bool:
         """Send until the outbox is empty. False if something failed first."""
         try:
-            while not self._abandoned and (batch := self._store.unsent(self._batch)):
-                refused = self._send({serial: to_lines(message) for serial, message in batch.items()})
+            while not self._abandoned and (batch := self._next_batch()):
+                lines = {
+                    serial: to_lines(one) for serial, one in batch.items() if not self._is_inherited(one)
+                }
+                refused = self._send(lines) if lines else []
                 self._store.settle([serial for serial in batch if serial not in refused], refused)
                 self._batch = min(self._batch + 1 + self._batch // 4, LARGEST_BATCH)
         except Exception as error:
@@ -68,6 +81,13 @@ class Uploader:
             return False
         self._problems.clear("upload")
         return True
+
+    def _next_batch(self) -> dict[int, Message]:
+        withheld_until_s = self._continuity.withheld_until_s if self._continuity else -math.inf
+        return self._store.unsent(self._batch, withheld_until_s)
+
+    def _is_inherited(self, message: Message) -> bool:
+        return self._continuity is not None and self._continuity.is_inherited(message)
 
     def _run(self) -> None:
         wait_s, last_try = GATHER_S, False

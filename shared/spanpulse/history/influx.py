@@ -13,7 +13,7 @@ from spanpulse.history.interface import ALWAYS, History, LatestState
 from spanpulse.influx import schema
 from spanpulse.influx.client import InfluxClient, Series
 from spanpulse.influx.text import decode, encode_column, identifier
-from spanpulse.messages import EventReport, Heartbeat, VerdictReport
+from spanpulse.messages import Checkpoint, EventReport, Heartbeat, RowCount, VerdictReport
 from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import Period
@@ -68,6 +68,30 @@ class InfluxHistory(History):
 
     def events(self, period: Period = ALWAYS) -> list[EventReport]:
         return self._documents(EventReport, schema.EVENT, _where(period))
+
+    def count(self, period: Period = ALWAYS) -> int:
+        """How many observations are stored."""
+        select = f"SELECT count({identifier(STATE)}) FROM {identifier(schema.OBSERVATION)} {_where(period)}"
+        return sum(row["count"] for row in self.client.rows(self.database, select))
+
+    def row_count(self, period: Period = ALWAYS) -> RowCount:
+        clauses = (f"{_where(period)} {end}" for end in ("LIMIT 1", _LATEST))
+        ends = [
+            row["time"] / 1000 for one in clauses for row in self._select([STATE], schema.OBSERVATION, one)
+        ]
+        return RowCount(self.count(Period(*ends)), *ends) if len(ends) == 2 else RowCount()
+
+    def checkpoint_time(self, until_s: float) -> float | None:
+        """When the latest checkpoint up to about this time was taken."""
+        rows = self._select([schema.TAKEN], schema.CHECKPOINT, f"{_where(Period(end_s=until_s))} {_LATEST}")
+        return rows[0][schema.TAKEN] if rows else None
+
+    def checkpoint(self, until_s: float) -> Checkpoint | None:
+        clause = f"{_where(Period(end_s=until_s))} {_LATEST}"
+        for row in self.client.rows(self.database, f"SELECT * FROM {identifier(schema.CHECKPOINT)} {clause}"):
+            parts = (row[schema.PART.format(number)] for number in range(row[schema.PARTS]))
+            return Checkpoint(row[schema.TAKEN], "".join(parts))
+        return None
 
     def _documents(self, kind: type[Document], measurement: str, clause: str) -> list[Document]:
         rows = self._select([schema.DOCUMENT], measurement, clause)

@@ -11,11 +11,24 @@ from spanpulse.influx import schema
 from spanpulse.influx.line_protocol import line
 from spanpulse.influx.schema import DecisionSummary, ModelSummary, StructureSummary
 from spanpulse.influx.text import encode_column, encode_value
-from spanpulse.messages import DATING, EventReport, Heartbeat, JudgedObservation, Message, VerdictReport
+from spanpulse.messages import (
+    DATING,
+    Checkpoint,
+    EventReport,
+    Heartbeat,
+    JudgedObservation,
+    Message,
+    VerdictReport,
+)
 from spanpulse.times import DAY_S
 from spanpulse.verdict.types import Incident, IncidentKind
 
 _key = lru_cache(maxsize=8192)(encode_column)
+
+_LONGEST_TEXT = 60_000
+"""InfluxDB's manual allows a field 64 kB."""
+_CHECKPOINT_SLOT_S = 7 * DAY_S
+"""Checkpoints overwrite one another within a week. One fixed time for all would fall outside a retention."""
 
 
 def to_lines(item: Message | StructureSummary | ModelSummary | DecisionSummary) -> list[str]:
@@ -35,6 +48,8 @@ def to_lines(item: Message | StructureSummary | ModelSummary | DecisionSummary) 
         case Heartbeat():
             beat = _flat(schema.HEARTBEAT, item.time_s, item, _document(item))
             return [beat, *_sensor_lines(item), *_channel_lines(item)]
+        case Checkpoint():
+            return [_checkpoint_line(item)]
         case StructureSummary():
             more = {schema.LEVEL: schema.LEVELS[item.state]}
             return [_flat(schema.STRUCTURE, item.time_s, item, more, tags=[schema.ID])]
@@ -69,6 +84,15 @@ def _report_lines(report: VerdictReport) -> list[str]:
         values = {**_attributes(trend), schema.SPEEDING_UP: bool(trend.speeding_up)}
         lines.append(_line(schema.TREND, report.time_s, values, {schema.TARGET: values.pop("channel")}))
     return lines
+
+
+def _checkpoint_line(checkpoint: Checkpoint) -> str:
+    text = checkpoint.memory
+    parts = [text[start : start + _LONGEST_TEXT] for start in range(0, len(text), _LONGEST_TEXT)]
+    values = {schema.PART.format(number): part for number, part in enumerate(parts)}
+    slot_s = checkpoint.time_s - checkpoint.time_s % _CHECKPOINT_SLOT_S
+    head = {schema.TAKEN: float(checkpoint.time_s), schema.PARTS: len(parts)}
+    return _line(schema.CHECKPOINT, slot_s, head | values)
 
 
 def _sensor_lines(heartbeat: Heartbeat) -> list[str]:

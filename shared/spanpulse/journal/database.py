@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +15,7 @@ from typing import Any, TypeVar
 from spanpulse.errors import InputError, SpanpulseError
 from spanpulse.files import replacing
 from spanpulse.journal.entries import KINDS, JournalDamagedError, Memory, decode, encode, verify
-from spanpulse.messages import EventReport, Heartbeat, JudgedObservation, Message
+from spanpulse.messages import Checkpoint, EventReport, Heartbeat, JudgedObservation, Message, RowCount
 from spanpulse.times import Period
 from spanpulse.verdict.types import Incident, IncidentKind, State
 
@@ -87,7 +88,15 @@ def log_of(path: Path) -> Path:
     return Path(f"{path}-wal")
 
 
+def is_withheld(message: Message, withheld_until_s: float) -> bool:
+    """See ``Journal.unsent``."""
+    return not isinstance(message, Heartbeat) and _identity(message)[1] <= withheld_until_s
+
+
 def _identity(message: Message) -> tuple[str, float, str]:
+    """A message takes the place of one with the same identity. So only the latest checkpoint is kept."""
+    if isinstance(message, Checkpoint):
+        return KINDS[Checkpoint], 0, ""
     if isinstance(message, Incident):
         return KINDS[Incident], message.raised_s, message.id
     return KINDS[type(message)], message.time_s, ""
@@ -195,12 +204,19 @@ class Journal:
             time_s for (time_s,) in self._all(select, KINDS[JudgedObservation], period.start_s, period.end_s)
         ]
 
-    def unsent(self, limit: int, besides: Sequence[int] = ()) -> dict[int, Message]:
-        """The next messages to upload, by serial number, the most urgent first."""
+    def unsent(
+        self, limit: int, besides: Sequence[int] = (), withheld_until_s: float = -math.inf
+    ) -> dict[int, Message]:
+        """The next messages to upload, by serial number, the most urgent first.
+
+        Those that are dated up to ``withheld_until_s`` stay in the outbox, but for heartbeats.
+        """
         select = """SELECT serial, body FROM outbox JOIN entries USING (serial)
             WHERE outbox.urgency < ? AND serial NOT IN (SELECT value FROM json_each(?))
-            ORDER BY outbox.urgency, outbox.serial LIMIT ?"""
-        rows = self._all(select, Urgency.REFUSED, json.dumps(besides), limit)
+            AND (kind = ? OR time_s > ?) ORDER BY outbox.urgency, outbox.serial LIMIT ?"""
+        rows = self._all(
+            select, Urgency.REFUSED, json.dumps(besides), KINDS[Heartbeat], withheld_until_s, limit
+        )
         return {serial: decode(body) for serial, body in rows}
 
     def settle(self, sent: Sequence[int], refused: Sequence[int] = ()) -> None:
@@ -219,6 +235,36 @@ class Journal:
         with self._errors(), self._sql:
             self._sql.execute(f"INSERT OR IGNORE INTO outbox SELECT urgency, serial FROM entries {which}")
             self._sql.execute(f"DELETE FROM {refused}")
+
+    def requeue_after(self, time_s: float) -> None:
+        """Upload again all from the first observation after this time on, and every incident.
+
+        An incident that is older may have been revised since.
+        """
+        first = "SELECT min(serial) FROM entries WHERE kind = ?1 AND time_s >= ?2"
+        which = f"serial >= ({first}) OR kind IN (?3, ?4)"
+        with self._errors(), self._sql:
+            self._sql.execute(
+                f"INSERT OR IGNORE INTO outbox SELECT urgency, serial FROM entries WHERE {which}",
+                (KINDS[JudgedObservation], time_s, KINDS[Incident], KINDS[Checkpoint]),
+            )
+
+    def inherit(self, messages: Iterable[Message], until_s: float) -> None:
+        """Store what the server has already, in place of this journal's own incidents up to that time."""
+        with self._errors(), self._sql:
+            self._sql.execute(
+                "DELETE FROM entries WHERE kind = ? AND time_s <= ?", (KINDS[Incident], until_s)
+            )
+            for message in messages:
+                self._put(None, message)
+                if isinstance(message, Incident):
+                    self._sql.execute("DELETE FROM outbox WHERE serial = last_insert_rowid()")
+
+    def delivered(self, after_s: float) -> RowCount:
+        """The observations after this time that the server has acknowledged."""
+        select = """SELECT count(*), min(time_s), max(time_s) FROM entries
+            WHERE kind = ? AND time_s > ? AND serial NOT IN (SELECT serial FROM outbox)"""
+        return RowCount(*self._all(select, KINDS[JudgedObservation], after_s)[0])
 
     def backlog(self) -> tuple[int, int]:
         """How many messages wait for upload, and how many the server refused."""

@@ -13,7 +13,7 @@ import numpy as np
 from spanpulse.arrays import Floats
 from spanpulse.documents import from_json, to_json
 from spanpulse.errors import SpanpulseError
-from spanpulse.messages import EventReport, Heartbeat, JudgedObservation, Message, VerdictReport
+from spanpulse.messages import Checkpoint, EventReport, Heartbeat, JudgedObservation, Message, VerdictReport
 from spanpulse.verdict.types import Incident
 
 MARK = b"\xffSPJ1"
@@ -24,6 +24,7 @@ KINDS: dict[type, str] = {
     Incident: "incident",
     EventReport: "event",
     Heartbeat: "heartbeat",
+    Checkpoint: "checkpoint",
 }
 _TYPES = {name: kind for kind, name in KINDS.items()}
 

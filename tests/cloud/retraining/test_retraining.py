@@ -14,7 +14,7 @@ from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period
 from spanpulse.verdict.types import IncidentKind
 from spanpulse_cloud.retraining import gate
 from spanpulse_cloud.retraining.healthy import measured, unaccepted, without_trouble
-from spanpulse_cloud.retraining.lessons import lessons
+from spanpulse_cloud.retraining.training_rows import training_rows
 from spanpulse_models.training import train
 from support.gateway import incident
 from support.service import SMALL_BRIDGE, SPRING_S, Loop, history_of, quick_site
@@ -65,7 +65,7 @@ def test_later_years_teach_only_new_weather_and_at_the_approved_level():
     )
     first_year = train(table, Period(end_s=START_S + YEAR_S)).bundle
 
-    taught = lessons(table, MODES, first_year).column("f1")
+    taught = training_rows(table, MODES, first_year).column("f1")
     later = table.time_s >= START_S + YEAR_S
     np.testing.assert_array_equal(taught[~later], table.column("f1")[~later])
     assert np.isfinite(taught[wave]).mean() > 0.6 > 0.4 > np.isfinite(taught[later]).mean()
@@ -110,7 +110,7 @@ def test_each_closed_change_is_taken_out_while_the_season_moves_on():
     bridge = replace(SMALL_BRIDGE, damage=tuple(Damage(time_s, {1: 0.02}) for time_s in days_s))
     table = history_of(bridge, SPRING_S, 80)
     current = train(table, Period(end_s=days_s[0] - 1), model="linear").bundle
-    taught = lessons(table, MODES, current, days_s).column("f2")
+    taught = training_rows(table, MODES, current, days_s).column("f2")
     errors = taught / SMALL_BRIDGE.frequencies(table.time_s)[:, 1] - 1
     assert np.abs(np.nanmedian(errors.reshape(8, -1), axis=1)).max() < 0.004
 

@@ -204,7 +204,7 @@ def test_a_training_that_ends_late_does_not_bring_old_limits_back(tmp_path):
     assert read_ledger(site).orders.alarms == edited.alarms
     commit(site, [Heartbeat(time.time())])
     reason = worklist([edited])[0].reason
-    assert "[alarms] has not reached the gateway" in reason and "'tilt', which no sensor gives" in reason
+    assert "settings have not reached the gateway" in reason and "'tilt', which no sensor gives" in reason
 
 
 def test_a_new_level_waits_for_the_end_of_the_works(tmp_path):

@@ -100,13 +100,13 @@ def wrong_vectors(site, monkeypatch):
 
 
 def newer_bundle_format(site, monkeypatch):
-    manifest = small_bundle().manifest.model_copy(update={"format_version": 2, "structure": site.id})
+    manifest = small_bundle().manifest.model_copy(update={"format_version": 3, "structure": site.id})
     monkeypatch.setattr(Bundle, "revised", lambda self, **_: self)
     release(site, 3, Bundle(manifest, small_bundle().graphs))
 
 
 def newer_orders_format(site, monkeypatch):
-    prepare_repository(site).publish({ORDERS_TARGET: b'{"format_version": 2}'})
+    prepare_repository(site).publish({ORDERS_TARGET: b'{"format_version": 3}'})
 
 
 SPOILT = {

@@ -1,13 +1,13 @@
 """Which rows a new model may learn from, and at what level.
 
-A structure teaches its first year. After that a row is used only if it shows something new: weather beyond
-all that went before, or a channel in its own first year. Such rows are first moved to the level that the
-structure had, as measured around them in familiar weather. So a decline is never among the lessons.
+Each channel is learned from its first year. After that a row is used only if it shows something new: weather
+beyond all that went before, or another channel in its own first year. Such rows are first moved to the level
+that the channel had, as measured around them in familiar weather. So no decline is ever learned.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -35,43 +35,47 @@ def approved(table: Table, reference: Period, until_s: float) -> Period:
     return Period(reference.start_s, max(reference.end_s, min(end_s, until_s, reference.start_s + YEAR_S)))
 
 
-def lessons(
+def training_rows(
     table: Table,
     targets: Sequence[str],
     current: Bundle | None,
-    doubts_s: Sequence[float] = (),
+    holds_s: Sequence[float] = (),
     splices_s: Sequence[float] = (),
+    new_targets: Collection[str] = (),
 ) -> Table:
-    """The table with the targets blanked in rows that teach nothing.
+    """The table with the targets blanked in rows that show nothing new.
 
-    From the first of ``doubts_s`` on, the level is held even within the first year. ``splices_s`` are the
-    times of rebaselines, after which the new level is a lesson too.
+    From the first of ``holds_s`` on, the level is held even within the first year. ``splices_s`` are the
+    times of rebaselines, after which the new level is learned too. ``new_targets`` have no level to keep.
     """
     present = np.isfinite(table.matrix(targets))
     if not present.any():
         return table
     time_s = table.time_s
-    first_s = np.array([time_s[column][0] for column in present.T if column.any()])
-    periods = [Period(start_s, start_s + YEAR_S) for start_s in first_s]
+    first_s = {name: time_s[rows][0] for name, rows in zip(targets, present.T, strict=True) if rows.any()}
+    periods = [Period(start_s, start_s + YEAR_S) for start_s in first_s.values()]
     periods += [Period(start_s, start_s + SETTLING_S) for start_s in splices_s]
     wanted: Mask = np.logical_or.reduce([period.contains(time_s) for period in periods])
-    settled_s = min([first_s.min() + YEAR_S, *doubts_s])
-    if current and time_s[-1] >= settled_s:
+    if current and time_s[-1] >= min([min(first_s.values()) + YEAR_S, *holds_s]):
         prediction = current.predict(table)
         weather = prediction.features[:, [bool(feature.channel) for feature in current.manifest.features]]
         weather = np.where(present.any(axis=1, keepdims=True), weather, np.nan)
-        wanted |= _record_days(time_s, weather, first_s.min())
-        residuals = table.matrix(current.manifest.targets) - prediction.main.expected
-        familiar = ~_beyond(weather, weather[time_s < settled_s])
-        starts_s = sorted({settled_s, *(one for one in (*doubts_s, *splices_s) if one > settled_s)})
-        table = table.with_numbers(
-            {
-                name: table.column_or_nan(name) - _departure(time_s, column, familiar, starts_s)
-                for name, column in zip(current.manifest.targets, residuals.T, strict=True)
-                if name in targets
-            }
-        )
+        wanted |= _record_days(time_s, weather, min(first_s.values()))
+        held = {}
+        for name, expected in zip(current.manifest.targets, prediction.main.expected.T, strict=True):
+            if name in first_s and name not in new_targets:
+                starts_s = _stretch_starts_s(first_s[name], holds_s, splices_s)
+                familiar = ~_beyond(weather, weather[(time_s >= first_s[name]) & (time_s < starts_s[0])])
+                values = table.column(name)
+                held[name] = values - _departure(time_s, values - expected, familiar, starts_s)
+        table = table.with_numbers(held)
     return table.with_numbers({name: np.where(wanted, table.column_or_nan(name), np.nan) for name in targets})
+
+
+def _stretch_starts_s(first_s: float, holds_s: Sequence[float], splices_s: Sequence[float]) -> list[float]:
+    """When a channel that began at ``first_s`` is first held to its level, and when that may jump."""
+    settled_s = min([first_s + YEAR_S, *(time_s for time_s in holds_s if time_s > first_s)])
+    return sorted({settled_s, *(time_s for time_s in (*holds_s, *splices_s) if time_s > settled_s)})
 
 
 def _beyond(weather: Floats, known: Floats) -> Mask:

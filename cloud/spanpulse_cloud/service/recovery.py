@@ -1,0 +1,214 @@
+"""Bringing server and gateway to agree again, from the heartbeats alone.
+
+So it does not matter how the server came to lose something: by a restore, by hand, or only in part.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from pydantic import ValidationError
+
+from spanpulse.errors import InputError
+from spanpulse.history import History, open_history
+from spanpulse.history.influx import InfluxHistory
+from spanpulse.influx.client import InfluxClient
+from spanpulse.messages import Heartbeat, JournalReport, RowCount
+from spanpulse.orders import Decisions
+from spanpulse.receipts import MOST_TOLD, Receipt, Refill
+from spanpulse.settings.site import Site
+from spanpulse.times import Period, readable
+from spanpulse_cloud.fleet.standing import Standing
+from spanpulse_cloud.publishing.ledger import SERVICE, Ledger, bundle_path, editing
+from spanpulse_cloud.service.handover import renew_handover
+
+log = logging.getLogger(__name__)
+
+
+def reconcile(standing: Standing, told: Sequence[str]) -> None:
+    """Take back lost orders, ask for lost rows, and keep ready what a new card needs.
+
+    ``told`` has the keys of the notifications that were sent, the oldest first.
+    """
+    site, beat = standing.site, standing.heartbeat
+    if beat is None or not standing.readable:
+        return
+    history = open_history(site)
+    with editing(site) as ledger:
+        _recover_orders(site, ledger, beat)
+        _note_lost_bundles(site, ledger, beat)
+        if isinstance(history, InfluxHistory):
+            ledger.receipt = (ledger.receipt or Receipt()).model_copy(
+                update={"told": tuple(told[-MOST_TOLD:])}
+            )
+            if beat.journal:
+                _RowCheck(site, ledger, history, beat, beat.journal).run()
+            renew_handover(standing, ledger, history)
+
+
+def recovery_obstacle(site: Site, ledger: Ledger, history: History, latest_s: float) -> str:
+    """Why the history may lack rows, incidents or orders just now; empty if it is whole."""
+    beat, refill = history.latest_heartbeat(), ledger.receipt and ledger.receipt.refill
+    if beat is None or beat.journal is None:
+        return ""
+    if refill and not refill.done:
+        return "Nothing is learned until the gateway has refilled the history."
+    if (
+        not ledger.awaited_serial <= beat.orders_serial <= ledger.orders.serial
+        or _forgotten(ledger, beat).count
+    ):
+        return "Nothing is learned until the gateway has sent the orders that this server has lost."
+    # A gap that is newer than the latest heartbeat may be a restore's, which only the next one will show
+    times_s = history.table(Period(beat.last_window_s or latest_s, latest_s), ()).time_s
+    if (np.diff(times_s) > site.silent_after_s).any() or _has_unchecked_shortage(history, ledger, beat):
+        return "Nothing is learned until the gateway has confirmed that the history is whole."
+    return ""
+
+
+def _has_unchecked_shortage(history: History, ledger: Ledger, beat: Heartbeat) -> bool:
+    """Training runs beside the pass that orders a refill, and may come first."""
+    if not isinstance(history, InfluxHistory) or beat.journal is None:
+        return False
+    return _missing(history, beat, beat.journal.delivered) > _written_off(ledger)
+
+
+def _recover_orders(site: Site, ledger: Ledger, beat: Heartbeat) -> None:
+    if beat.orders_serial > ledger.orders.serial:
+        ledger.orders = ledger.orders.model_copy(update={"serial": beat.orders_serial})
+        _await_answer(ledger)
+    if (forgotten := _forgotten(ledger, beat)).count:
+        ledger.orders = ledger.orders.including(forgotten)
+        ledger.order()
+        entries = "; ".join(f"{entry.action} ({entry.by})" for entry in forgotten.logbook)
+        _record(site, ledger, "Lost decisions were taken back from the gateway", entries)
+
+
+def _forgotten(ledger: Ledger, beat: Heartbeat) -> Decisions:
+    try:
+        return Decisions.model_validate(beat.forgotten_orders).without(ledger.orders)
+    except ValidationError as error:
+        raise InputError("The gateway's heartbeat holds orders that cannot be read.") from error
+
+
+def _note_lost_bundles(site: Site, ledger: Ledger, beat: Heartbeat) -> None:
+    """The gateway takes no number twice, so the next bundle must pass the highest that it has had."""
+    highest, current = max(beat.highest_bundle, beat.bundle_version or 0), ledger.current
+    if highest <= ledger.lost_version or (current and highest < current.version):
+        return
+    if current and highest == current.version:
+        own_hash = hashlib.sha256(bundle_path(site, highest).read_bytes()).hexdigest()
+        if beat.bundle_version != highest or beat.bundle_hash in ("", own_hash):
+            return
+    ledger.lost_version = highest
+    _await_answer(ledger)
+    _record(site, ledger, f"The gateway has had a bundle {highest} that this server has lost")
+
+
+def _await_answer(ledger: Ledger) -> None:
+    """New orders are signed anew, so the gateway accepts them, and it answers with those that they lack."""
+    ledger.order()
+    ledger.awaited_serial = ledger.orders.serial
+
+
+class _RowCheck:
+    """Compares what the journal has delivered with what the database holds."""
+
+    def __init__(
+        self, site: Site, ledger: Ledger, history: InfluxHistory, beat: Heartbeat, report: JournalReport
+    ) -> None:
+        self._site, self._ledger, self._history = site, ledger, history
+        self._beat, self._report = beat, report
+
+    def run(self) -> None:
+        if self._receipt.journal != self._report.id:
+            self._greet_journal()
+        refill = self._receipt.refill
+        if refill and not refill.done:
+            if self._report.refilled < refill.serial or (self._beat.backlog and self._lacks(refill.expected)):
+                return
+            self._finish(refill)
+        missing = _missing(self._history, self._beat, self._report.delivered)
+        if missing > _written_off(self._ledger):
+            self._order_refill(missing)
+
+    @property
+    def _receipt(self) -> Receipt:
+        return self._ledger.receipt or Receipt()
+
+    def _greet_journal(self) -> None:
+        """A journal that has just been made is told what came before it."""
+        report, receipt = self._report, self._receipt
+        if receipt.refill and not receipt.refill.done:
+            self._record_loss(receipt.refill.expected)
+        self._record_loss(report.inherited)
+        earlier = report.inherited
+        if report.withheld_until_s is not None:
+            earlier = self._history.row_count(Period(end_s=report.withheld_until_s))
+        if receipt.journal:
+            _record(self._site, self._ledger, "The gateway has a new card")
+        self._change(journal=report.id, earlier=earlier, refill=None)
+
+    def _order_refill(self, missing: int) -> None:
+        """From the gap that is long enough. If that was tried and has not helped, everything."""
+        delivered, last = self._report.delivered, self._receipt.refill
+        since_s = None if last and last.remaining == missing else self._gap_start_s(delivered, missing)
+        _await_answer(self._ledger)
+        serial = self._ledger.orders.serial
+        self._change(refill=Refill(serial=serial, since_s=since_s, expected=delivered, missing=missing))
+        _record(self._site, self._ledger, f"The history lacks {missing:,} observations; a refill was ordered")
+
+    def _finish(self, refill: Refill) -> None:
+        remaining = self._lacks(refill.expected)
+        self._change(refill=refill.model_copy(update={"done": True, "remaining": remaining}))
+        if not remaining:
+            _record(self._site, self._ledger, f"The gateway has refilled {refill.missing:,} observations")
+        elif refill.since_s is None:
+            self._record_loss(refill.expected)
+
+    def _gap_start_s(self, delivered: RowCount, missing: int) -> float | None:
+        """The start of the latest gap that could hold the missing rows."""
+        period = delivered.period
+        times_s = np.r_[-math.inf, self._history.table(period, ()).time_s, period.end_s]
+        wide = np.flatnonzero(np.diff(times_s) >= (missing - 0.5) * self._site.analysis.interval_s)
+        return float(times_s[wide[-1]]) if wide[-1] else None
+
+    def _record_loss(self, expected: RowCount) -> None:
+        if lost := self._lacks(expected):
+            until = readable(expected.period.end_s)
+            action = f"{lost:,} observations from before {until} are lost: the gateway cannot refill them"
+            _record(self._site, self._ledger, action, lost_rows=lost)
+
+    def _lacks(self, expected: RowCount) -> int:
+        return max(expected.rows - self._history.count(expected.period), 0) if expected.rows else 0
+
+    def _change(self, **changes: object) -> None:
+        self._ledger.receipt = self._receipt.model_copy(update=changes)
+
+
+def _written_off(ledger: Ledger) -> int:
+    """The rows that even an upload of everything has not brought back."""
+    refill = ledger.receipt and ledger.receipt.refill
+    return refill.remaining if refill and refill.since_s is None else 0
+
+
+def _missing(history: InfluxHistory, beat: Heartbeat, delivered: RowCount) -> int:
+    if not delivered.rows or _was_whole(history.client, history.database, beat.time_s, delivered):
+        return 0
+    return max(delivered.rows - history.count(delivered.period), 0)
+
+
+@lru_cache(maxsize=1024)
+def _was_whole(client: InfluxClient, database: str, heartbeat_s: float, delivered: RowCount) -> bool:
+    """Years of rows are counted once for each heartbeat, and not on every pass."""
+    return InfluxHistory(client, database).count(delivered.period) >= delivered.rows
+
+
+def _record(site: Site, ledger: Ledger, action: str, note: str = "", lost_rows: int = 0) -> None:
+    log.warning("%s: %s.", site.id, action)
+    ledger.lost_rows += lost_rows
+    ledger.record(site, SERVICE, action, note, ledger.attempt.data_s if ledger.attempt else None)

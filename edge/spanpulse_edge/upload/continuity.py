@@ -1,0 +1,145 @@
+"""Keeping the journal and the server's history one history, when either has been lost.
+
+An empty journal may be a gateway's first, or be on a new card. Until the server has said which, results that
+are dated before the journal was made are held back, since they might overwrite stored verdicts. Meanwhile the
+agent goes on from the server's handover, and results dated later are uploaded as always.
+"""
+
+from __future__ import annotations
+
+import logging
+import math
+import time
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from spanpulse.journal.database import Journal, JournalUnavailableError
+from spanpulse.logbook import new_id
+from spanpulse.messages import (
+    EventReport,
+    JournalReport,
+    JudgedObservation,
+    Message,
+    RowCount,
+    VerdictReport,
+)
+from spanpulse.receipts import MOST_TOLD, Handover, Receipt, unpack_checkpoint
+from spanpulse.settings.section import Section
+from spanpulse.times import readable
+from spanpulse_edge.storage.journal import JournalStore
+
+log = logging.getLogger(__name__)
+
+CHECKPOINTED = ("verdict", "tracker", "channels")
+"""The memories that pass from one card to the next."""
+
+
+class Lineage(Section):
+    """``withheld_until_s`` is when the journal was made, until the server has counted the ``inherited`` rows.
+
+    ``refilled`` is the serial of the last refill that was begun.
+    """
+
+    id: str
+    withheld_until_s: float | None = None
+    taken_over: bool = False
+    inherited: RowCount = RowCount()
+    refilled: int = 0
+    told: tuple[str, ...] = ()
+
+
+class Continuity:
+    def __init__(self, store: JournalStore, *, has_server: bool) -> None:
+        self._store = store
+        if remembered := store.recall("lineage"):
+            self.lineage = Lineage.model_validate(remembered)
+        else:
+            is_empty = store.use(Journal.times) is None
+            self.lineage = Lineage(
+                id=new_id(), withheld_until_s=time.time() if is_empty and has_server else None
+            )
+            self._change()
+
+    @property
+    def withheld_until_s(self) -> float:
+        """No result that is dated up to this may be uploaded yet."""
+        return -math.inf if self.lineage.withheld_until_s is None else self.lineage.withheld_until_s
+
+    @property
+    def awaits_handover(self) -> bool:
+        return self.lineage.withheld_until_s is not None and not self.lineage.taken_over
+
+    def is_inherited(self, message: Message) -> bool:
+        """Whether the server has this from an earlier card. A wrong clock's rows repeat nothing."""
+        match message:
+            case JudgedObservation(dating="") | VerdictReport() | EventReport(date_trusted=True):
+                return message.time_s <= self._inherited_until_s
+        return False
+
+    def can_take_over(self, receipt: Receipt | None) -> bool:
+        """Whether this journal is new, and the server has rows from an earlier one."""
+        if receipt is None or not self.awaits_handover:
+            return False
+        return (receipt.earlier if receipt.journal == self.lineage.id else receipt.stored).rows > 0
+
+    def take_over(self, handover: Handover, receipt: Receipt) -> None:
+        """Fill the journal as if the old card had stopped at its checkpoint. The pipeline must not run."""
+        until_s = min(receipt.stored.last_s or 0, self.withheld_until_s)
+        rows = [row for row in handover.rows if row.time_s <= until_s]
+        # The agent resumes after the row that was committed last, which may be one of this card's own
+        own = self._store.use(lambda journal: journal.last(JudgedObservation))
+        later = [row for row in own if not rows or row.time_s > rows[-1].time_s]
+        self._store.use(lambda journal: journal.inherit([*rows, *handover.open_incidents], until_s))
+        self._change(later, taken_over=True, inherited=receipt.stored, memory=_memory(handover))
+        log.info("This journal is new. It goes on from the server's history, of %s.", readable(until_s))
+
+    def follow(self, receipt: Receipt) -> None:
+        """Act on the server's latest word. An empty receipt means that it has no history."""
+        lineage, is_mine = self.lineage, receipt.journal == self.lineage.id
+        if lineage.withheld_until_s is not None:
+            if self.awaits_handover and not self.can_take_over(receipt):
+                self._change(withheld_until_s=None)
+            elif is_mine and lineage.taken_over:
+                self._change(withheld_until_s=None, inherited=receipt.earlier)
+        self._change(told=tuple(dict.fromkeys([*lineage.told, *receipt.told]))[-2 * MOST_TOLD :])
+        if is_mine and (refill := receipt.refill) and not refill.done and refill.serial > lineage.refilled:
+            since_s = -math.inf if refill.since_s is None else refill.since_s
+            with suppress(JournalUnavailableError):
+                self._store.use(lambda journal: journal.requeue_after(since_s))
+                self._change(refilled=refill.serial)
+                log.warning("The server lacks %d observations, which are uploaded again.", refill.missing)
+
+    @property
+    def told(self) -> list[str]:
+        return list(self.lineage.told[-MOST_TOLD:])
+
+    def report(self) -> JournalReport:
+        lineage, delivered = self.lineage, RowCount()
+        if lineage.withheld_until_s is None:
+            with suppress(JournalUnavailableError):
+                delivered = self._store.use(lambda journal: journal.delivered(self._inherited_until_s))
+        return JournalReport(
+            lineage.id, delivered, lineage.inherited, lineage.withheld_until_s, lineage.refilled
+        )
+
+    @property
+    def _inherited_until_s(self) -> float:
+        last_s = self.lineage.inherited.last_s
+        return -math.inf if last_s is None else last_s
+
+    def _change(
+        self, messages: Sequence[Message] = (), memory: dict[str, Any] | None = None, **changes: Any
+    ) -> None:
+        self.lineage = self.lineage.model_copy(update=changes)
+        self._store.commit(messages, lineage=self.lineage.model_dump(mode="json"), **memory or {})
+
+
+def _memory(handover: Handover) -> dict[str, Any]:
+    try:
+        memory = unpack_checkpoint(handover.checkpoint) if handover.checkpoint else {}
+    except (ValueError, TypeError, zlib.error) as error:
+        log.error("The old card's checkpoint is damaged, so the verdict starts afresh: %s", error)
+        return {}
+    return {name: memory[name] for name in CHECKPOINTED if name in memory}

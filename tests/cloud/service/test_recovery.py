@@ -1,0 +1,78 @@
+"""New cards and restored servers, with the real agent, front and database."""
+
+import pytest
+
+from spanpulse.logbook import Cause, EntryKind
+from spanpulse.times import DAY_S
+from spanpulse_cloud.service.decisions import acknowledge, close, record_sensor
+from support.installation import installations
+
+
+@pytest.fixture(scope="module")
+def install(tmp_path_factory):
+    with installations(tmp_path_factory.mktemp("recovery"), 10) as install:
+        yield install
+
+
+def damaged(bridge):
+    bridge.logger.change("tilt1", bridge.now_s + DAY_S, offset=0.1)
+    bridge.live(5)
+    assert [change.channels[0] for change in bridge.changes] == ["log_tilt1"] and len(bridge.pages) == 1
+    return bridge
+
+
+def actions(bridge):
+    return [entry.action for entry in bridge.ledger.log]
+
+
+def test_a_new_card_rewrites_nothing_and_carries_on_the_open_incident(install):
+    bridge = damaged(install(150).live(45))
+    bridge.observe(3)  # The server's handover is now out of date
+    bridge.new_card()
+    bridge.observe(2)
+    assert bridge.missing_rows() == 8 and bridge.journal.latest_state().state == "alarm"
+    bridge.settle()
+    assert bridge.missing_rows() == 0 and "The gateway has a new card" in actions(bridge)
+
+    close(bridge.site, None, by="Engineer", cause=Cause.DAMAGE)
+    bridge.live(2)
+    bridge.new_card()
+    version = bridge.ledger.current.version
+    bridge.live(60).settle()
+    assert [change.closed_s is not None for change in bridge.changes] == [True] and len(bridge.pages) == 1
+    assert bridge.missing_rows() == 0 and bridge.history.latest_state().bundle_version > version
+
+
+@pytest.mark.parametrize("part", ["both", "files", "database"])
+def test_a_restored_server_gets_back_rows_orders_and_its_place_among_the_bundles(install, part):
+    bridge = install(150).live(30)
+    bridge.back_up()
+    bridge.logger.change("tilt0", bridge.now_s, gain=1.03, offset=0.3)
+    record_sensor(bridge.site, EntryKind.REPLACED, ["log_tilt0"], by="Fitter", note="Serial 42")
+    damaged(bridge.live(30))
+    acknowledge(bridge.site, None, by="On call")
+    bridge.observe(1)
+    logbook, incidents, version = bridge.ledger.orders.logbook, bridge.changes, bridge.ledger.current.version
+
+    bridge.restore(files=part != "database", database=part != "files")
+    bridge.settle()
+    assert bridge.missing_rows() == 0 and bridge.ledger.orders.logbook == logbook
+    assert [change.id for change in bridge.changes] == [change.id for change in incidents]
+    close(bridge.site, None, by="Engineer")
+    bridge.live(45).settle()
+    assert bridge.history.latest_state().bundle_version == bridge.ledger.current.version
+    assert part == "database" or bridge.ledger.current.version > version
+    assert len(bridge.pages) == 1 and bridge.history.latest_state().state == "normal"
+    assert not bridge.disagreements() and not bridge.history.latest_heartbeat().update_problem
+
+
+def test_rows_that_both_sides_have_lost_are_counted(install):
+    bridge = install(120).live(15)
+    bridge.back_up()
+    bridge.live(60)
+    bridge.new_card()
+    bridge.live(2, step_days=1).settle()
+    bridge.restore()
+    bridge.settle()
+    assert bridge.ledger.lost_rows == bridge.missing_rows() == 240
+    assert any(action.startswith("240 observations from before") for action in actions(bridge))
