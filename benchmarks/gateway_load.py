@@ -136,7 +136,7 @@ def loop_overhead(folder, windows=100):
         setattr(owner, name, wrapper)
 
     timed(pipeline.Pipeline, "process", "all")
-    timed(observer, "identify", "modes")
+    timed(observer.WarmStart, "identify", "modes")
     timed(observer.Tracker, "track", "tracking")
     timed(judging.Judge, "judge", "verdict")
     timed(pipeline.Evidence, "save", "raw ring")

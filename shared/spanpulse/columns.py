@@ -17,6 +17,7 @@ DETECTABLE = "_detectable"
 COHERENCE = "_coherence"
 FAULT = "_fault"
 SHAPE = "_shape_"
+IMAGINARY = "_imag"  # before SHAPE, for the imaginary part
 PROXY = "proxy_"
 STATE = "state"
 SCORE = "score"

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import xarray
 
+from spanpulse import identify
 from spanpulse.modal.mode import Mode
 from spanpulse.modal.shapes import mac
 from spanpulse.settings.analysis import ModeSettings
@@ -11,6 +12,8 @@ from spanpulse.simulator import Bridge, Damage, random_bridge
 from spanpulse.simulator.bridge import START_S
 from spanpulse.times import DAY_S, HOUR_S
 from spanpulse.tracking.tracker import Tracker
+from spanpulse.tracking.warm_start import WarmStart
+from support.vibration import Structure
 
 
 def mode(frequency_hz, shape):
@@ -113,7 +116,66 @@ def test_a_dead_channel_changes_neither_the_name_nor_the_other_amplitudes():
     tracker = Tracker()
     before = tracker.track([mode(2, [1, 2, 2])], names(3))
     after = tracker.track([mode(2, [1, np.nan, 2])], names(3))
-    assert after == pytest.approx({name: value for name, value in before.items() if name != "f1_shape_a2"})
+    assert after == pytest.approx({name: value for name, value in before.items() if not name.endswith("a2")})
+
+
+def test_shapes_stay_complex_and_part_modes_that_differ_only_in_phase():
+    tracker, forward, backward = Tracker(), np.array([1, 1j, -1]), np.array([1, -1j, -1])
+    tracker.track([mode(2, forward), mode(2.01, backward)], names(3))
+    values = tracker.track([mode(2.01, 1j * forward), mode(2, -backward)], names(3))
+    assert frequencies(values) == {"f1": 2.01, "f2": 2}
+    shape = [complex(values[f"f1_shape_{c}"], values[f"f1_imag_shape_{c}"]) for c in names(3)]
+    assert mac(shape, forward) == pytest.approx(1)
+
+
+def test_the_released_memory_carries_on():
+    reference = {"name": "f3", "pitches": [0.693], "levels": [0.0], "home": 0.693, "scatter": 0.004}
+    reference |= {"shape": {"a1": -0.6, "a2": 0.8}, "mismatch": 0.02, "presence": 0.9, "sightings": 80}
+    reference |= {"first_window": 1, "last_window": 90}
+    memory = {"window": 90, "level": 0.0, "names_given": ["f1", "f2", "f3"], "references": [reference]}
+    tracker = Tracker(memory=memory)
+    values = tracker.track([mode(2, [3j, -4j])], names(2))
+    assert (values["f3"], values["f3_shape_a1"], values["f3_shape_a2"]) == pytest.approx((2, -0.6, 0.8))
+    assert json.loads(json.dumps(tracker.memory()))["version"] == 2
+
+
+@pytest.mark.parametrize("drop", [0.15, 0.2, 0.25, 0.35, 0.47, 0.5])
+@pytest.mark.parametrize(("channels", "most_missed"), [(11, 0), (4, 2), (1, 7)])
+def test_a_mode_that_drops_far_keeps_its_name(drop, channels, most_missed):
+    bridge, tracker, rng = Bridge(channels=channels), Tracker(), np.random.default_rng(0)
+    truth, shapes, rows = np.array([each.frequency_hz for each in bridge.modes]), bridge.shapes().T, []
+    for window in range(60):
+        truth[3] *= 1 - drop * (window == 40)
+        seen = zip(truth, shapes * (1 + 0.05 * rng.normal(size=shapes.shape)), strict=True)
+        rows.append(tracker.track([mode(*each) for each in seen], names(channels)))
+    assert tracker.names == [f"f{number}" for number in range(1, 9)]
+    if channels > 1 or drop < 0.4:  # else it lands on another mode, and no shape tells which is which
+        assert [row.get("f4") for row in rows[40 + most_missed :]] == [truth[3]] * (20 - most_missed)
+
+
+def test_a_peak_that_seldom_shows_gets_no_name():
+    tracker = Tracker()
+    for window in range(600):
+        tracker.track([mode(2, [1, 1]), *[mode(7, [1, -1])] * (window % 30 == 5)], names(2))
+    assert tracker.names == ["f1"]
+
+
+def test_a_weak_mode_counts_only_as_a_named_one():
+    tracker, weak = Tracker(), [mode(5.01, [1, -1]), mode(2.01, [1, 1]), mode(7, [1, 0])]
+    tracker.track([mode(2, [1, 1]), mode(5, [1, -1])], names(2))
+    for _ in range(20):
+        assert frequencies(tracker.track([mode(2, [1, 1])], names(2), weak)) == {"f1": 2, "f2": 5.01}
+    assert "f2" not in tracker.track([mode(2, [1, 1])], names(2), [mode(5, [1, 1]), mode(4.5, [1, -1])])
+
+
+def test_a_warm_start_follows_a_drop_at_once_and_finds_a_higher_mode_in_time():
+    search, before, after = WarmStart(), (2.1, 3.4), (1.05, 3.4, 15)
+    records = [Structure(before if n < 5 else after, duration_s=200).record(n) for n in range(14)]
+    found = [search.identify(record) for record in records]
+    assert [len(each.modes) for each in found] == [2] * 12 + [3] * 2
+    assert found[5].band_hz[1] < 5
+    for warm, cold in zip(found[5].modes, identify(records[5]).modes, strict=False):
+        assert warm.frequency_hz == pytest.approx(cold.frequency_hz, abs=cold.frequency_std_hz / 2)
 
 
 @pytest.fixture(scope="module")

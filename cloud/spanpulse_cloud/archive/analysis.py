@@ -1,18 +1,21 @@
-"""What a worker does with one recording: cut it into windows, and identify each."""
+"""What a worker does with recordings: cut each into windows, and identify each."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from spanpulse.errors import InputError
-from spanpulse.modal.identification import identify
 from spanpulse.modal.mode import Mode
 from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Series
 from spanpulse.readers.records import read_with_temperatures
 from spanpulse.record import Record
+from spanpulse.tracking.warm_start import WarmStart
+
+IN_A_ROW = 24  # windows or recordings that one worker analyses in turn, each with the last one's help
 
 _LEAST_SHARE_OF_WINDOW = 0.5
 
@@ -27,7 +30,7 @@ class ArchiveOptions:
 
 @dataclass(frozen=True)
 class Job:
-    """Every ``parts``-th window of a recording, so that a few long ones still keep all cores busy.
+    """Every ``parts``-th stretch of a recording's windows, so that a few long ones keep all cores busy.
 
     A recording shorter than a window is only measured if it ``may_join`` its neighbours later.
     """
@@ -37,6 +40,7 @@ class Job:
     part: int = 0
     parts: int = 1
     may_join: bool = True
+    expected_hz: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class WindowModes:
     channels: tuple[str, ...]
     modes: tuple[Mode, ...]
     temperatures: dict[str, float] = field(default_factory=dict)
+    weak_modes: tuple[Mode, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,12 @@ class Findings:
     problem: str = ""
 
 
-def analyse(job: Job) -> Findings:
+def analyse_in_turn(jobs: Sequence[Job]) -> list[Findings]:
+    search = WarmStart(jobs[0].options.band_hz)
+    return [_analyse(job, search) for job in jobs]
+
+
+def _analyse(job: Job, search: WarmStart) -> Findings:
     options = job.options
     logging.getLogger("spanpulse.readers").setLevel(logging.ERROR)
     try:
@@ -66,23 +76,26 @@ def analyse(job: Job) -> Findings:
     count = int(record.duration_s / options.window_s + 1 - _LEAST_SHARE_OF_WINDOW)
     if job.may_join and record.start_s is not None and record.duration_s <= 0.501 * options.window_s:
         return Findings(record.start_s, record.duration_s, is_short=True)
-    offsets_s = [number * options.window_s for number in range(max(count, 1))][job.part :: job.parts]
-    windows, problem = _identify_windows(record, temperatures, offsets_s, job)
+    numbers = [number for number in range(max(count, 1)) if number // IN_A_ROW % job.parts == job.part]
+    windows, problem = _identify_windows(record, temperatures, numbers, job, search)
     return Findings(record.start_s, record.duration_s, windows=windows, problem=problem)
 
 
 def _identify_windows(
-    record: Record, temperatures: list[Series], offsets_s: list[float], job: Job
+    record: Record, temperatures: list[Series], numbers: list[int], job: Job, search: WarmStart
 ) -> tuple[tuple[WindowModes, ...], str]:
     windows, failures = [], []
-    for offset_s in offsets_s:
+    for number in numbers:
+        if number and number % IN_A_ROW == 0:  # so that the results do not depend on the number of workers
+            search = WarmStart(job.options.band_hz)
+        offset_s = number * job.options.window_s
         try:
-            modes = identify(record.part(offset_s, job.options.window_s), job.options.band_hz).modes
+            found = search.identify(record.part(offset_s, job.options.window_s), job.expected_hz)
         except InputError as error:
             failures.append((offset_s, error))
         else:
             in_window = _temperatures(temperatures, offset_s, job.options.window_s)
-            windows.append(WindowModes(offset_s, record.channels, tuple(modes), in_window))
+            windows.append(WindowModes(offset_s, record.channels, found.modes, in_window, found.weak_modes))
     if not failures:
         return tuple(windows), ""
     offset_s, cause = failures[0]

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from spanpulse.errors import InputError
-from spanpulse.modal.mode import Mode
+from spanpulse.modal.mode import Mode, WeakMode
 from spanpulse_cloud.archive.analysis import Findings, Job, WindowModes
 
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
@@ -103,7 +103,12 @@ def _pairs(shape: Any) -> Any:
 
 
 def _window(fields: dict[str, Any]) -> WindowModes:
-    modes = (
-        Mode(**mode | {"shape": np.array(mode["shape"], float).view(complex)}) for mode in fields["modes"]
+    modes = tuple(Mode(**_with_shape(mode)) for mode in fields["modes"])
+    weak_modes = tuple(WeakMode(**_with_shape(mode)) for mode in fields["weak_modes"])
+    return WindowModes(
+        fields["offset_s"], tuple(fields["channels"]), modes, fields["temperatures"], weak_modes
     )
-    return WindowModes(fields["offset_s"], tuple(fields["channels"]), tuple(modes), fields["temperatures"])
+
+
+def _with_shape(mode: dict[str, Any]) -> dict[str, Any]:
+    return mode | {"shape": np.array(mode["shape"], float).view(complex)}

@@ -7,7 +7,7 @@ import json
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +23,14 @@ from spanpulse.settings.analysis import ModeSettings
 from spanpulse.table import Table
 from spanpulse.tracking.tracker import Tracker
 from spanpulse.writers import table_writer
-from spanpulse_cloud.archive.analysis import ArchiveOptions, Findings, Job, WindowModes, analyse
+from spanpulse_cloud.archive.analysis import (
+    IN_A_ROW,
+    ArchiveOptions,
+    Findings,
+    Job,
+    WindowModes,
+    analyse_in_turn,
+)
 from spanpulse_cloud.archive.checkpoint import Checkpoint
 from spanpulse_cloud.archive.timeline import Timeline, lay_out
 from spanpulse_cloud.workers import WorkerLost, in_parallel, worker_count
@@ -36,6 +43,7 @@ _WINDOWS_TO_LEARN_FROM = 50
 _ROWS_AT_ONCE = 1000
 _MOST_ALIKE = 8
 _WORTH_SHARING_BYTES = 50e6
+_BATCH_BYTES = 100e6
 _GROWTH = 6  # from a file of single-precision samples to the memory that reading it takes
 
 
@@ -69,7 +77,8 @@ def track_archive(
 ) -> TrackedArchive:
     """Write a row for each window of the records under ``paths`` to ``output``. Bad files are only listed."""
     options = options or ArchiveOptions()
-    jobs = _jobs(paths, output, options)
+    expected_hz = tuple(mode.frequency_hz for mode in known)
+    jobs = [replace(job, expected_hz=expected_hz) for job in _jobs(paths, output, options)]
     progress_file = output.with_name(f".{output.name}.progress")
     with closing(Checkpoint(progress_file)) as checkpoint:
         resumed = sum(checkpoint.summary(job) is not None for job in jobs)
@@ -120,17 +129,33 @@ def _check_is_our_table(output: Path) -> None:
 def _analyse_all(
     jobs: list[Job], checkpoint: Checkpoint, scheduler: str | None, on_progress: OnProgress
 ) -> dict[Job, Findings]:
-    waiting = [job for job in jobs if checkpoint.summary(job) is None]
-    results = in_parallel(
-        analyse, waiting, scheduler, bytes_each=_GROWTH * _largest(job.files for job in waiting)
-    )
-    for done, (job, found) in enumerate(results, len(jobs) - len(waiting) + 1):
-        checkpoint.add(
-            job,
-            Findings(problem=f"{job.files[0]}: {found.reason}.") if isinstance(found, WorkerLost) else found,
-        )
-        on_progress(done, len(jobs))
+    waiting = [batch for batch in _batches(jobs) if any(checkpoint.summary(job) is None for job in batch)]
+    done = sum(checkpoint.summary(job) is not None for job in jobs)
+    for job, found in _findings(waiting, scheduler):
+        if checkpoint.summary(job) is None:
+            checkpoint.add(job, found)
+            done += 1
+            on_progress(done, len(jobs))
     return {job: checkpoint.summary(job) or Findings() for job in jobs}
+
+
+def _batches(jobs: list[Job]) -> list[tuple[Job, ...]]:
+    """Small recordings share a worker, so that each can start from the modes of the one before."""
+    size = _largest(job.files for job in jobs)
+    count = 1 if size > _WORTH_SHARING_BYTES else min(int(_BATCH_BYTES // max(size, 1)), IN_A_ROW)
+    return [tuple(jobs[start : start + count]) for start in range(0, len(jobs), count)]
+
+
+def _findings(batches: list[tuple[Job, ...]], scheduler: str | None) -> Iterator[tuple[Job, Findings]]:
+    """A batch that ends its worker is tried again one job at a time, to find the one at fault."""
+    bytes_each = _GROWTH * _largest(job.files for batch in batches for job in batch)
+    for batch, results in in_parallel(analyse_in_turn, batches, scheduler, bytes_each=bytes_each):
+        if not isinstance(results, WorkerLost):
+            yield from zip(batch, results, strict=True)
+        elif len(batch) > 1:
+            yield from _findings([(job,) for job in batch], scheduler)
+        else:
+            yield batch[0], Findings(problem=f"{batch[0].files[0]}: {results.reason}.")
 
 
 def _joined(findings: dict[Job, Findings]) -> list[Job]:
@@ -149,7 +174,8 @@ def _joined(findings: dict[Job, Findings]) -> list[Job]:
         groups[-1][1].append(job)
         end_s = start_s + duration_s
     return [
-        Job(sum((job.files for job in group), ()), group[0].options, may_join=False) for _, group in groups
+        replace(group[0], files=sum((job.files for job in group), ()), parts=1, may_join=False)
+        for _, group in groups
     ]
 
 
@@ -177,7 +203,8 @@ def _tracked(
     first = list(itertools.islice(windows, _WINDOWS_TO_LEARN_FROM))
     tracker = Tracker(known) if known else Tracker.learnt_from([(w.modes, w.channels) for _, w in first])
     for time_s, window in itertools.chain(first, windows):
-        yield Observation(time_s, tracker.track(window.modes, window.channels) | window.temperatures)
+        values = tracker.track(window.modes, window.channels, window.weak_modes)
+        yield Observation(time_s, values | window.temperatures)
 
 
 def _write(observations: Iterable[Observation], output: Path) -> tuple[Table, list[str]]:

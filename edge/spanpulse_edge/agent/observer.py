@@ -8,11 +8,11 @@ from spanpulse.columns import DAMPING, SHAPE, is_mode_name
 from spanpulse.errors import InputError
 from spanpulse.journal.database import Journal
 from spanpulse.messages import JudgedObservation
-from spanpulse.modal.identification import identify
 from spanpulse.observation import Observation
 from spanpulse.settings.analysis import ModeSettings
 from spanpulse.settings.site import Site
 from spanpulse.tracking.tracker import Tracker
+from spanpulse.tracking.warm_start import WarmStart
 from spanpulse.verdict.limits import Limits
 from spanpulse_edge.acquisition import Window
 from spanpulse_edge.problems import Problems
@@ -28,6 +28,7 @@ class Observer:
         self._site, self._updates, self._problems = site, updates, problems
         self._untried = store.use(Journal.times) is None
         self._tracker: Tracker | None = None
+        self._search = WarmStart(site.analysis.band_hz)
         self._recorded_modes: dict[str, ModeSettings] = {}
         if memory := store.recall("tracker"):
             self._tracker = Tracker(site.modes, memory)
@@ -50,9 +51,11 @@ class Observer:
             return {}
         is_trial, self._untried = self._untried and not window.faults and not window.missing, False
         try:
-            modes = identify(window.usable, self._site.analysis.band_hz).modes
+            found = self._search.identify(
+                window.usable, self._tracker.frequencies_hz if self._tracker else ()
+            )
             self._tracker = self._tracker or self._first_tracker()
-            values = self._tracker.track(modes, window.usable.channels)
+            values = self._tracker.track(found.modes, window.usable.channels, found.weak_modes)
         except Exception as error:
             if is_trial and isinstance(error, InputError):
                 raise InputError(

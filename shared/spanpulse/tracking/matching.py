@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from spanpulse.arrays import Floats
+from spanpulse.arrays import Complexes, Floats
 from spanpulse.modal.shapes import mac_matrix
 from spanpulse.tracking.reference import Reference
 
@@ -24,6 +24,7 @@ _CANDIDATE_ODDS = 0.005  # low, so that a candidate takes only what no named mod
 _COMMON_SHIFTS = np.arange(-0.16, 0.161, 0.004)
 _COMMON_SHIFT_ODDS = np.log(_JUMP_CHANCE / len(_COMMON_SHIFTS))
 _QUIET_CHANNEL = 0.3
+_T3_PEAK, _NORMAL_PEAK = 2 / (np.pi * np.sqrt(3)), 1 / np.sqrt(2 * np.pi)  # the densities at 0
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Match:
 
 
 def match(
-    references: Sequence[Reference], pitches: Floats, shapes: Floats, channels: list[str], level: float
+    references: Sequence[Reference], pitches: Floats, shapes: Complexes, channels: list[str], level: float
 ) -> Match:
     """Match modes, given as pitches and as modes × channel shapes."""
     if not references or not len(pitches):
@@ -56,12 +57,17 @@ def match(
     return Match(pairs, mac)
 
 
-def compare_shapes(known: Floats, seen: Floats) -> Floats:
+def compare_shapes(known: Complexes, seen: Complexes) -> Floats:
     """The MAC, with channels raised that are small in every mode, as those in another unit are."""
     sizes = np.nan_to_num(np.abs(np.vstack([known, seen]))).max(axis=0)
     gains = np.maximum(1, _QUIET_CHANNEL * sizes.max() / np.where(sizes > 0, sizes, np.inf))
     in_common = np.isfinite(known).astype(int) @ np.isfinite(seen).T
     return np.where(in_common > 1, mac_matrix(known * gains, seen * gains), np.nan)
+
+
+def chance_of_likeness(mac: float, channels: int) -> float:
+    """About how often an unrelated real shape is as alike: its MAC follows Beta(1/2, (channels − 1) / 2)."""
+    return (1 - mac) ** ((channels - 1) / 2)
 
 
 def _shape_odds(references: Sequence[Reference], mac: Floats) -> Floats:
@@ -74,9 +80,9 @@ def _shape_odds(references: Sequence[Reference], mac: Floats) -> Floats:
 def _pitch_odds(centres: Floats, scatter: Floats, pitches: Floats) -> Floats:
     """Student's t with 3 degrees of freedom around each of a reference's centres, or else a jump."""
     offsets, scale = pitches - centres[:, :, None], scatter[:, None, None]
-    near = (0.368 / scale / (1 + (offsets / scale) ** 2 / 3) ** 2).mean(axis=1)
+    near = (_T3_PEAK / scale / (1 + (offsets / scale) ** 2 / 3) ** 2).mean(axis=1)
     nearest = np.abs(offsets).min(axis=1)
-    jump = _JUMP_CHANCE * 0.399 / _JUMP_SPREAD * np.exp(-0.5 * (nearest / _JUMP_SPREAD) ** 2)
+    jump = _JUMP_CHANCE * _NORMAL_PEAK / _JUMP_SPREAD * np.exp(-0.5 * (nearest / _JUMP_SPREAD) ** 2)
     return np.where(nearest < LARGEST_JUMP, np.log((near + jump) / _STRAYS_PER_PITCH), -np.inf)
 
 

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import cmath
 import math
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from statistics import median
+from typing import Any
 
 import numpy as np
 
-from spanpulse.arrays import Floats
-from spanpulse.modal.shapes import real_shape
+from spanpulse.arrays import Complexes
+from spanpulse.modal.shapes import normalised
 
 FIRST_SCATTER = 0.008
 _RECENT = 5
 _LEARNING_SIGHTINGS = 40
 _HOME_SIGHTINGS = 300
 _PRESENCE_WINDOWS = 30
+
+Shape = dict[str, complex]
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Sighting:
     window: int
     pitch: float
     level: float
-    shape: dict[str, float]
+    shape: Shape
     mismatch: float = 0.0
 
 
@@ -44,7 +48,7 @@ class Reference:
     pitches: list[float]
     levels: list[float]
     home: float
-    shape: dict[str, float] = field(default_factory=dict)
+    shape: Shape = field(default_factory=dict)
     scatter: float = FIRST_SCATTER
     mismatch: float = 0.08
     presence: float = 0.3
@@ -74,18 +78,27 @@ class Reference:
         """Where it would be now, had it moved with all the others."""
         return level + median(pitch - then for pitch, then in zip(self.pitches, self.levels, strict=True))
 
-    def shape_on(self, channels: list[str]) -> Floats:
-        return np.array([self.shape.get(channel, math.nan) for channel in channels])
+    def shape_on(self, channels: list[str]) -> Complexes:
+        return np.array([self.shape.get(channel, math.nan) for channel in channels], complex)
 
-    def aligned(self, shape: dict[str, float]) -> dict[str, float]:
-        """A shape with the sign of this one, and with the same norm on the channels that both have."""
+    def aligned(self, shape: Shape) -> Shape:
+        """A shape with the phase of this one, and with the same norm on the channels that both have."""
         values, own = np.array(list(shape.values())), self.shape_on(list(shape))
         both = np.isfinite(own)
-        if not (np.any(own[both]) and np.any(values[both])):
+        product = np.vdot(values[both], own[both])
+        if not product:
             return shape
-        values = real_shape(values, like=own)
-        values *= np.linalg.norm(own[both]) / np.linalg.norm(values[both])
+        values *= product / abs(product) * np.linalg.norm(own[both]) / np.linalg.norm(values[both])
         return dict(zip(shape, values.tolist(), strict=True))
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {"shape": {name: [x.real, x.imag] for name, x in self.shape.items()}}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any], version: int) -> Reference:
+        """Version 1 kept only a shape's real part."""
+        shape = {name: complex(x) if version == 1 else complex(*x) for name, x in fields["shape"].items()}
+        return cls(**fields | {"shape": shape})
 
     def learn(self, sighting: Sighting) -> None:
         if self.sightings:
@@ -112,7 +125,7 @@ class Reference:
         self.scatter = min(max(math.sqrt((1 - weight) * self.scatter**2 + weight * step**2), 0.001), 0.03)
         self.mismatch = max(self.mismatch + weight * (sighting.mismatch - self.mismatch), 0.02)
 
-    def _learn_shape(self, shape: dict[str, float]) -> None:
+    def _learn_shape(self, shape: Shape) -> None:
         weight = 1 / min(self.sightings, _LEARNING_SIGHTINGS)
         for channel, value in self.aligned(shape).items():
             old = self.shape.get(channel, value)
@@ -120,13 +133,12 @@ class Reference:
         self.shape = _unit(self.shape)
 
 
-def unit_shape(channels: list[str], shape: Floats) -> dict[str, float]:
-    """A real shape of norm 1 by channel, without the channels that were unusable."""
-    return _unit(
-        {name: float(value) for name, value in zip(channels, shape, strict=True) if math.isfinite(value)}
-    )
+def unit_shape(channels: list[str], shape: Complexes) -> Shape:
+    """A shape of norm 1 by channel, as near to real as it turns, without the channels that were unusable."""
+    entries = zip(channels, normalised(shape).tolist(), strict=True)
+    return _unit({name: value for name, value in entries if cmath.isfinite(value)})
 
 
-def _unit(shape: dict[str, float]) -> dict[str, float]:
-    norm = math.hypot(*shape.values()) or 1.0
+def _unit(shape: Shape) -> Shape:
+    norm = math.hypot(*map(abs, shape.values())) or 1.0
     return {channel: value / norm for channel, value in shape.items()}

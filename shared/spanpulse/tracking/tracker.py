@@ -5,25 +5,30 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from spanpulse import columns
 from spanpulse.modal.mode import Mode
-from spanpulse.modal.shapes import real_shape
+from spanpulse.modal.shapes import normalised
 from spanpulse.settings.analysis import ModeSettings
-from spanpulse.tracking.matching import LARGEST_JUMP, compare_shapes, match
+from spanpulse.tracking.matching import LARGEST_JUMP, chance_of_likeness, compare_shapes, match
 from spanpulse.tracking.reference import Reference, Sighting, unit_shape
 
+MEMORY_VERSION = 2
+
 _KNOWN_MODE_SCATTER = 0.025
-_SIGHTINGS_TO_NAME, _SHARE_TO_NAME = 12, 0.05
+_SIGHTINGS_TO_NAME, _SHARE_TO_NAME = 12, 0.05  # a mast's upper modes show in a tenth of the windows
 _REGULAR = 0.5
 _SIGHTINGS_TO_INHERIT = 3
 _SIGHTINGS_TO_REPLACE, _WINDOWS_TO_HAND_OVER = 8, 4
 _ALIKE = 0.5
+_SAME_SHAPE = 0.8
 _WINDOWS_TO_FORGET = 40
+_LARGEST_DROP = -math.log(0.45)
+_UNLIKELY, _BEYOND_CHANCE = 0.05, 1e-4  # that an unrelated shape is as alike
 
 
 class Tracker:
@@ -39,7 +44,8 @@ class Tracker:
         self._window: int = memory.get("window", 0)
         self._level: float = memory.get("level", 0.0)
         self._names_given: list[str] = list(memory.get("names_given", []))
-        self._references = [Reference(**fields) for fields in memory.get("references", [])]
+        version = memory.get("version", 1)
+        self._references = [Reference.from_json(fields, version) for fields in memory.get("references", [])]
         for mode in known:
             if mode.name not in self.names:
                 self._add_known(mode)
@@ -54,10 +60,10 @@ class Tracker:
         for modes, channels in reversed(windows):
             learner.track(modes, channels)
         tracker._window, tracker._level = learner._window, learner._level
+        # A quarter of the windows, but three at least; of fewer than six, most.
+        needed = min(max(learner._window / 4, _SIGHTINGS_TO_INHERIT), (learner._window + 1) / 2)
         for reference in sorted(learner._references, key=lambda reference: reference.home):
-            regular = reference.name and reference.sightings >= min(
-                _SIGHTINGS_TO_INHERIT, learner._window / 2
-            )
+            regular = reference.name and reference.sightings >= needed
             rare = replace(reference, name=None, sightings=1, first_window=learner._window)
             tracker._references.append(replace(reference, name=tracker._new_name()) if regular else rare)
         return tracker
@@ -66,22 +72,33 @@ class Tracker:
     def names(self) -> list[str]:
         return [reference.name for reference in self._references if reference.name]
 
+    @property
+    def frequencies_hz(self) -> list[float]:
+        """Where the named modes were last."""
+        return [math.exp(reference.pitch) for reference in self._references if reference.name]
+
     def memory(self) -> dict[str, Any]:
         """All that a tracker needs to carry on from here, as JSON."""
-        references = [asdict(reference) for reference in self._references]
         return {
+            "version": MEMORY_VERSION,
             "window": self._window,
             "level": self._level,
             "names_given": list(self._names_given),
-            "references": references,
+            "references": [reference.as_json() for reference in self._references],
         }
 
-    def track(self, modes: Sequence[Mode], channels: Sequence[str]) -> dict[str, float]:
-        """The columns of the next window's modes: frequency, damping, their error bars, and shape."""
+    def track(
+        self, modes: Sequence[Mode], channels: Sequence[str], weak_modes: Sequence[Mode] = ()
+    ) -> dict[str, float]:
+        """The columns of the next window's modes: frequency, damping, their error bars, and shape.
+
+        A weak mode counts only where it is plainly a named one: earlier windows vouch for it.
+        """
+        modes = [*modes, *self._vouched_for(weak_modes, modes, list(channels))]
         if not modes:
             return {}
         self._window += 1
-        modes = sorted(modes, key=lambda mode: mode.frequency_hz)
+        modes.sort(key=lambda mode: mode.frequency_hz)
         values: dict[str, float] = {}
         seen = self._observe(modes, list(channels))
         for reference, mode in sorted(seen, key=lambda pair: not pair[0].name):
@@ -90,10 +107,23 @@ class Tracker:
         self._references = [reference for reference in self._references if not self._is_forgotten(reference)]
         return values
 
+    def _vouched_for(self, weak: Sequence[Mode], listed: Sequence[Mode], channels: list[str]) -> list[Mode]:
+        """For each named mode that no listed one is in place of, the nearest weak one that is."""
+        named, modes = [reference for reference in self._references if reference.name], [*listed, *weak]
+        if not (named and weak):
+            return []
+        known = np.array([reference.shape_on(channels) for reference in named])
+        unlike = compare_shapes(known, np.array([mode.shape for mode in modes])) < _SAME_SHAPE
+        centres, scatters = np.array([(r.pitch, r.scatter) for r in named]).T[:, :, None]
+        offsets = np.abs(np.log([mode.frequency_hz for mode in modes]) - centres) / scatters
+        in_place = (offsets < 3) & ~unlike
+        wanting = in_place.any(axis=1) & ~in_place[:, : len(listed)].any(axis=1)
+        return [modes[n] for n in np.unique(np.where(in_place, offsets, np.inf).argmin(axis=1)[wanting])]
+
     def _observe(self, modes: Sequence[Mode], channels: list[str]) -> list[tuple[Reference, Mode]]:
         """Let each mode update its reference, or become a candidate."""
         pitches = np.log([mode.frequency_hz for mode in modes])
-        shapes = np.array([real_shape(mode.shape) for mode in modes])
+        shapes = np.array([normalised(mode.shape) for mode in modes])
         matched = match(self._references, pitches, shapes, channels, self._level)
         self._move_level((self._references[known], pitches[mode]) for known, mode in matched.pairs)
         owners = {mode: known for known, mode in matched.pairs}
@@ -125,8 +155,12 @@ class Tracker:
         if doubled and candidate.presence < _REGULAR:
             return candidate
         alike = [r for r, likeness in named if likeness > _ALIKE and self._was_lost_to(r, candidate)]
-        lost = alike or [r for r, _ in named if self._was_replaced_by(r, candidate)]
-        if lost and candidate.sightings >= (_SIGHTINGS_TO_INHERIT if alike else _SIGHTINGS_TO_REPLACE):
+        fallen = [r for r, likeness in named if self._fell_to(r, candidate, likeness, _UNLIKELY)]
+        certain = [r for r, likeness in named if self._fell_to(r, candidate, likeness, _BEYOND_CHANCE)]
+        replaced = [r for r, likeness in named if self._was_replaced_by(r, candidate, likeness)]
+        lost = certain or alike or fallen or replaced
+        needed = 1 if certain else _SIGHTINGS_TO_INHERIT if alike or fallen else _SIGHTINGS_TO_REPLACE
+        if lost and candidate.sightings >= needed:
             heir = min(lost, key=lambda reference: abs(reference.pitch - candidate.pitch))
             heir.move_to(candidate)
             self._references.remove(candidate)
@@ -148,7 +182,18 @@ class Tracker:
         home = reference.home + self._level
         return abs(reference.pitch - home) > max(4 * abs(candidate.pitch - home), 0.03)
 
-    def _was_replaced_by(self, reference: Reference, candidate: Reference) -> bool:
+    def _fell_to(self, reference: Reference, candidate: Reference, likeness: float, chance: float) -> bool:
+        """Whether a mode ended just as one of its very shape began, lower than matching reaches."""
+        channels = len(reference.shape.keys() & candidate.shape.keys())
+        return (
+            likeness > _SAME_SHAPE
+            and chance_of_likeness(likeness, channels) < chance
+            and 0 < candidate.first_window - reference.last_window <= _WINDOWS_TO_HAND_OVER
+            and reference.presence > _REGULAR / 2
+            and 0 < reference.pitch_at(self._level) - candidate.pitch < _LARGEST_DROP
+        )
+
+    def _was_replaced_by(self, reference: Reference, candidate: Reference, likeness: float) -> bool:
         """Whether one regular mode ended just as another began, at its frequency or below.
 
         Whatever the shapes say, that is one mode: a sensor was turned round, or damage changed both.
@@ -158,11 +203,11 @@ class Tracker:
             0 < candidate.first_window - reference.last_window <= _WINDOWS_TO_HAND_OVER
             and reference.presence > _REGULAR
             and candidate.sightings > _REGULAR * (self._window - candidate.first_window + 1)
-            and -3 * reference.scatter < drop < LARGEST_JUMP
+            and -3 * reference.scatter < drop < (_LARGEST_DROP if likeness > _ALIKE else LARGEST_JUMP)
         )
 
     def _keeps_coming(self, candidate: Reference) -> bool:
-        needed = 1 if self._window == 1 else min(2 + candidate.first_window // 3, _SIGHTINGS_TO_NAME)
+        needed = 1 if self._window == 1 else min(3 + candidate.first_window // 3, _SIGHTINGS_TO_NAME)
         return candidate.sightings >= max(
             needed, _SHARE_TO_NAME * (self._window - candidate.first_window + 1)
         )
@@ -182,7 +227,8 @@ class Tracker:
 
     def _add_known(self, mode: ModeSettings) -> None:
         pitch = math.log(mode.frequency_hz)
-        shape = unit_shape(list(mode.shape), np.array(list(mode.shape.values())))
+        size = math.hypot(*mode.shape.values()) or 1
+        shape = {channel: complex(value / size) for channel, value in mode.shape.items()}
         reference = Reference(
             mode.name, [pitch], [self._level], pitch - self._level, shape, _KNOWN_MODE_SCATTER
         )
@@ -210,6 +256,9 @@ def _columns(name: str, reference: Reference, mode: Mode, channels: list[str]) -
         name + columns.DAMPING_STD: mode.damping_ratio_std,
     }
     if len(channels) > 1:
-        shape = reference.aligned(unit_shape(channels, real_shape(mode.shape)))
-        values |= {columns.shape_column(name, channel): value for channel, value in shape.items()}
+        shape = reference.aligned(unit_shape(channels, mode.shape))
+        values |= {columns.shape_column(name, channel): x.real for channel, x in shape.items()}
+        values |= {
+            columns.shape_column(name + columns.IMAGINARY, channel): x.imag for channel, x in shape.items()
+        }
     return {column: float(value) for column, value in values.items() if math.isfinite(value)}
