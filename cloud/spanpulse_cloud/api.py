@@ -14,6 +14,8 @@ from spanpulse.times import PeriodLike, parse_duration
 
 if TYPE_CHECKING:
     from spanpulse.bundle import Bundle
+    from spanpulse.campaign.result import Campaign
+    from spanpulse.comparison.result import Comparison
     from spanpulse.modal.identification import Identification
     from spanpulse.settings.alarms import AlarmSettings
     from spanpulse.settings.sensors import SensorSettings
@@ -25,11 +27,36 @@ if TYPE_CHECKING:
 
 def identify(
     record: Any, band_hz: tuple[float, float] | None = None, *, rate_hz: float | None = None
-) -> Identification:
-    """The modes in a Record, a DataFrame, an array as time × channel, or files."""
+) -> Identification | Campaign:
+    """The modes in a Record, a DataFrame, an array as time × channel, files, or a campaign's file."""
     from spanpulse.modal import identification
 
+    if isinstance(record, str | PathLike) and Path(record).suffix.lower() == ".toml":
+        from spanpulse.campaign.identification import identify_campaign
+        from spanpulse.campaign.plan import read_plan
+        from spanpulse.readers.options import ReadingOptions
+
+        return identify_campaign(read_plan(Path(record)), _band(band_hz), ReadingOptions(rate_hz=rate_hz))
     return identification.identify(as_records(record, rate_hz), _band(band_hz))
+
+
+def compare(
+    before: Any,
+    after: Any = None,
+    *,
+    band_hz: tuple[float, float] | None = None,
+    rate_hz: float | None = None,
+    temperatures_c: tuple[float, float] | None = None,
+    runs: tuple[int, int] | None = None,
+) -> Comparison:
+    """What changed between two visits. Each is what ``identify`` takes or gives, or a file of saved modes."""
+    from spanpulse.comparison.sources import as_visits, compare_visits
+    from spanpulse.readers.options import ReadingOptions
+    from spanpulse.visits import VisitOptions
+
+    options = VisitOptions(ReadingOptions(rate_hz=rate_hz), _band(band_hz))
+    later = None if after is None else as_visits(after, "after", options)
+    return compare_visits(as_visits(before, "before", options), later, runs, temperatures_c)
 
 
 def track(

@@ -5,7 +5,8 @@ from spanpulse.errors import InputError
 from spanpulse_cloud.extras import advice
 
 _COMMANDS = [
-    *("demo", "inspect", "identify", "track", "train", "assess", "trends", "climate", "calibrate"),
+    *("demo", "inspect", "identify", "compare", "event", "track"),
+    *("train", "assess", "trends", "climate", "calibrate"),
     *("init", "export", "provision", "logins", "serve", "console", "status", "report", "drill"),
     *("acknowledge", "logbook", "settings", "rebaseline", "rollback", "publish", "keys"),
 ]

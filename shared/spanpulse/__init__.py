@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from spanpulse.table import Table as Table
     from spanpulse.times import Period as Period
     from spanpulse_cloud.api import assess as assess
+    from spanpulse_cloud.api import compare as compare
     from spanpulse_cloud.api import identify as identify
     from spanpulse_cloud.api import track as track
     from spanpulse_cloud.api import train as train
@@ -29,7 +30,7 @@ _HOMES = {
     "Table": "spanpulse.table",
     "read_record": "spanpulse.readers.records",
     "read_table": "spanpulse.readers.tables",
-    **dict.fromkeys(["assess", "identify", "track", "train", "trends"], "spanpulse_cloud.api"),
+    **dict.fromkeys(["assess", "compare", "identify", "track", "train", "trends"], "spanpulse_cloud.api"),
 }
 __all__ = list(_HOMES)
 

@@ -18,6 +18,9 @@ COHERENCE = "_coherence"
 FAULT = "_fault"
 SHAPE = "_shape_"
 IMAGINARY = "_imag"  # before SHAPE, for the imaginary part
+VIBRATION_RMS = "_vibration_rms"
+VIBRATION_PEAK = "_vibration_peak"
+VIBRATION_PPV = "_vibration_ppv"
 PROXY = "proxy_"
 STATE = "state"
 SCORE = "score"
@@ -60,6 +63,7 @@ def is_derived(name: str) -> bool:
     name = name.lower()
     return (
         name.endswith(_DERIVED_ENDINGS)
+        or name.endswith((VIBRATION_RMS, VIBRATION_PEAK, VIBRATION_PPV))
         or name.startswith((PROXY, "damping"))
         or SHAPE in name
         or name in (STATE, SCORE, BUNDLE_VERSION)

@@ -1,7 +1,7 @@
 """Writing tables and records, whole or not at all, in forms that the readers read back."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 
 from spanpulse.arrays import Floats
-from spanpulse.files import replacing
+from spanpulse.files import replacing, write_whole
 from spanpulse.record import Record
 from spanpulse.sidecar import write_sidecar
 from spanpulse.table import Table
@@ -50,6 +50,15 @@ def table_writer(
                 stream.writelines(",".join(row) + "\n" for row in rows)
 
         yield write
+
+
+def write_rows(path: Path | str, headers: Sequence[str], rows: Iterable[Sequence[str | float]]) -> None:
+    """Write a small CSV file that has no times. NaN is left empty."""
+
+    def cell(value: str | float) -> str:
+        return _text_cell(value) if isinstance(value, str) else "" if np.isnan(value) else f"{value:.10g}"
+
+    write_whole(Path(path), "".join(",".join(map(cell, row)) + "\n" for row in (headers, *rows)))
 
 
 def write_record(record: Record, path: Path | str) -> None:

@@ -50,6 +50,24 @@ def inspect(path):
         return _inspect(playwright.chromium.launch(executable_path=program), path)
 
 
+def moves_on_screen_only(path):
+    """Whether the first mode shape swings on a screen, and gives way to its still in print."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(Path(path).resolve().as_uri(), timeout=120_000)
+        moving, still = page.locator("svg.moving").first, page.locator("svg.moving + svg").first
+        moving.scroll_into_view_if_needed(timeout=120_000)
+        for _ in range(2):
+            page.wait_for_function(
+                "old => document.querySelector('.moving').innerHTML != old", arg=moving.inner_html()
+            )
+        on_screen = moving.is_visible() and not still.is_visible()
+        page.emulate_media(media="print")
+        return on_screen and still.is_visible() and not moving.is_visible()
+
+
 @pytest.fixture
 def inspect_page():
     return inspect

@@ -97,7 +97,9 @@ def assess(
     if report:
         from spanpulse_cloud.pages.assess import assessment_page
 
-        assessment_page(summary, history, files_name(files)).write(report, imprint)
+        assessment_page(summary, history, files_name(files), load_site(site) if site else None).write(
+            report, imprint
+        )
     print_json(summary.document()) if as_json else _print(summary)
 
 

@@ -1,12 +1,15 @@
 """``spanpulse calibrate``."""
 
+from __future__ import annotations
+
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from spanpulse.console import print_json, print_table, progress
+from spanpulse.errors import InputError
 from spanpulse.files import check_outputs
 from spanpulse.readers.options import ReadingOptions
 from spanpulse_cloud.commands.options import AsJson, Report, TableFiles, Weather, files_name
@@ -14,6 +17,9 @@ from spanpulse_cloud.commands.reading import GUESSED, reads_files
 from spanpulse_cloud.commands.signing import UNSIGNED, signed
 from spanpulse_cloud.commands.training_options import read_history
 from spanpulse_cloud.pages.imprint import Imprint
+
+if TYPE_CHECKING:
+    from spanpulse.table import Table
 
 
 @signed
@@ -38,7 +44,7 @@ def calibrate(
 
     frame = read_frame_model(model)
     channels = [*frame.modes, *filter(None, [temperature])]
-    history = read_history(files, weather, channels, reading)
+    history = _measured(files, weather, channels, reading)
     with progress("Fitting the springs") as on_progress:
         calibration = analysis.calibrate(frame, history, temperature=temperature, on_progress=on_progress)
     if report:
@@ -50,3 +56,29 @@ def calibrate(
     for title, headers, rows in tables(calibration):
         print_table(headers, rows, title)
     return print(*calibration.notes, sep="\n")
+
+
+def _measured(files: list[Path], weather: Path | None, channels: list[str], reading: ReadingOptions) -> Table:
+    """Saved modes, a history, or a table with no times."""
+    import numpy as np
+
+    from spanpulse.modesets.saved import as_table, read_saved
+    from spanpulse.readers.tables import NoTimeError, read_columns, respell
+    from spanpulse.table import Table
+
+    saved = read_saved(files[0]) if len(files) == 1 else []
+    if len(saved) > 1:
+        raise InputError(f"{files[0]} holds {len(saved)} runs; save one of them, with `identify --run N`.")
+    if saved and weather:
+        raise InputError("--weather goes with a table that has times, and saved modes are one visit's.")
+    if saved:
+        return as_table(saved[0])
+    try:
+        return read_history(files, weather, channels, reading)
+    except NoTimeError:
+        if weather or len(files) > 1:
+            raise
+    columns = read_columns(files[0], decimal=reading.decimal)
+    numbers = {name: values for name, values in columns.items() if values.dtype.kind == "f"}
+    rows = np.arange(len(next(iter(columns.values()))), dtype=float)
+    return respell(Table(rows, numbers), channels)

@@ -14,6 +14,9 @@ def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="The site's folder; it is made if missing.")],
     simulated: Annotated[bool, Option("--simulated", help="Use a simulated bridge as the sensors.")] = False,
     name: Annotated[str | None, Option(help="The structure's name. Default: the folder's.")] = None,
+    modes: Annotated[
+        Path | None, Option(metavar="FILE", help="Track these modes, which `identify -o` saved.")
+    ] = None,
 ) -> None:
     """Write DIR/site.toml, with every section explained."""
     from spanpulse.settings.site import FILE_NAME
@@ -25,9 +28,20 @@ def init(
         raise InputError(f"{folder} is a file; give the folder in which to write {FILE_NAME}.")
     if path.exists():
         raise InputError(f"{path} exists already; edit it, or choose another folder.")
-    write_whole(path, site_file_text(folder.resolve().name if name is None else name, simulated=simulated))
+    text = site_file_text(folder.resolve().name if name is None else name, simulated=simulated)
+    write_whole(path, f"{text}\n{_seeds(modes)}" if modes else text)
     site = shlex.quote(str(path))
     if simulated:
         print(f"Wrote {path}. For its first day, run:\n  spanpulse-edge run {site} --windows 24")
     else:
         print(f"Wrote {path}. Describe your sensors in it, then run:\n  spanpulse-edge check {site}")
+
+
+def _seeds(file: Path) -> str:
+    from spanpulse.modesets.export import seeds_text
+    from spanpulse.modesets.saved import read_saved
+
+    saved = read_saved(file)
+    if len(saved) != 1:
+        raise InputError(f"{file} does not hold one run's modes, as `spanpulse identify -o` saves them.")
+    return seeds_text(saved[0])

@@ -12,8 +12,8 @@ By = Annotated[str | None, Option(metavar="NAME", help="Who decides. Default: yo
 Note = Annotated[str, Option(metavar="TEXT", help="What was found, or why; kept in the log.")]
 
 
-def person(by: str | None) -> str:
+def person(by: str | None, option: str = "--by") -> str:
     try:
         return by or os.environ.get("SUDO_USER") or getpass.getuser()
     except (KeyError, OSError) as error:
-        raise InputError("Say who you are with --by.") from error
+        raise InputError(f"Say who you are with {option}.") from error

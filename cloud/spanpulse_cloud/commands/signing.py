@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, get_args
 
 from typer import Option
+from typer.models import ArgumentInfo
 
 from spanpulse_cloud.pages.imprint import Imprint
 
@@ -56,10 +57,11 @@ def _as_typed(arguments: Mapping[str, Any], parameters: Mapping[str, inspect.Par
     """The options that differ from their defaults."""
     for name, value in arguments.items():
         parameter, flag = parameters[name], "--" + name.replace("_", "-")
-        if parameter.default is parameter.empty or value == parameter.default:
+        declared = next(iter(get_args(parameter.annotation)[-1:]), None)
+        if isinstance(declared, ArgumentInfo) or parameter.default in (parameter.empty, value):
             continue
         if isinstance(value, bool):  # typer keeps an annotated option's "--on/--off" as its default
-            yield flag if value else get_args(parameter.annotation)[1].default.rpartition("/")[2]
+            yield flag if value else declared.default.rpartition("/")[2]
         elif isinstance(value, list):
             yield from (f"{flag} {_word(item)}" for item in value)
         else:

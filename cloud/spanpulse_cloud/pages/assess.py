@@ -3,6 +3,7 @@
 from plotly.graph_objects import Figure
 
 from spanpulse.columns import SCORE
+from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period, readable
 from spanpulse.verdict.phrases import is_clear, trend_sentence
@@ -20,6 +21,7 @@ from spanpulse_cloud.pages.channel_figures import (
 from spanpulse_cloud.pages.page import Page
 from spanpulse_cloud.pages.palette import STATE_COLOURS
 from spanpulse_cloud.pages.rates import scale_of, title_of
+from spanpulse_cloud.pages.structure import where_to_look
 from spanpulse_models.detectors.comparison import target_series
 from spanpulse_models.detectors.rules import monthly_errors
 
@@ -29,7 +31,7 @@ _MOST_AVAILABILITIES = 36
 _MOST_TOLD = 3
 
 
-def assessment_page(summary: Summary, history: Table, name: str) -> Page:
+def assessment_page(summary: Summary, history: Table, name: str, site: Site | None = None) -> Page:
     time_s = history.time_s
     page = Page(
         f"Assessment of {name}",
@@ -40,6 +42,8 @@ def assessment_page(summary: Summary, history: Table, name: str) -> Page:
     for kind in (IncidentKind.STRUCTURE, IncidentKind.INSTRUMENT):
         for incident in summary.open_incidents(kind)[:_MOST_TOLD]:
             _tell(page, summary, plotted, incident)
+            if picture := site and where_to_look(site, incident.channels):
+                page.picture(picture, "Where to look")
     for title, headers, rows in summary.findings():
         page.heading(title)
         page.table(headers, rows)

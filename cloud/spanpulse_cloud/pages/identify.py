@@ -1,59 +1,106 @@
-"""The report on one record's modes."""
+"""The report on the modes of a record or a campaign."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from plotly.graph_objects import Figure
 
+from spanpulse.campaign.result import SETUP_HEADERS, Campaign
+from spanpulse.geometry.layout import Layout
 from spanpulse.modal import summary
 from spanpulse.modal.identification import Identification
 from spanpulse.modal.mode import Mode
 from spanpulse.modal.shapes import mac_matrix
-from spanpulse.record import Record
-from spanpulse_cloud.pages.figures import COLOURS, DASHES, new_figure, plain
+from spanpulse.shaking.levels import LEVEL_HEADERS
+from spanpulse.visits import Visit
+from spanpulse_cloud.pages.figures import new_figure
 from spanpulse_cloud.pages.page import Page
+from spanpulse_cloud.pages.palette import COLOURS
+from spanpulse_cloud.pages.shaking import add_shaking
+from spanpulse_cloud.pages.shapes import add_shapes
 from spanpulse_cloud.pages.stabilisation import add_stabilisation
 
-MOST_SHAPES = 24
 _FREQUENCY_AXIS = "Frequency (Hz)"
 
 
-def identification_page(name: str, record: Record, found: Identification) -> Page:
+def identification_page(
+    name: str, visits: Sequence[Visit], between_runs: Sequence[str] = (), layout: Layout | None = None
+) -> Page:
     page = Page(f"Modes of {name}")
-    for remark in summary.run_remarks(found):
+    for remark in between_runs:
         page.text(remark)
-    for run in summary.runs_of(record, found):
-        if run.name:
-            page.heading(run.name)
-        _add_run(page, run.record, run.found)
+    for number, visit in enumerate(visits, start=1):
+        if len(visits) > 1:
+            page.heading(f"Run {number}")
+        _add_modes(page, visit, layout)
+        if visit.run:
+            add_stabilisation(page, visit.run.record, visit.run.found)
+            page.heading("How hard it shook")
+            add_shaking(
+                page,
+                visit.run.record,
+                visit.campaign.setups[0].levels if visit.campaign else visit.modeset.levels,
+            )
+        elif visit.campaign:
+            _add_setups(page, visit.campaign)
+        elif visit.modeset.levels:
+            page.heading("How hard it shook")
+            page.table(LEVEL_HEADERS, (level.cells() for level in visit.modeset.levels))
     return page
 
 
-def _add_run(page: Page, record: Record, found: Identification) -> None:
-    page.facts({"Modes": len(found.modes)} | summary.facts(record, found))
-    if found.modes:
-        page.table(summary.MODE_HEADERS, summary.mode_rows(found))
-    for remark in summary.remarks(found):
+def _add_modes(page: Page, visit: Visit, layout: Layout | None) -> None:
+    modeset = visit.modeset
+    page.facts({"Modes": len(modeset.modes)} | visit.facts())
+    if visit.campaign and visit.campaign.warnings:
+        page.verdict("instrument", "Check the measurement", " ".join(visit.campaign.warnings))
+    if modeset.modes:
+        page.table(*modeset.table())
+    for remark in visit.remarks():
         page.text(remark)
-    add_stabilisation(page, record, found)
-    if found.modes:
-        _add_modes(page, record, found.modes)
+    if modeset.weak_modes and not visit.run:  # a record's stand under its stabilisation diagram
+        weak = summary.weak_rows(Identification((), weak_modes=modeset.weak_modes))
+        page.table(summary.WEAK_HEADERS, weak, folded="Weak modes")
+    if modeset.decisions:
+        page.heading("The engineer's decisions")
+        for decision in modeset.decisions:
+            page.text(decision)
+    if modeset.modes:
+        add_shapes(page, modeset, layout)
+        page.heading("Error bars and likeness")
+        page.figure(_error_bars(modeset.modes), "The bars reach 1.96 σ each way: 95 % intervals.", half=True)
+        page.figure(
+            _likeness(modeset.modes), "Modes with a MAC near 1 look alike to these sensors.", half=True
+        )
 
 
-def _add_modes(page: Page, record: Record, modes: tuple[Mode, ...]) -> None:
-    page.heading("Error bars and likeness")
-    page.figure(_error_bars(modes), "The bars reach 1.96 σ each way: 95 % intervals.", half=True)
-    page.figure(_likeness(modes), "Modes with a MAC near 1 look alike to these sensors.", half=True)
-    page.heading("Shapes")
-    if len(record.channels) == 1:
-        page.text("One channel shows no shape.")
-        return
-    channels = zip(range(1, len(record.channels) + 1), record.channels, record.units, strict=True)
-    page.table(("Number", "Channel", "Unit"), channels, folded="Channels")
-    if len(set(record.units)) > 1:
-        page.text("The channels have different units, so only those of one unit can be compared.")
-    if len(modes) > MOST_SHAPES:
-        page.text(f"The first {MOST_SHAPES} are drawn; the JSON output has them all.")
-    for number, mode in enumerate(modes[:MOST_SHAPES], start=1):
-        page.figure(_shape(record, mode), f"Mode {number}, {mode.frequency_hz:.4g} Hz", half=True)
+def _add_setups(page: Page, campaign: Campaign) -> None:
+    page.heading("How the set-ups agree")
+    page.text(
+        "The reference MAC compares a set-up's shapes with the others' at the channels that they "
+        "share, and the "
+        "frequencies are set against the others' too. Both are medians over the modes."
+    )
+    page.table(SETUP_HEADERS, (setup.cells() for setup in campaign.setups))
+    rows = [
+        [
+            f"{mode.frequency_hz:.4g}",
+            *(_in_setup(s.frequencies_hz[row], s.reference_macs[row]) for s in campaign.setups),
+        ]
+        for row, mode in enumerate(campaign.modeset.modes)
+    ]
+    headers = ["Mode (Hz)", *(setup.run.name for setup in campaign.setups)]
+    page.table(headers, rows, folded="Each mode's frequency and reference MAC in each set-up")
+    for setup in campaign.setups:
+        page.heading(setup.run.name)
+        add_shaking(page, setup.run.record, setup.levels)
+        add_stabilisation(page, setup.run.record, setup.run.found)
+
+
+def _in_setup(frequency_hz: float | None, mac: float | None) -> str:
+    if frequency_hz is None:
+        return "not found"
+    return f"{frequency_hz:.4g}" + ("" if mac is None else f" ({mac:.2f})")
 
 
 def _error_bars(modes: tuple[Mode, ...]) -> Figure:
@@ -85,11 +132,3 @@ def _likeness(modes: tuple[Mode, ...]) -> Figure:
     )
     step = 1 + len(modes) // 15
     return figure.update_xaxes(dtick=step).update_yaxes(dtick=step, autorange="reversed")
-
-
-def _shape(record: Record, mode: Mode) -> Figure:
-    figure = new_figure("Channel (number)", "Amplitude (relative)", height=250)
-    places = {"x": np.arange(1, len(mode.shape) + 1), "hovertext": [plain(name) for name in record.channels]}
-    figure.add_scatter(**places, y=mode.shape_real, mode="lines+markers", name="Real")
-    figure.add_scatter(**places, y=mode.shape_imag, mode="lines", line={"dash": DASHES[2]}, name="Imaginary")
-    return figure.update_xaxes(dtick=1 + len(mode.shape) // 15).update_yaxes(range=(-1.1, 1.1))

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 _LONGEST_BRIDGED_S = 6 * HOUR_S
 
 
-class _NoTimeError(InputError):
+class NoTimeError(InputError):
     pass
 
 
@@ -99,7 +99,7 @@ def blocks_of(parts: Sequence[Part], options: ReadingOptions) -> list[Block]:
         try:
             with naming(part.source if len(parts) > 1 else ""):
                 blocks += _blocks_in(part, options)
-        except _NoTimeError as error:
+        except NoTimeError as error:
             untimed.append(error)
     if not blocks:
         raise untimed[0]
@@ -170,7 +170,7 @@ def _blocks_in(part: Part, options: ReadingOptions) -> list[Block]:
         timeline, sheet = split_time(side, options)
         time_s = _seconds(timeline or _row_count(side), sheet, options)
         if all(column.is_text and not is_verdict(column.name) for column in sheet.columns):
-            raise _NoTimeError("It has no column of numbers besides the time.")
+            raise NoTimeError("It has no column of numbers besides the time.")
         sheet = without_influx_bookkeeping(sheet)
         keys = keys_of(time_s, sheet, options, any_numbers=True)
         for times, own in by_sensor(time_s, sheet, keys):
@@ -188,7 +188,7 @@ def _row_count(sheet: Sheet) -> Timeline:
         if column.is_text and names_time(column.name):
             raise unreadable_time(column)
     names = listed(distinct([column.name for column in sheet.columns]))
-    raise _NoTimeError(
+    raise NoTimeError(
         f"It has no time column; its columns are {names}. Give --time-column, or add one with dates "
         "such as 2024-03-01T12:00:00Z or, if you know only the step, one such as 'time [min]' with 0, 10, 20."
     )
@@ -199,7 +199,7 @@ def _seconds(timeline: Timeline, sheet: Sheet, options: ReadingOptions) -> Float
         return timeline.time_s
     name, time_s = timeline.columns[0].name, timeline.time_s
     if not (options.time_column or options.time_format or may_name_time(name) or may_name_counter(name)):
-        raise _NoTimeError(f"It has no time column. If {name!r} is one, give --time-column.")
+        raise NoTimeError(f"It has no time column. If {name!r} is one, give --time-column.")
     if timeline.unit_known and (start_s := start_of(sheet.preamble, options)) is not None:
         return start_s + time_s - time_s.min()
     in_days = not timeline.unit_known and counts_rows(np.unique(time_s))

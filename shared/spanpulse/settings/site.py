@@ -17,6 +17,7 @@ from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.analysis import AnalysisSettings, ModeSettings
 from spanpulse.settings.channels import ChannelSettings
 from spanpulse.settings.events import EventSettings
+from spanpulse.settings.geometry import GeometrySettings
 from spanpulse.settings.notifications import NotificationSettings
 from spanpulse.settings.section import Name, Section
 from spanpulse.settings.sensors import SensorSettings
@@ -64,6 +65,7 @@ class Site(Section):
     sensors: tuple[SensorSettings, ...] = ()
     modes: tuple[ModeSettings, ...] = ()
     channels: tuple[ChannelSettings, ...] = ()
+    geometry: GeometrySettings | None = None
     alarms: AlarmSettings = AlarmSettings()
     events: EventSettings = EventSettings()
     storage: StorageSettings = StorageSettings()

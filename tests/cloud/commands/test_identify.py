@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from spanpulse import identify
+from spanpulse.visits import VisitOptions, visits_of
 from spanpulse_cloud.pages.identify import identification_page
 from support.commands import refusal, run
 from support.vibration import Structure, noise_record
@@ -58,7 +58,7 @@ def test_the_report_opens_offline(file, tmp_path, inspect_page):
 
 def test_a_report_on_noise_says_that_it_found_nothing(tmp_path, inspect_page):
     record = noise_record("white", 1, seed=0)
-    identification_page("noise", record, identify(record)).write(tmp_path / "noise.html")
+    identification_page("noise", visits_of("noise", [record], VisitOptions())).write(tmp_path / "noise.html")
     assert "No mode stands out" in inspect_page(tmp_path / "noise.html")
 
 

@@ -1,0 +1,106 @@
+"""How hard it shook: levels, time traces and response spectra."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+import numpy as np
+from plotly.graph_objects import Figure
+
+from spanpulse.record import Record
+from spanpulse.shaking.event import EVENT_HEADERS, Shaking, is_event
+from spanpulse.shaking.levels import LEVEL_HEADERS, Level
+from spanpulse.shaking.motion import corner_hz, motion_of
+from spanpulse_cloud.pages.figures import DASHES, across_gaps, new_figure, plain
+from spanpulse_cloud.pages.page import Page
+from spanpulse_cloud.pages.palette import COLOURS
+
+MOST_TRACES = 12
+_TRACE_HEIGHT = 74
+_POINTS, _EVENT_POINTS = 1600, 8000
+
+
+def event_page(name: str, shaking: Shaking) -> Page:
+    page = Page(f"Shaking in {name}")
+    page.facts(shaking.facts())
+    _add_event(page, shaking)
+    return page
+
+
+def add_shaking(page: Page, record: Record, levels: Sequence[Level]) -> None:
+    """A record of an earthquake or an impact gets its response spectrum too."""
+    if is_event(record):
+        _add_event(page, Shaking.of(record))
+    else:
+        page.table(LEVEL_HEADERS, (level.cells() for level in levels))
+        _add_traces(page, record, levels, _POINTS)
+
+
+def _add_event(page: Page, shaking: Shaking) -> None:
+    page.table(EVENT_HEADERS, shaking.rows())
+    _add_traces(page, shaking.record, shaking.levels, _EVENT_POINTS)
+    spectrum, units = shaking.spectrum, {level.unit for level in shaking.levels}
+    unit = (len(units) == 1 and units.pop()) or "each channel's unit"
+    figure = new_figure("Period (s)", f"Pseudo-acceleration ({unit})", height=400)
+    for column, dash in zip(_strongest(shaking.levels), cycle(DASHES)):
+        name, values = plain(shaking.record.channels[column]), spectrum.accelerations[:, column]
+        figure.add_scatter(x=spectrum.periods_s, y=values, name=name, mode="lines", line={"dash": dash})
+    page.figure(
+        figure.update_xaxes(type="log", dtick="D2", minorloglabels="complete").update_yaxes(
+            rangemode="tozero"
+        ),
+        f"The elastic response spectrum, with {100 * spectrum.damping_ratio:g} % damping. That of a "
+        "sensor on the "
+        "structure is a floor spectrum; only one on the ground compares with a design spectrum.",
+    )
+
+
+def _add_traces(page: Page, record: Record, levels: Sequence[Level], points: int) -> None:
+    columns = _strongest(levels)
+    if not columns:
+        return
+    figure = new_figure("Time from the start (s)", "", height=80 + _TRACE_HEIGHT * len(columns))
+    for row, column in enumerate(columns):
+        _add_trace(figure, record, column, levels[column], row, len(columns), points)
+    some = f" These are the {len(columns)} strongest channels." if len(columns) < len(levels) else ""
+    page.figure(
+        figure.update_layout(showlegend=False, xaxis_anchor="free", xaxis_position=0),
+        f"Acceleration where the unit allows it, and else as recorded; offset and drift below "
+        f"{corner_hz(record.rate_hz):g} Hz are removed. Each trace has its own scale.{some}",
+    )
+
+
+def _add_trace(
+    figure: Figure, record: Record, column: int, level: Level, row: int, rows: int, points: int
+) -> None:
+    values = motion_of(record.samples[:, column], record.rate_hz, record.units[column]).acceleration
+    x, y = across_gaps(np.arange(len(values)) / record.rate_hz, values, points)
+    axis, top, peak = f"y{row + 1 if row else ''}", 1 - row / rows, level.peak or 1.0
+    line = {"color": COLOURS[0], "width": 0.7}
+    figure.add_scatter(
+        x=x, y=y.astype(np.float32), yaxis=axis, mode="lines", line=line, name=plain(level.channel)
+    )
+    figure.layout[axis.replace("y", "yaxis")] = {
+        "domain": (max(top - 1 / rows, 0), top - 0.24 / rows),
+        "range": (-1.05 * peak, 1.05 * peak),
+        "showticklabels": False,
+        "fixedrange": True,
+        "showgrid": False,
+    }
+    text = plain(f"{level.channel}: peak {peak:.3g} {level.unit}")
+    figure.add_annotation(
+        text=text,
+        x=0,
+        y=top,
+        xref="paper",
+        yref="paper",
+        xanchor="left",
+        yanchor="top",
+        showarrow=False,
+        font_size=12,
+    )
+
+
+def _strongest(levels: Sequence[Level]) -> list[int]:
+    """The columns to draw, in the record's order."""
+    moving = [column for column, level in enumerate(levels) if level.peak]
+    return sorted(sorted(moving, key=lambda column: -(levels[column].peak or 0))[:MOST_TRACES])

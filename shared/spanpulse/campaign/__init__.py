@@ -1,0 +1,1 @@
+"""A test with roving sensors: several set-ups, whose shapes are joined through the channels they share."""

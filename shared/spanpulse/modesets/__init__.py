@@ -1,0 +1,1 @@
+"""A structure's modes as a deliverable: named, reviewed, paired with others, saved and read back."""

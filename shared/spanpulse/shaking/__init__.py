@@ -1,0 +1,1 @@
+"""How hard a structure shook: peaks, RMS values and response spectra."""
