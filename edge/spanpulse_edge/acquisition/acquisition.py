@@ -140,6 +140,8 @@ class Acquisition:
                 from_s = self._back_from_the_future(from_s)
                 self._wait_until(self._clock.steady_s() + min(_LOOK_FOR_FILES_S, self._window_s))
             elif self._wait_until(due_s) and self._await_files(start_s, self._deadline(start_s)):
+                if self._recorded[1:] and (first_s := self._next_start(from_s)) is not None:
+                    start_s = min(start_s, first_s)  # The awaited sensor may have brought earlier data
                 yield self._assemble(start_s, math.nan)
                 from_s = start_s + self._interval_s
                 due_s += self._interval_s * paced

@@ -15,6 +15,8 @@ from spanpulse_edge.commissioning.devices import check_device, check_sharing
 from spanpulse_edge.commissioning.findings import Finding, Outcome, Subject
 from spanpulse_edge.commissioning.gateway import GATEWAY, check_clock, check_disk, check_server
 from spanpulse_edge.commissioning.signals import check_channels, check_modes, check_noise, check_rate
+from spanpulse_edge.commissioning.sources import check_feed, check_limits
+from spanpulse_edge.drivers.feed import Feed
 from spanpulse_edge.sensors.clock import Clock
 from spanpulse_edge.sensors.hardware import Hardware
 from spanpulse_edge.sensors.registry import make_sensors
@@ -42,11 +44,15 @@ def survey(
     else:
         findings += _live(live, site, clock, duration_s, on_progress)
     for sensor in sensors:
-        findings += _recorded(sensor, site, clock, duration_s) if isinstance(sensor, RecordedSensor) else ()
+        if isinstance(sensor, Feed):
+            findings += check_feed(sensor, duration_s)
+        elif isinstance(sensor, RecordedSensor):
+            findings += _recorded(sensor, site, clock, duration_s)
     order = {sensor.name: number for number, sensor in enumerate(sensors)}
     findings.sort(key=lambda finding: order.get(finding.subject, len(order)))
     return [
         *findings,
+        *check_limits(site, sensors),
         check_clock(site, clock, dates_windows=bool(live)),
         check_disk(site),
         check_server(site),

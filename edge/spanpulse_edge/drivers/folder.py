@@ -85,9 +85,15 @@ class Folder(FileSensor):
         if after_s < self._after_s - self.site.analysis.interval_s:  # The date has gone back
             self._index, self._first_seen_s, self._next_scan_s = {}, {}, -math.inf
         self._after_s = after_s
+        return self._known_after(after_s)
+
+    def reaches(self, time_s: float) -> bool:
+        return any(self._known_after(time_s))
+
+    def _known_after(self, time_s: float) -> Iterator[Period]:
         if self._clock.steady_s() >= self._next_scan_s:
-            self._scan(after_s)
-        return super().stretches(after_s)
+            self._scan(time_s)
+        return super().stretches(time_s)
 
     def contents_during(self, period: Period) -> Iterable[Contents]:
         overlapping = (self._spans_s[:, 0] < period.end_s) & (self._spans_s[:, 1] > period.start_s)

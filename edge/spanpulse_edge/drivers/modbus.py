@@ -1,18 +1,14 @@
 """Any Modbus RTU sensor, described by a map of its registers."""
 
-import math
 import struct
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from spanpulse.channels import Quantity
 from spanpulse.errors import InputError
-from spanpulse.guessing import guess_channel
 from spanpulse.settings.section import Duration, Name, Section
-from spanpulse_edge.sensors.channel import SensorChannel, column_name
+from spanpulse_edge.sensors.channel import ValueSettings
 from spanpulse_edge.sensors.modbus_line import ModbusLine
 from spanpulse_edge.sensors.sensor import LiveSensor, Reading
 
@@ -37,20 +33,13 @@ class LineSettings(Section):
         return f"{self.port} at {self.address}"
 
 
-class RegisterSettings(Section):
-    """A channel is its register × ``scale`` + ``offset``. Its ``number`` counts from 0, as on the wire."""
+class RegisterSettings(ValueSettings):
+    """A register's ``number`` counts from 0, as on the wire."""
 
-    name: Name
     number: int = Field(ge=0, le=0xFFFF)
     table: Literal["holding", "input"] = "holding"
     type: Literal["int16", "uint16", "int32", "uint32", "float32"] = "int16"
     low_word_first: bool = False
-    scale: float = 1.0
-    offset: float = 0.0
-    unit: str = ""
-    no_value: float | None = None
-    low: float | None = None
-    high: float | None = None
 
     @property
     def count(self) -> int:
@@ -58,7 +47,7 @@ class RegisterSettings(Section):
 
     def decode(self, words: Sequence[int]) -> float:
         raw = unpack(words, self.type, low_word_first=self.low_word_first)
-        return math.nan if raw == self.no_value else raw * self.scale + self.offset
+        return float(self.scaled(raw))
 
 
 class ModbusSettings(LineSettings):
@@ -100,7 +89,7 @@ class Modbus(ModbusSensor):
 
     def prepare(self) -> None:
         super().prepare()
-        self.slow = tuple(map(self._channel, self.settings.registers))
+        self.slow = tuple(each.channel(self.channel_name(each.name)) for each in self.settings.registers)
 
     def read(self) -> Reading:
         values = {}
@@ -110,13 +99,3 @@ class Modbus(ModbusSensor):
             )
             values[channel.name] = entry.decode(words)
         return Reading(values)
-
-    def _channel(self, entry: RegisterSettings) -> SensorChannel:
-        name = column_name(self.channel_name(entry.name), entry.unit)
-        description = guess_channel(entry.name, entry.unit)
-        if description.quantity is Quantity.UNKNOWN:
-            description = guess_channel(name, entry.unit)
-        usual = SensorChannel.of(replace(description, name=name))
-        low = usual.low if entry.low is None else entry.low
-        high = usual.high if entry.high is None else entry.high
-        return replace(usual, low=low, high=high)

@@ -1,10 +1,14 @@
 """A sensor's channel: what it measures, and what is known of its readings beforehand."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from spanpulse.arrays import Floats
 from spanpulse.channels import Channel, Quantity
 from spanpulse.guessing import guess_channel, says_temperature
+from spanpulse.settings.section import Name, Section
 from spanpulse.units import CELSIUS, GRAVITY, convert
 
 ACCELERATION = "m/s²"
@@ -38,6 +42,34 @@ class SensorChannel:
 
     def describe(self) -> Channel:
         return self.description or guess_channel(self.name, self.unit)
+
+
+class ValueSettings(Section):
+    """A channel that the site file describes: its source's number × ``scale`` + ``offset``.
+
+    The number ``no_value`` is missing, and a result beyond ``low`` or ``high`` is impossible.
+    """
+
+    name: Name
+    scale: float = 1.0
+    offset: float = 0.0
+    unit: str = ""
+    no_value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+    def scaled(self, raw: Floats | float) -> Floats:
+        return np.where(raw == self.no_value, np.nan, raw * self.scale + self.offset)
+
+    def channel(self, full_name: str) -> SensorChannel:
+        name = column_name(full_name, self.unit)
+        description = guess_channel(self.name, self.unit)
+        if description.quantity is Quantity.UNKNOWN:
+            description = guess_channel(name, self.unit)
+        usual = SensorChannel.of(replace(description, name=name))
+        low = usual.low if self.low is None else self.low
+        high = usual.high if self.high is None else self.high
+        return replace(usual, low=low, high=high)
 
 
 def column_name(name: str, unit: str) -> str:

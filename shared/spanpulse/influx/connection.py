@@ -27,8 +27,8 @@ class Connection:
         return cls(
             server.url,
             server.username or site.id,
-            _read_password(site.resolve(server.password_file)) if server.password_file else password,
-            _certificate(site.resolve(server.ca_file)) if server.ca_file else None,
+            read_password(site.resolve(server.password_file)) if server.password_file else password,
+            certificate_file(site.resolve(server.ca_file)) if server.ca_file else None,
         )
 
     @classmethod
@@ -42,8 +42,8 @@ class Connection:
         return cls(
             url,
             os.environ.get("SPANPULSE_INFLUX_USERNAME", ""),
-            _read_password(Path(password_file)) if password_file else "",
-            _certificate(Path(ca_file)) if ca_file else None,
+            read_password(Path(password_file)) if password_file else "",
+            certificate_file(Path(ca_file)) if ca_file else None,
         )
 
     @classmethod
@@ -52,13 +52,13 @@ class Connection:
         return cls.of_environment() or cls.of_gateway(site)
 
 
-def _certificate(path: Path) -> Path:
+def certificate_file(path: Path) -> Path:
     if not path.is_file():
         raise InputError(f"The server's certificate {path} is missing.")
     return path
 
 
-def _read_password(path: Path) -> str:
+def read_password(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig").strip()
     except (OSError, UnicodeError) as error:
