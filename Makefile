@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
 APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes
 
 # What the tests run for real, as program:Debian package.
-PROGRAMS := influxd:influxdb nginx:nginx-light chromium:chromium systemd-analyze:systemd npm:npm git:git
+PROGRAMS := influxd:influxdb nginx:nginx-light mosquitto:mosquitto chromium:chromium systemd-analyze:systemd npm:npm git:git
 missing = $(foreach p,$1,$(if $(shell PATH="$$PATH:/usr/sbin" command -v $(firstword $(subst :, ,$p))),,$(lastword $(subst :, ,$p))))
 need = $(if $(strip $(call missing,$1)),$(APT) update && $(APT) install --no-install-recommends $(call missing,$1))
 

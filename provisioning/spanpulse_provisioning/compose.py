@@ -69,6 +69,13 @@ def compose_file(deployment: Deployment) -> dict[str, Any]:
             "volumes": [*_mounts([folder / "grafana"], []), "grafana:/var/lib/grafana"],
         },
     }
+    for gateway in (each for each in gateways if each.suits_a_container):
+        home = deployment.gateway_folder(gateway)
+        services[f"spanpulse-edge-{gateway.id}"] = as_owner | {
+            "build": "image",
+            "command": ["spanpulse-edge", "run", str(home)],
+            "volumes": _mounts([home, *gateway.credential_files], [gateway.site.data_folder]),
+        }
     # On the host's network, a container can take a port such as 443 only as root.
     if owner.st_uid == 0 or deployment.front_port < _FIRST_FREE_PORT:
         services["front"]["user"] = "0:0"

@@ -18,6 +18,11 @@ ADMIN, SERVICE, GRAFANA = "spanpulse.admin", "spanpulse.service", "spanpulse.gra
 """The server's own InfluxDB users. No structure's id has a dot, so none can clash with them."""
 
 LOOPBACK = ("localhost", "127.0.0.1")
+_NETWORK_DRIVERS = ("mqtt", "influxdb")
+
+
+def _needs_no_device(site: Site) -> bool:
+    return bool(site.sensors) and all(sensor.driver in _NETWORK_DRIVERS for sensor in site.sensors)
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,14 @@ class Gateway:
     @property
     def on_this_box(self) -> bool:
         return self.host in LOOPBACK
+
+    @property
+    def suits_a_container(self) -> bool:
+        return self.on_this_box and _needs_no_device(self.site)
+
+    @property
+    def credential_files(self) -> list[Path]:
+        return [self.site.resolve(path) for each in self.site.sensors for path in each.credential_files]
 
     @property
     def repository(self) -> Path:
@@ -81,7 +94,8 @@ class ConsoleSetup:
 class Deployment:
     """``user`` runs the services, and ``programs`` is the folder of the Spanpulse commands.
 
-    A site that names no server gets one on this box, at ``local_port``.
+    A site that names no server gets one on this box, at ``local_port``. If its sensors all report to other
+    systems, it has no gateway in the field, and takes the port of the sites that have.
     """
 
     sites: tuple[Site, ...]
@@ -104,8 +118,14 @@ class Deployment:
 
     @property
     def gateways(self) -> list[Gateway]:
-        local = f"https://localhost:{self.local_port}"
-        return [Gateway(site, site.server.url if site.server else local) for site in self.sites]
+        named = (urlsplit(site.server.url).port or 443 for site in self.sites if site.server)
+        shared_port = next(named, self.local_port)
+
+        def url(site: Site) -> str:
+            port = shared_port if _needs_no_device(site) else self.local_port
+            return site.server.url if site.server else f"https://localhost:{port}"
+
+        return [Gateway(site, url(site)) for site in self.sites]
 
     @property
     def service_inputs(self) -> list[Path]:

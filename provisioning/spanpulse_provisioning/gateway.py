@@ -1,6 +1,5 @@
 """The site file that goes to a gateway: the user's own, comments and all, pointed at the server."""
 
-from pathlib import Path
 from typing import Any
 
 import tomlkit
@@ -12,7 +11,6 @@ PASSWORD_FILE = "server.password"
 AUTHORITY_FILE = "authority.crt"
 _HEADER = "# Written by `spanpulse provision`. Change the original, and run that again.\n\n"
 _FOR_THE_SERVER_ALONE = ("notifications", "training")
-_SENSOR_PATHS = ("file", "folder")
 
 
 def gateway_site_file(gateway: Gateway) -> str:
@@ -32,7 +30,5 @@ def gateway_site_file(gateway: Gateway) -> str:
 def _keep_paths(document: Any, gateway: Gateway) -> None:
     """On one box, the copy carries on with the original's journal and files."""
     document.setdefault("storage", {})["folder"] = str(gateway.site.data_folder)
-    for sensor in document.get("sensors", []):
-        for key in _SENSOR_PATHS:
-            if key in sensor:
-                sensor[key] = str(gateway.site.resolve(Path(sensor[key])))
+    for sensor, table in zip(gateway.site.sensors, document.get("sensors", []), strict=True):
+        table.update({key: str(gateway.site.resolve(path)) for key, path in sensor.paths.items()})

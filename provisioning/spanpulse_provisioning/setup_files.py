@@ -42,6 +42,8 @@ def write_setup(deployment: Deployment) -> list[Path]:
     files = [*_server_files(deployment), *_grafana_files(deployment)]
     for gateway in deployment.gateways:
         files += _gateway_files(deployment, gateway)
+        if gateway.suits_a_container:  # Compose mounts only what exists
+            gateway.site.data_folder.mkdir(parents=True, exist_ok=True)
     changed = [
         deployment.folder / name for name, content in files if _update(deployment.folder, name, content)
     ]

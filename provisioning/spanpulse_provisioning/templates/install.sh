@@ -27,6 +27,9 @@ mkdir -p {{ path | shell }}
 chown -R {{ user }}: {{ path | shell }}
 need -w {{ path | shell }}
 {% endfor %}
+{% for path in gateway.credential_files if gateway.on_this_box %}
+need -r {{ path | shell }}
+{% endfor %}
 {% endfor %}
 
 # A gateway that has been retired, or has moved off this box, stops here.

@@ -1,6 +1,7 @@
 """``[[sensors]]``: what is attached to the gateway, and where."""
 
 from datetime import date
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict
@@ -30,3 +31,17 @@ class SensorSettings(Section):
     @property
     def driver_settings(self) -> dict[str, Any]:
         return dict(self.model_extra or {})
+
+    @property
+    def paths(self) -> dict[str, Path]:
+        """Its settings that name a file or folder, by key."""
+        return {
+            key: Path(value)
+            for key, value in self.driver_settings.items()
+            if isinstance(value, str) and (key in ("file", "folder") or key.endswith("_file"))
+        }
+
+    @property
+    def credential_files(self) -> list[Path]:
+        """The passwords and certificates with which it reaches another system."""
+        return [path for key, path in self.paths.items() if key.endswith("_file")]
