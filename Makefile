@@ -13,6 +13,7 @@ need = $(if $(strip $(call missing,$1)),$(APT) update && $(APT) install --no-ins
 
 demo: $(VENV)/.light
 	$(BIN)/spanpulse demo -o demo
+	@echo 'Here, that is: $(BIN)/spanpulse console --demo'
 
 test: $(VENV)/.dev tests/provisioning/grafana_schema/node_modules
 	$(call need,$(PROGRAMS))

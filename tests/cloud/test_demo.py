@@ -27,7 +27,7 @@ def test_the_demo_is_quiet_through_the_seasons_and_then_alarms(tmp_path, inspect
     assert damage_s <= incident.raised_s < damage_s + 4 * DAY_S
     states = history.table(Period(parse_time("2024-06-01"), damage_s - 1)).text("state")
     assert set(states) <= {"normal", "unverified"} and (states == "normal").mean() > 0.9
-    assert "no false alarms" in done.stdout
+    assert "no false alarms" in done.stdout and "spanpulse console --demo" in done.stdout.splitlines()[-1]
     text = inspect_page(tmp_path / "report.html")
     assert "simulated bridge" in text and "Alarm in f2" in text
 

@@ -28,3 +28,4 @@ def demo(
     demo_page(run).write(output / "report.html", imprint)
     print(*outcome(run)[1:])
     print(f"The report is {output / 'report.html'}")
+    print("To see a fleet as someone on call does, run `spanpulse console --demo`.")

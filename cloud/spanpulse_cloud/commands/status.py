@@ -30,6 +30,7 @@ def status(sites: SiteFiles, as_json: AsJson = False) -> None:
 
 
 def _row(rank: int, task: Task) -> list[object]:
+    from spanpulse.verdict.phrases import not_judged_sentence
     from spanpulse_cloud.fleet.local_time import local, localised
 
     standing, latest = task.standing, task.standing.latest
@@ -43,7 +44,7 @@ def _row(rank: int, task: Task) -> list[object]:
     sentences = [
         standing.silence if standing.open_incidents else standing.reason,
         *(f"Notice: {notice.evidence}" for notice in standing.open_notices),
-        *(f"{one.channel} is not judged: {one.reason}." for one in standing.not_judged),
+        not_judged_sentence(standing.not_judged),
         *task.chores,
     ]
     lines += [localised(sentence, standing.site) for sentence in sentences if sentence]

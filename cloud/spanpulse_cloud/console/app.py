@@ -87,11 +87,13 @@ def build_app(fleet: FleetCache, people: Logins | Person) -> Starlette:
 def listen(port: int) -> socket.socket:
     """On loopback alone: other machines come through the front."""
     try:
-        return socket.create_server(("127.0.0.1", port))
+        listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise InputError(
             f"Port {port} cannot be used: {error.strerror}. Choose another with --port."
         ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)  # or each answer waits 40 ms
+    return listener
 
 
 def web_server(app: Starlette) -> uvicorn.Server:

@@ -8,9 +8,10 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from spanpulse.channels import Channel
 from spanpulse.influx.schema import SILENT
 from spanpulse.settings.site import Site
+from spanpulse.verdict import phrases
 from spanpulse_cloud.fleet.briefing import SUBJECTS, headline_of
 from spanpulse_cloud.fleet.links import page_path
-from spanpulse_cloud.fleet.local_time import duration, local, localised
+from spanpulse_cloud.fleet.local_time import local, localised
 from spanpulse_cloud.pages.palette import STATE_COLOURS, STATE_MARKS
 from spanpulse_cloud.pages.pictures import LINES_HEIGHT, SERIES_HEIGHT, WIDTH
 from spanpulse_provisioning.addresses import CONSOLE_PATH
@@ -21,13 +22,15 @@ def url(site: Site, *parts: str, **query: object) -> str:
     return CONSOLE_PATH + page_path(site, *parts) + (f"?{urlencode(given)}" if given else "")
 
 
-def amount(value: float | None, channel: Channel, form: str = ".5g") -> str:
-    return "–" if value is None else f"{value:{form}}\N{NO-BREAK SPACE}{channel.unit}".strip()
+def amount(value: float | None, channel: Channel, form: str) -> str:
+    space = "" if channel.unit in ("", "°") else "\N{NO-BREAK SPACE}"
+    return "–" if value is None else f"{value:{form}}{space}{channel.unit}"
 
 
 _GLOBALS: dict[str, Any] = {
     "root": CONSOLE_PATH,
     "url": url,
+    "phrases": phrases,
     "headline_of": headline_of,
     "subjects": SUBJECTS,
     "colours": STATE_COLOURS | {SILENT: "#6b3fa0", "notice": STATE_COLOURS["learning"]},
@@ -43,4 +46,5 @@ TEMPLATES = Environment(
     auto_reload=False,
 )
 TEMPLATES.globals.update(_GLOBALS)
-TEMPLATES.filters.update(local=local, localised=localised, duration=duration, amount=amount)
+TEMPLATES.tests.update(clear=phrases.is_clear)
+TEMPLATES.filters.update(local=local, localised=localised, duration=phrases.duration, amount=amount)

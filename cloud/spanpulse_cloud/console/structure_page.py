@@ -14,6 +14,7 @@ from spanpulse.history import open_history
 from spanpulse.logbook import works
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S, Period, zone
+from spanpulse.verdict.phrases import Scale
 from spanpulse.verdict.types import Detectable, Trend
 from spanpulse_cloud.console.raw_files import raw_files
 from spanpulse_cloud.console.visit import Visit
@@ -38,14 +39,9 @@ class Coverage:
     detectable: Detectable | None
     trend: Trend | None
 
-    def change(self, size: float, sign: str = "") -> str:
-        """A frequency's in per cent, and any other in the channel's unit."""
-        level = self.expected or self.value
-        size, unit = (
-            (100 * size / level, "%") if self.channel.is_frequency and level else (size, self.channel.unit)
-        )
-        rounded = float(f"{size:.2g}")
-        return f"{rounded:{sign}g}\N{NO-BREAK SPACE}{unit}".strip()
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.channel.unit, (self.expected or self.value) if self.channel.is_frequency else None)
 
 
 def structure_page(visit: Visit) -> Response:

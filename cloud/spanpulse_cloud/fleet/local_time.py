@@ -5,7 +5,7 @@ from datetime import datetime
 
 from spanpulse.errors import InputError
 from spanpulse.settings.site import Site
-from spanpulse.times import DAY_S, HOUR_S, parse_time, zone
+from spanpulse.times import parse_time, zone
 
 _IN_UTC = re.compile(r"\b([12]\d{3}-\d\d-\d\d \d\d:\d\d) UTC\b")
 
@@ -25,9 +25,3 @@ def localised(text: str, site: Site) -> str:
             return match[0]
 
     return _IN_UTC.sub(convert, text)
-
-
-def duration(seconds: float) -> str:
-    if seconds < 1.5 * HOUR_S:
-        return f"{max(seconds, 0) / 60:.0f} min"
-    return f"{seconds / HOUR_S:.0f} h" if seconds < 2 * DAY_S else f"{seconds / DAY_S:.0f} days"

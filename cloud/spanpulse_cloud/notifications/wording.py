@@ -9,10 +9,11 @@ from spanpulse.logbook import Entry
 from spanpulse.messages import EventReport
 from spanpulse.settings.site import Site
 from spanpulse.times import zone
+from spanpulse.verdict.phrases import duration
 from spanpulse.verdict.types import Incident, IncidentKind
 from spanpulse_cloud.fleet.briefing import SUBJECTS, Briefing, brief, headline_of
 from spanpulse_cloud.fleet.links import link
-from spanpulse_cloud.fleet.local_time import duration, local, localised
+from spanpulse_cloud.fleet.local_time import local, localised
 from spanpulse_cloud.fleet.series import read_series
 from spanpulse_cloud.fleet.standing import Standing
 from spanpulse_cloud.notifications.addresses import Notification

@@ -93,9 +93,10 @@ def not_judged_sentence(not_judged: Iterable[NotJudged]) -> str:
 
 
 def duration(span_s: float) -> str:
-    unit, unit_s = ("hour", HOUR_S) if span_s < DAY_S else ("day", DAY_S)
+    units = (("a day", DAY_S), ("an hour", HOUR_S), ("a minute", 60.0))
+    one, unit_s = next((unit for unit in units if span_s >= unit[1]), units[-1])
     count = max(round(span_s / unit_s), 1)
-    return {"hour": "an hour", "day": "a day"}[unit] if count == 1 else f"{count} {unit}s"
+    return one if count == 1 else f"{count} {one.split()[1]}s"
 
 
 def _decimals(value: float) -> int:

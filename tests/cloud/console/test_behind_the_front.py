@@ -90,7 +90,7 @@ def test_from_a_message_to_an_acknowledged_incident_in_three_taps(world):
         page.wait_for_url(link, wait_until="networkidle")
         for text in (
             "4.00 ± 0.10 % below",
-            "10 h ago",
+            "10 hours ago",
             "No sensor reports",
             "12 °C at",
             "starting at Span",

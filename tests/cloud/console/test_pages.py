@@ -71,7 +71,8 @@ def test_a_structure_says_what_is_covered_and_what_it_would_see(sites, visitor):
     commit(sites[1], [VerdictReport(now_s, 1, (reason,), {"f2": Detectable(0.05, 0.025)}, (trend,))])
     page = visitor.read("/structures/b").replace("\N{NO-BREAK SPACE}", " ")
     assert "2 of 3 channels judged" in page and "strain is not judged: no bundle has learnt it" in page
-    assert "1 % in 24 h 0.5 % in 30 days" in page and "-0.2 % ± 0.04 % -0.4 % 2040-03" in page
+    assert "1.0 % in a day 0.50 % in 30 days" in page
+    assert "Falling: -0.200 ± 0.040 % a year" in page and "its limit of 1.0 % in 2040-03" in page
     first, _, absent = pictures(visitor, "/structures/b")
     assert all(word in first for word in ("measured", "expected", "Hz", "°C", "Europe/Zurich"))
     assert "No values" in absent
@@ -87,7 +88,7 @@ def test_the_history_and_the_monthly_report_can_be_fetched(visitor):
 
 def test_an_incident_weighs_structure_sensor_and_weather_in_local_time(sites, visitor):
     page = visitor.read(INCIDENT)
-    assert "10 h ago Where Span no. 2 Structure? Likely." in page and "Sensor? Unlikely." in page
+    assert "10 hours ago Where Span no. 2 Structure? Likely." in page and "Sensor? Unlikely." in page
     assert "12 °C at the last reading" in page and "inspected, starting at Span no. 2" in page
     assert "It began at 2024-07-01 12:00 CEST" in page and "UTC" not in page
     now_s = time.time()
