@@ -60,6 +60,7 @@ _TAIL = """\
 
 # [notifications]
 # urls_file = "notify.txt"
+# escalate_urls_file = "escalate.txt"
 """
 
 
