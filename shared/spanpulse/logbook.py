@@ -56,7 +56,8 @@ def new_id() -> str:
 class Entry(Section):
     """``time_s`` is when it was written, by the wall clock, and ``data_s`` the simulated time then, if any.
 
-    ``action`` says in a sentence what happened, from ``since_s`` and, for works, up to ``until_s``.
+    ``action`` says in a sentence what happened, from ``since_s`` and, for works, up to ``until_s``. An entry
+    that closes an open incident has its ``since_s`` too. ``seen_s`` is the latest observation's time then.
     ``serial`` is that of the first orders that held it.
     """
 
@@ -73,6 +74,7 @@ class Entry(Section):
     new_name: str = ""
     since_s: float | None = None
     until_s: float | None = None
+    seen_s: float | None = None
     serial: int = 0
 
     @property
@@ -92,7 +94,7 @@ class Entry(Section):
     def document(self) -> dict[str, Any]:
         times = {"time": self.time_s, "since": self.since_s, "until": self.until_s}
         rest = self.model_dump(
-            mode="json", exclude={"id", "time_s", "data_s", "since_s", "until_s", "serial"}
+            mode="json", exclude={"id", "time_s", "data_s", "since_s", "until_s", "seen_s", "serial"}
         )
         return {name: None if time_s is None else iso(time_s) for name, time_s in times.items()} | rest
 

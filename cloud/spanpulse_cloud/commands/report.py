@@ -33,6 +33,7 @@ def report(
     """Write the owner's monthly page."""
     from spanpulse.settings.site import load_site
     from spanpulse_cloud.fleet.month import review_month
+    from spanpulse_cloud.pages.logbook import steps_in_words
     from spanpulse_cloud.pages.report import TREND_HEADERS, facts, present, report_page, trend_row
 
     loaded = load_site(site)
@@ -47,6 +48,8 @@ def report(
     else:
         print(f"{loaded.structure.name}, {reviewed.name}. {reviewed.headline}\n{present(reviewed)}")
         print(*(f"{label}: {value}" for label, value in facts(reviewed).items()), sep="\n")
+        for baseline in reviewed.new_baselines:
+            print(f"{baseline.entry.action}. Accepted step: {steps_in_words(baseline)}.")
         if reviewed.trends:
             print_table(TREND_HEADERS, map(trend_row, reviewed.trends))
     if output:
@@ -54,6 +57,7 @@ def report(
 
 
 def _document(month: Month) -> dict[str, Any]:
+    from spanpulse.logbook import EntryKind
     from spanpulse.times import iso
     from spanpulse_cloud.fleet.worklist import incident_document
 
@@ -65,7 +69,8 @@ def _document(month: Month) -> dict[str, Any]:
         "availability": month.availability,
         "shares": month.shares,
         "incidents": [
-            incident_document(one, month.ledger.acknowledgements(one.id)) for one in month.incidents
+            incident_document(one, [entry for entry in month.about(one) if entry.kind != EntryKind.NOTE])
+            for one in month.incidents
         ],
         "events": [{"time": iso(one.time_s), "peaks": dict(one.peaks)} for one in month.events],
         "trends": [
@@ -76,5 +81,14 @@ def _document(month: Month) -> dict[str, Any]:
             {"version": version, "from": iso(rows.time_s[0]), "to": iso(rows.time_s[-1]), "rows": len(rows)}
             for version, rows in month.bundles_used().items()
         ],
+        "not_judged": [
+            {"channel": one.channel, "reason": one.reason, "duration_s": one.duration_s}
+            for one in month.unjudged
+        ],
+        "new_baselines": [
+            one.entry.document() | {"steps": {step.channel: step.size for step in one.steps}}
+            for one in month.new_baselines
+        ],
+        "logbook": [entry.document() for entry in month.logbook],
         "log": [entry.document() for entry in month.log],
     }

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import time
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -14,14 +15,16 @@ from spanpulse.columns import BUNDLE_VERSION, FAULT, SCORE, STATE
 from spanpulse.errors import InputError, SpanpulseError
 from spanpulse.history import History, open_history
 from spanpulse.influx.schema import SILENT
-from spanpulse.logbook import Entry
+from spanpulse.logbook import Entry, EntryKind
 from spanpulse.messages import EventReport
 from spanpulse.settings.site import Site
 from spanpulse.table import Table
-from spanpulse.times import YEAR_S, Period, readable, zone
+from spanpulse.times import DAY_S, YEAR_S, Period, readable, zone
 from spanpulse.verdict.types import Incident, IncidentKind, State
+from spanpulse_cloud.fleet.baselines import NewBaseline, new_baselines
 from spanpulse_cloud.fleet.clock import is_simulated
 from spanpulse_cloud.fleet.compensation import Compensated, compensate
+from spanpulse_cloud.fleet.coverage import Unjudged, unjudged
 from spanpulse_cloud.fleet.standing import Standing, read_standing
 from spanpulse_cloud.publishing.ledger import Ledger, bundle_path, read_ledger
 
@@ -34,15 +37,19 @@ class Month:
     """``period`` is the part of the month in which the structure should have been observed.
 
     ``shares`` divides that time between the states and silence. ``bundle`` is the last that judged in it.
+    Everything is as it stood at the month's end, and only a month that ``is_current`` tells of the present.
     """
 
     name: str
     period: Period
+    is_current: bool
     standing: Standing
     rows: Table
     shares: dict[str, float]
     incidents: tuple[Incident, ...]
     events: tuple[EventReport, ...]
+    new_baselines: tuple[NewBaseline, ...]
+    unjudged: tuple[Unjudged, ...]
     ledger: Ledger
     bundle: Bundle | None
     trends: tuple[Compensated, ...]
@@ -63,10 +70,24 @@ class Month:
 
     @property
     def headline(self) -> str:
+        """The verdict, and what it does not cover."""
+        sentences = [self._verdict]
+        lengthy = (one.channel for one in self.unjudged if one.duration_s >= DAY_S)
+        if self.state in (State.NORMAL, State.INSTRUMENT) and (names := ", ".join(dict.fromkeys(lengthy))):
+            sentences = [f"{self._verdict} Not judged for some of the month: {names}."]
+        for entry in (one.entry for one in self.new_baselines if one.entry.happened_s >= self.period.start_s):
+            sentences.append(
+                f"A new baseline was accepted for {', '.join(entry.channels) or 'all channels'}."
+            )
+        return " ".join(dict.fromkeys(sentences))
+
+    @property
+    def _verdict(self) -> str:
         changes = [incident for incident in self.incidents if incident.kind == IncidentKind.STRUCTURE]
         still_open = any(incident.closed_s is None for incident in changes)
+        is_open = "is still open" if self.is_current else "was still open at the month's end"
         headlines: dict[str, str] = {
-            State.ALARM: f"A change was found, and {'is still open' if still_open else 'has been closed'}.",
+            State.ALARM: f"A change was found, and {is_open if still_open else 'has been closed'}.",
             State.INSTRUMENT: "No change was found, but an instrument was faulty.",
             State.NORMAL: "No change was found.",
         }
@@ -84,6 +105,18 @@ class Month:
         return [
             entry for entry in self.ledger.log if self.period.start_s <= entry.dated_s <= self.period.end_s
         ]
+
+    @property
+    def logbook(self) -> list[Entry]:
+        """What happened in the month, whenever it was written down, and the works that ran into it."""
+        start_s, end_s = self.period.start_s, self.period.end_s
+        entries = (entry for entry in self.ledger.logbook if entry.happened_s <= end_s)
+        return [entry for entry in entries if (entry.until_s or entry.happened_s) >= start_s]
+
+    def about(self, incident: Incident) -> list[Entry]:
+        """What people had said of it by the month's end."""
+        entries = self.ledger.about(incident.id)
+        return [entry for entry in entries if (entry.seen_s or entry.dated_s) <= self.period.end_s]
 
     def bundles_used(self) -> dict[int, Table]:
         """The rows that each version judged."""
@@ -112,11 +145,14 @@ def review_month(site: Site, month: str | None = None) -> Month:
     return Month(
         name=f"{first:%Y-%m}",
         period=period,
+        is_current=now_s <= end_s,
         standing=standing,
         rows=rows,
         shares=_shares(rows, period, site.analysis.interval_s),
-        incidents=tuple(incident for incident in standing.incidents if _overlaps(incident, period)),
+        incidents=_as_they_stood(standing.incidents, ledger, period),
         events=tuple(history.events(period)),
+        new_baselines=new_baselines(site, history, ledger, period.end_s),
+        unjudged=unjudged(history, period, site.analysis.interval_s),
         ledger=ledger,
         bundle=bundle,
         trends=compensate(bundle, _comparable(history, bundle, ledger, period), period) if bundle else (),
@@ -160,6 +196,16 @@ def _shares(rows: Table, period: Period, interval_s: float) -> dict[str, float]:
     seconds = {state: float(held_s[states == state].sum()) for state in State}
     shares = {str(state): seconds[state] / max(period.end_s - period.start_s, 1) for state in State}
     return shares | {SILENT: max(round(1 - sum(shares.values()), 6), 0)}
+
+
+def _as_they_stood(incidents: Iterable[Incident], ledger: Ledger, month: Period) -> tuple[Incident, ...]:
+    """An incident closes when a person says so, though the gateway hears of it later or dates it earlier."""
+    found = []
+    for incident in incidents:
+        closures_s = (one.since_s for one in ledger.about(incident.id) if one.kind == EntryKind.CLOSED)
+        closed_s = next(filter(None, closures_s), incident.closed_s)
+        found.append(replace(incident, closed_s=closed_s if closed_s and closed_s <= month.end_s else None))
+    return tuple(incident for incident in found if _overlaps(incident, month))
 
 
 def _overlaps(incident: Incident, period: Period) -> bool:

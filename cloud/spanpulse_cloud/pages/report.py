@@ -5,11 +5,12 @@ from plotly.graph_objects import Figure
 
 from spanpulse.columns import BUNDLE_VERSION, STATE
 from spanpulse.influx.schema import SILENT
+from spanpulse.logbook import EntryKind
 from spanpulse.times import DAY_S, HOUR_S, readable
 from spanpulse.verdict.types import Incident, State
 from spanpulse_cloud.fleet.compensation import Compensated
 from spanpulse_cloud.fleet.month import Month
-from spanpulse_cloud.pages import figures
+from spanpulse_cloud.pages import figures, logbook
 from spanpulse_cloud.pages.figures import BAND, STATE_COLOURS, TIME_AXIS, dates
 from spanpulse_cloud.pages.page import Page
 
@@ -32,17 +33,25 @@ def report_page(month: Month) -> Page:
     _incidents(page, month)
     page.heading("Availability")
     page.figure(_days(month), "What was known, day by day. A short bar means that observations are missing.")
+    logbook.add_unjudged(page, month.unjudged)
+    logbook.add_new_baselines(page, month.new_baselines)
     _trends(page, month)
     _bundles(page, month)
-    if month.log:
-        page.heading("Decisions")
-        rows = ([readable(entry.dated_s), entry.by, entry.action, entry.note] for entry in month.log)
-        page.table(["When", "Who", "What", "Note"], rows)
+    logbook.add_entries(page, "Logbook", month.logbook)
+    decisions = [entry for entry in month.log if entry.incident or entry.kind == EntryKind.SERVICE]
+    logbook.add_entries(page, "Decisions", decisions)
     return page
 
 
 def present(month: Month) -> str:
-    return f"At the time of writing its state is {month.standing.state}. {month.standing.reason}".strip()
+    """A month that is over says nothing of the present, so its page is the same whenever it is written."""
+    standing, states = month.standing, month.rows.text(STATE)
+    if not month.is_current:
+        return f"The state of its last observation was {states[-1]}." if len(states) else ""
+    closed = {incident.id for incident in month.incidents if incident.closed_s is not None}
+    if standing.open_incidents and closed.issuperset(one.id for one in standing.open_incidents):
+        return f"The closure has not reached the gateway yet. {standing.silence}".strip()
+    return f"At the time of writing its state is {standing.state}. {standing.reason}".strip()
 
 
 def facts(month: Month) -> dict[str, object]:
@@ -73,19 +82,24 @@ def _incidents(page: Page, month: Month) -> None:
                 "Kind": incident.kind,
                 "Began": readable(incident.onset_s),
                 "Raised": readable(incident.raised_s),
-                "Closed": "still open" if incident.closed_s is None else readable(incident.closed_s),
+                **_ending(month, incident),
                 "Bundle": _raised_by(month, incident),
             }
         )
-        seen = month.ledger.acknowledgements(incident.id)
-        for entry in seen:
+        for entry in month.about(incident):
             page.text(f"{entry.action} by {entry.by}, {readable(entry.dated_s)}. {entry.note}")
-        if not seen:
-            page.text("Nobody has acknowledged it.")
+        if all(entry.kind == EntryKind.NOTE for entry in month.about(incident)):
+            page.text("Nobody has acknowledged it." if month.is_current else "Nobody had acknowledged it.")
     if month.events:
         page.heading("Impacts and earthquakes")
         rows = ([readable(one.time_s), f"{one.peak:.3g}", one.channel, one.file] for one in month.events)
         page.table(["When", "Peak (m/s²)", "Channel", "Samples"], rows)
+
+
+def _ending(month: Month, incident: Incident) -> dict[str, str]:
+    if incident.closed_s is not None:
+        return {"Closed": readable(incident.closed_s)}
+    return {"Now" if month.is_current else "At the month's end": "still open"}
 
 
 def _raised_by(month: Month, incident: Incident) -> str:
@@ -105,6 +119,7 @@ def _days(month: Month) -> Figure:
             figure.add_bar(
                 x=dates((days + 0.5) * DAY_S), y=counts * hours, width=800 * DAY_S, name=state, marker=marker
             )
+    logbook.mark_entries(figure, month.ledger.logbook, month.period, None)
     figure.update_xaxes(type="date", range=dates(np.array([month.period.start_s, month.period.end_s])))
     return figure.update_layout(
         barmode="stack", margin_t=64, showlegend=True, yaxis_range=[0, 24.5], yaxis_dtick=6

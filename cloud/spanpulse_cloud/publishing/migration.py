@@ -8,11 +8,13 @@ from spanpulse.logbook import EntryKind
 def from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
     """Its one log is split, with ids that are the same at each reading. Two fields had other names."""
     logbook, service_log = [], []
+    closed_s = {closure["incident"]: closure["time_s"] for closure in fields["orders"]["closures"]}
     for number, entry in enumerate(fields.pop("log")):
         entry["id"] = f"format-1-{number}"
         if entry["incident"]:
             kind = EntryKind.ACKNOWLEDGED if entry["action"] == "Acknowledged" else EntryKind.CLOSED
-            logbook.append(entry | {"kind": kind})
+            since_s = closed_s.get(entry["incident"]) if kind == EntryKind.CLOSED else None
+            logbook.append(entry | {"kind": kind, "since_s": since_s})
         else:
             service_log.append(entry)
     # Each rebaseline was written as one entry and one order

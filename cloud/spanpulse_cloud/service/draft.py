@@ -57,9 +57,8 @@ class Draft:
         return self._data_s + 1 if self._data_s and is_simulated(self._site) else time.time()
 
     def write(self, kind: EntryKind, action: str, **details: Any) -> Entry:
-        return self.ledger.record(
-            self._site, self._by, action, self._note, self._data_s, kind=kind, **details
-        )
+        details |= {"kind": kind, "seen_s": self._data_s}
+        return self.ledger.record(self._site, self._by, action, self._note, self._data_s, **details)
 
     def incident(self, incident_id: str | None) -> Incident:
         """The one with this id, or else the only open one."""
@@ -72,9 +71,10 @@ class Draft:
         raise InputError(f"{problem}. {listed}")
 
     def close(self, incident: Incident, action: str, cause: Cause | None = None) -> Entry:
-        entry = self.write(EntryKind.CLOSED, action, incident=incident.id, cause=cause)
-        if incident.closed_s is None:
-            closure = Closure(id=entry.id, incident=incident.id, time_s=self._data_s or incident.raised_s)
+        since_s = self._data_s if incident.closed_s is None else None
+        entry = self.write(EntryKind.CLOSED, action, incident=incident.id, cause=cause, since_s=since_s)
+        if since_s is not None:
+            closure = Closure(id=entry.id, incident=incident.id, time_s=since_s)
             self.ledger.order(closures=(*self.ledger.orders.closures, closure))
         return entry
 
@@ -105,7 +105,8 @@ class Draft:
         self._check_no_change_follows(order)
         for incident in self._open_incidents():
             if concerns(order, incident):
-                self.write(EntryKind.CLOSED, "Closed with a new baseline", incident=incident.id)
+                action = "Closed with a new baseline"
+                self.write(EntryKind.CLOSED, action, incident=incident.id, since_s=self._data_s)
         self.ledger.order(rebaselines=(*self.ledger.orders.rebaselines, order))
 
     def past_time(self, since_s: float | None) -> float:

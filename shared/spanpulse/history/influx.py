@@ -66,6 +66,9 @@ class InfluxHistory(History):
     def latest_report(self) -> VerdictReport | None:
         return next(iter(self._documents(VerdictReport, schema.VERDICT, _LATEST)), None)
 
+    def reports(self, period: Period = ALWAYS) -> list[VerdictReport]:
+        return self._documents(VerdictReport, schema.VERDICT, _where(period))
+
     def events(self, period: Period = ALWAYS) -> list[EventReport]:
         return self._documents(EventReport, schema.EVENT, _where(period))
 

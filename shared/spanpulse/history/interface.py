@@ -85,6 +85,9 @@ class History(ABC):
         """What is not judged now, the sizes that are detectable now, and the trends."""
 
     @abstractmethod
+    def reports(self, period: Period = ALWAYS) -> list[VerdictReport]: ...
+
+    @abstractmethod
     def events(self, period: Period = ALWAYS) -> list[EventReport]: ...
 
 

@@ -59,6 +59,9 @@ class JournalHistory(History):
     def latest_report(self) -> VerdictReport | None:
         return self._last(VerdictReport)
 
+    def reports(self, period: Period = ALWAYS) -> list[VerdictReport]:
+        return self._read(lambda journal: journal.messages(VerdictReport, period), [])
+
     def events(self, period: Period = ALWAYS) -> list[EventReport]:
         return self._read(lambda journal: journal.messages(EventReport, period), [])
 
