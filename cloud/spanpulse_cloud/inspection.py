@@ -1,7 +1,7 @@
 """An account of how files are read, as ``spanpulse inspect --json`` prints it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +79,7 @@ def _of_runs(records: Sequence[Record], options: ReadingOptions) -> Document:
 
 def _of_record(record: Record, options: ReadingOptions) -> Document:
     channels = dict(zip(record.channels, map(guess_channel, record.channels, record.units), strict=True))
-    for stated in replace(options, units={}).channel_settings(record.channels):  # The record has the units.
+    for stated in ReadingOptions(quantities=options.quantities).channel_settings(record.channels):
         channels[stated.name] = overruled(channels[stated.name], stated)
     return {
         "rows": len(record.samples),

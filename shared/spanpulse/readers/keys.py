@@ -199,7 +199,7 @@ def _takes_turns(rows: _Rows, keys: list[Key], key: Key) -> bool:
     """Whether ``key`` parts sensors that are read one after another. A fitting name needs less evidence."""
     trial, is_named = [*keys, key], may_name_key(key.column.name)
     length = rows.round_length(trial)
-    if length < _LONGER_ROUND * (rows.round_length(keys) if keys else 1):
+    if length < _LONGER_ROUND * max(rows.round_length(keys), 1):
         return False
     if not is_named and len(rows.time_s) < _FEWEST_READINGS * len(key.labels):
         return False

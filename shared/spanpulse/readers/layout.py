@@ -225,7 +225,9 @@ def _could_be_names(row: Row, used: set[int]) -> bool:
     unnamed = {index for index in used if not row[index]}
     if len(unnamed) > 0.3 * len(used) and not (unnamed == {0} and len(used) > 1):
         return False
-    if re.search(r"\D[:=] *\d|[:=]($| )", row[0]) or any(kind_of(cell) in ("date", "clock") for cell in row):
+    if re.search(r"\D[:=] *\d|[:=]($| )", name_and_unit(row[0])[0]) or any(
+        kind_of(cell) in ("date", "clock") for cell in row
+    ):
         return False
     if "=" in row:
         return False

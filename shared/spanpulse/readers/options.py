@@ -71,7 +71,7 @@ class ReadingOptions:
         given = {name: value for name, value in changes.items() if value is not None}
         return replace(options or cls(), **given)
 
-    def by_channel(self, option: str, names: Sequence[str]) -> dict[str, str]:
+    def _by_channel(self, option: str, names: Sequence[str]) -> dict[str, str]:
         """What ``quantities``, ``units`` or ``roles`` states of each channel. The last word counts."""
         stated: dict[str, str] = {}
         for wanted, value in getattr(self, option).items():
@@ -94,7 +94,7 @@ class ReadingOptions:
             ("unit", "units", None),
             ("role", "roles", Role),
         ):
-            for name, value in self.by_channel(option, names).items():
+            for name, value in self._by_channel(option, names).items():
                 if kind and "_".join(value.lower().split()) not in list(kind):
                     raise InputError(f"There is no {key} {value!r}; there are {', '.join(kind)}.")
                 stated.setdefault(name, {"name": name})[key] = value

@@ -72,8 +72,8 @@ class Sheet:
 class Series:
     """Even samples of one channel, or one stretch of it. ``start_s`` is a Unix time only if ``dated``.
 
-    A ``chosen`` series is a channel of a record that Spanpulse wrote, so it is never left out. ``owner`` is
-    the file's name, where that stands before the channel's own.
+    A ``chosen`` series is never left out: the user made it a target, or Spanpulse wrote its record.
+    ``owner`` is the file's name, where that stands before the channel's own.
     """
 
     name: str

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from spanpulse.channels import Role
 from spanpulse.errors import InputError
 from spanpulse.guessing import in_celsius
 from spanpulse.guessing.vibration import measures_temperature
@@ -105,9 +106,25 @@ def _read_files(paths: Paths, options: ReadingOptions) -> tuple[str, list[list[S
             held.append(_read_series(file, options, several=len(files) > 1))
             size += sum(found.size for found in held[-1])
             check_limit(size, MAX_VALUES, "values, with the files before it")
-    units = options.by_channel("units", [found.name for found in chain(*held)])
-    held = [[replace(found, unit=units.get(found.name, found.unit)) for found in series] for series in held]
-    return first_and_more(files), held
+    return first_and_more(files), _as_stated(held, options)
+
+
+def _as_stated(files: list[list[Series]], options: ReadingOptions) -> list[list[Series]]:
+    """With the user's units. A stated target is always analysed, and a channel of another role never."""
+    names = [found.name for found in chain(*files)]
+    settings = options.channel_settings(names)
+    units = {one.name: one.unit for one in settings if one.unit is not None}
+    is_target = {one.name: one.role is Role.TARGET for one in settings if one.role}
+    if not any(is_target.get(name, True) for name in names):
+        raise InputError("--role leaves no channel to analyse.")
+    return [
+        [
+            replace(one, unit=units.get(one.name, one.unit), chosen=is_target.get(one.name, one.chosen))
+            for one in series
+            if is_target.get(one.name, True)
+        ]
+        for series in files
+    ]
 
 
 def _are_setups(files: list[list[Series]], options: ReadingOptions) -> bool:
@@ -146,11 +163,12 @@ def _series_in(part: Part, parts: list[Part], options: ReadingOptions) -> list[S
     longest = max(len(other) if isinstance(other, Sheet) else other.size for other in parts)
     if len(part) < min(_FEWEST_SAMPLES, SIDE_FILE_SHARE * longest):
         return []
+    is_short = len(part) < SLOWEST_SHARE * longest
     try:
         with naming(part.source):
-            return series_of(part, options)
+            return series_of(part, replace(options, rate_hz=None) if is_short else options)
     except InputError as error:
-        if len(part) >= SLOWEST_SHARE * longest:
+        if not is_short:
             raise
         note(f"Left out {error}")
         return []

@@ -42,7 +42,7 @@ _FORMATS = (
     (rb"(?:\xef\xbb\xbf)?\s*? {4}-1 *\r?\n {2,4}\d{2,4}[bB ]?\s", "uff", "UFF"),
     (rb"(?:\xef\xbb\xbf)?LabVIEW Measurement", "labview", "LabVIEW"),
     (
-        rb'"TOB\d"|(?:\d{1,3},(?:19|20)\d\d,[0-3]?\d?\d,[0-2]?\d?[0-5]?\d,[-\d., ]+\r?\n){3}',
+        rb'"TOB\d"|\W{0,9}\d{1,3}[",;\t ]+(?:19|20)\d\d(?:[",;\t ]+\d{1,4}){2}"?[,;\t]',
         "campbell",
         "Campbell",
     ),
@@ -53,7 +53,7 @@ _FORMATS = (
     (
         rb"SESAME ASCII|TIMESERIES \S+, \d+ samples"
         rb"|(?i:(?:un)?corrected accelerogram.*(?:points of accel|pts/sec in))"
-        rb"|.{0,500}\n *(?:NPTS *= *\d+\W+DT *=|\d+ +[\d.E+-]+ +NPTS, *DT)|[^\n]*\(Format v0?1\.\d+ with",
+        rb"|.{0,500}[\r\n] *(?:NPTS *= *\d+\W+DT *=|\d+ +[\d.E+-]+ +NPTS, *DT)|[^\n]*\(Format v0?1\.\d+ with",
         "strong_motion",
         "strong-motion",
     ),

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -70,6 +71,7 @@ class Stamps:
         return cls(shown_s, np.full(len(shown_s), np.nan), True, form)
 
 
+@lru_cache(maxsize=4096)
 def stamp_kind(cell: str) -> str:
     """``date`` (with or without a time), ``clock``, or nothing."""
     text = cell.strip().lower()

@@ -125,3 +125,9 @@ def test_an_archive_named_with_short_years_is_asked_about(save, tmp_path):
     with pytest.raises(InputError, match="--year-first"):
         find_recordings([tmp_path])
     assert len(find_recordings([tmp_path], year_first=True)) == 24
+
+
+def test_counts_near_the_middle_of_twelve_bits_are_no_years(save):
+    counts = (X[:, [0, 1, 0, 1]] / 50 + np.array([2040, 300, 1030, 500])).round()
+    rows = (",".join(f"{cell:.0f}" for cell in [number, *row]) + "\n" for number, row in enumerate(counts))
+    assert_array_equal(read_record(save("".join(rows)), rate_hz=100).samples, counts)

@@ -133,3 +133,9 @@ def test_a_short_year_in_a_files_name(save, digits, options):
 def test_digits_in_a_name_that_read_two_ways_are_told(save, caplog):
     read_record(save(csv("time [s],a", np.arange(8) / 2), "deck_1901301200.csv"))
     assert "The 1901301200 in the file's name is read as" in caplog.text
+
+
+def test_roles_choose_a_records_channels(save):
+    path = save(csv("time [s],a,b,wind", np.arange(8) / 10, "{0},{1},{1},{1}"))
+    record = read_record(path, roles={"b": "ignored", "wind": "target"}, units={"a": "g"})
+    assert (record.channels, record.units) == (("a", "wind"), ("g", ""))

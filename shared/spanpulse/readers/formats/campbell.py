@@ -1,11 +1,15 @@
 """Campbell's mixed arrays: rows with no header, each of an array's number, year, day, hhmm and values."""
 
+import csv
 import re
 from collections import defaultdict
 from dataclasses import replace
 
+import numpy as np
+
 from spanpulse.errors import InputError
 from spanpulse.readers.formats.delimited import sheet_in
+from spanpulse.readers.layout import HEAD_ROWS
 from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Part
 from spanpulse.readers.text import decode
@@ -17,20 +21,31 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
             "It is a Campbell binary table (TOB). Convert it to TOA5 with Campbell's CardConvert."
         )
     text = decode(data, options.encoding)
-    # A station's number, year, month and day look much the same.
-    may_be_months = not re.search(r"(?m)^\d+,\d+,(1[3-9]|[2-9]\d|\d{3}|\d+,(3[2-9]|[4-9]\d|\d{3,4})),", text)
-    if may_be_months or options.header_row is not None or options.time_column is not None:
+    separator = next(mark for mark in text if mark in ",;\t")
+    rows = [
+        row for row in csv.reader(text.split("\n"), delimiter=separator) if re.search(r"\d", "".join(row))
+    ]
+    if options.header_row is not None or options.time_column is not None or not _are_dated(rows[:HEAD_ROWS]):
         return [sheet_in(text, options)]
     arrays = defaultdict(list)
-    for line in filter(str.strip, text.rstrip("\0\x1a").split("\n")):
-        number, _, rest = line.partition(",")
-        arrays[number.strip()].append(rest + "\n")
+    for number, *cells in rows:
+        arrays[number.strip()].append("\t".join(cells).rstrip() + "\n")
     sheets: list[Part] = []
     for number, lines in arrays.items():
-        count = max(line.count(",") for line in lines) - 2
+        count = max(line.count("\t") for line in lines) - 2
         prefix = f"array{number}_" if len(arrays) > 1 else ""
-        header = ",".join(["year", "day", "hhmm", *(f"{prefix}ch{index + 1}" for index in range(count))])
+        header = "\t".join(["year", "day", "hhmm", *(f"{prefix}ch{index + 1}" for index in range(count))])
         sheets.append(
-            sheet_in("".join([header, "\n", *lines]), replace(options, separator=",", header_row=1))
+            sheet_in("".join([header, "\n", *lines]), replace(options, separator="\t", header_row=1))
         )
     return sheets
+
+
+def _are_dated(rows: list[list[str]]) -> bool:
+    """A digitiser's counts do not keep rising, and a month and a day stay small."""
+    fields = [row[1:4] for row in rows if len(row) > 4 and all(cell.strip().isdecimal() for cell in row[:4])]
+    if len(fields) < max(3, 0.9 * len(rows)):
+        return False
+    year, day, clock = np.array(fields, float).T
+    in_order = (np.diff((year * 1000 + day) * 10_000 + clock) >= 0).mean() > 0.9
+    return bool(in_order and (clock % 100 < 60).all() and (day.max() > 12 or clock.max() > 31))

@@ -60,8 +60,8 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
 
 def _segment(text: str, separator: str) -> _Segment:
     header, _, body = text.partition("***End_of_Header***")
-    rows = [line.split(separator) for line in header.split("\n")]
-    names, *lines = [line for line in body.split("\n") if line.strip(separator)] or [""]
+    rows = [line.split(separator) for line in map(str.rstrip, header.split("\n"))]
+    names, *lines = [line for line in body.split("\n") if line.strip(separator + " ")] or [""]
     samples = [line for line in lines if not line[0].isalpha()]  # The next header may open with notes.
     return _Segment({row[0]: row[1:] for row in rows}, names, samples)
 
