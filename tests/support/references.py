@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from spanpulse.modal.shapes import mac
+
 
 class Reference(NamedTuple):
     rate_hz: float | None
@@ -32,3 +34,14 @@ def errors(found_hz, references_hz):
     rows, columns = linear_sum_assignment([[error**2 for error in row] for row in table])
     assert len(rows) == len(references_hz)
     return [table[row][column] for row, column in zip(rows, columns, strict=True)]
+
+
+def partners(modes, later):
+    """Each mode with the nearest of the ``later`` ones within 2 % and with a MAC above 0.8, or with None."""
+
+    def partner(mode):
+        offsets = {other: abs(other.frequency_hz / mode.frequency_hz - 1) for other in later}
+        alike = [other for other in later if offsets[other] < 0.02 and mac(mode.shape, other.shape) > 0.8]
+        return min(alike, key=offsets.get, default=None)
+
+    return [(mode, partner(mode)) for mode in modes]

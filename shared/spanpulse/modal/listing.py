@@ -6,7 +6,7 @@ clear of the other shapes at its frequency, and so must its neighbours.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from statistics import median
 
@@ -16,19 +16,21 @@ from spanpulse.modal.candidate import Candidate
 from spanpulse.modal.clarity import Clarity
 from spanpulse.modal.edges import is_corner
 from spanpulse.modal.mode import Mode
-from spanpulse.modal.peak import BEYOND_DOUBT, NOTABLE_MISFIT, Peak
+from spanpulse.modal.peak import BEYOND_DOUBT, LEAST_SIGNIFICANCE, NOTABLE_MISFIT, Peak
 from spanpulse.modal.spectrum import Lines
 from spanpulse.modal.validation import MOST_SHIFT
 
 STEADY_LOAD = 1.25  # an unsteadiness that a steady load does not reach by chance
 MOST_SHAPE_ERROR = 0.05  # two windows then differ by 1 − MAC = 0.1: half of what still counts as one shape
-SMALL_SHAPE_ERROR = 0.015  # less, since a few loads give the error itself only roughly
+SMALL_SHAPE_ERROR = 0.01  # a fifth of that, since a few loads give the error itself only roughly
 NEIGHBOURHOOD = math.log(2) / 3  # a third of an octave to each side
 CLEAR = 5  # times the power of the third shape, or 7 dB
 ALONE = 10  # times the power of the second shape, or 10 dB
 FAR_AHEAD = 100  # or 20 dB, which no neighbourhood puts in doubt
 LEAST_COLLINEARITY = 0.7  # a usual limit for the MPC
-ENOUGH_LOADS = 20
+ENOUGH_LOADS = 20  # to average out what single vehicles do
+CHANNELS_TO_TELL = 4  # a mode, its partner, a third shape and the noise
+MANY_FAINT = 3
 RELATED_SHAPE = 0.3  # MAC
 MOST_FREQUENCY_ERROR = 0.01  # two windows then agree within 2 % five times in six
 
@@ -36,6 +38,7 @@ MOST_FREQUENCY_ERROR = 0.01  # two windows then agree within 2 % five times in s
 class Doubt(StrEnum):
     UNCERTAIN_SHAPE = "its shape is too uncertain to be recognised again"
     CROWDED = "the spectrum is too crowded here for so unsteady a load"
+    FAINT = "it is one of many faint peaks under an unsteady load"
     BEYOND_EDGE = "it lies at or beyond the frequency where the load or a filter ends"
     CORNER = "it has the form of a filter's corner"
     SATELLITE = "a few loads cannot tell it from a stronger peak beside it"
@@ -69,8 +72,8 @@ def _crowded(clarities: Mapping[Candidate, Clarity]) -> list[bool]:
     weights = (np.abs(places - places[:, None]) < NEIGHBOURHOOD) * [c.power**0.5 for c in clarities.values()]
     figures = np.log([(c.shape_error + 1e-9, c.over_third) for c in clarities.values()])
     shape_errors, over_third = np.exp(weights @ figures / weights.sum(axis=1, keepdims=True)).T
-    own = [clarity.over_third for clarity in clarities.values()]
-    unclear = np.minimum(over_third, np.multiply(own, 2)) < CLEAR
+    own = np.array([clarity.over_third for clarity in clarities.values()])
+    unclear = (over_third < CLEAR) | (own < CLEAR / 2)  # a loud tone nearby flatters the mean
     return ((shape_errors > SMALL_SHAPE_ERROR) | unclear).tolist()
 
 
@@ -82,7 +85,7 @@ def doubts_after_fitting(
         mode.collinearity for peak, mode in modes.items() if clarities[peak.start].over_second > ALONE
     ]
     least_collinearity = LEAST_COLLINEARITY * (median(clearest) if clearest else 1)
-    doubts = {}
+    doubts = dict.fromkeys(_faint(modes), Doubt.FAINT) if len(lines) < CHANNELS_TO_TELL else {}
     for peak, mode in modes.items():
         if is_corner(peak.candidate, lines):
             doubts[peak] = Doubt.CORNER
@@ -91,6 +94,18 @@ def doubts_after_fitting(
         elif doubt := _doubt_of_mixing(peak, clarities[peak.start], mode.collinearity < least_collinearity):
             doubts[peak] = doubt
     return doubts
+
+
+def _faint(peaks: Iterable[Peak]) -> list[Peak]:
+    """Too few channels cannot show crowding by the shapes. Its mark is then many peaks that barely pass."""
+    faint = [
+        peak
+        for peak in peaks
+        if peak.start.unsteadiness > STEADY_LOAD
+        and peak.significance < 2 * LEAST_SIGNIFICANCE
+        and peak.height() < FAR_AHEAD
+    ]
+    return faint if len(faint) >= MANY_FAINT else []
 
 
 def _doubt_of_mixing(peak: Peak, clarity: Clarity, is_complex: bool) -> Doubt | None:

@@ -59,6 +59,22 @@ def test_a_channel_that_sticks_halfway_is_left_out(samples):
     check(samples, {"ch4": "missing for too long"})
 
 
+@pytest.mark.parametrize(("gain", "start"), [(10, 15_000), (0.1, 26_000)])
+def test_a_channel_whose_gain_jumps_is_left_out(samples, gain, start):
+    samples[start:, 1] *= gain
+    check(samples, {"ch2": "changing its gain"})
+
+
+def test_a_load_that_grows_everywhere_is_no_jump_of_the_gain(samples):
+    samples[15_000:] *= 10
+    check(samples, {})
+
+
+def test_a_channel_with_a_failing_bit_is_left_out(samples):
+    samples[:, 4] += 30 * (np.random.default_rng(0).random(len(samples)) < 0.15)
+    check(samples, {"ch5": "jumping between two levels"})
+
+
 def test_lone_spikes_are_removed(samples):
     samples[[0, 4000, 17_000, -1], [0, 1, 1, 4]] = -9999
     check(samples, {})
