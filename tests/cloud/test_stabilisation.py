@@ -6,7 +6,8 @@ from playwright.sync_api import sync_playwright
 
 from spanpulse import identify
 from spanpulse.modal.overview import Stability, overview
-from spanpulse_cloud.pages.identify import identification_page
+from spanpulse_cloud.pages.page import Page
+from spanpulse_cloud.pages.stabilisation import add_stabilisation
 from support.vibration import Structure
 
 STRUCTURE = Structure(rate_hz=200, duration_s=200, tones={7: 0.5})
@@ -22,7 +23,9 @@ def test_each_mode_has_a_column_of_stable_poles():
 
 def test_it_opens_on_the_modes_and_a_click_tells_why(tmp_path):
     record = STRUCTURE.record()
-    identification_page("deck", record, identify(record)).write(tmp_path / "modes.html")
+    report = Page("Deck")
+    add_stabilisation(report, record, identify(record))
+    report.write(tmp_path / "modes.html")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto((tmp_path / "modes.html").as_uri())

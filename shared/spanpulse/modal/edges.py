@@ -12,7 +12,7 @@ from spanpulse.modal.spectrum import Lines
 STEP = 0.01  # of the frequency
 FEWEST_LINES = 10  # in a step
 LEVEL, FALL, FOOT = 16, 2, 8  # steps
-CLIFF = 5  # times the power
+CLIFF = 6  # times the power
 MANY_CHANNELS = 6
 MOST_BEYOND = 0.1  # of the record's power
 
@@ -35,8 +35,9 @@ def upper_edge(lines: Lines, scales: Floats) -> float:
     levels = sliding_window_view(mean[: -FALL - FOOT], LEVEL).min(axis=1)
     feet = sliding_window_view(mean[LEVEL + FALL :], FOOT).max(axis=1)
     power = (scales / scales.max()) ** 2 @ sums
-    ripple = np.ptp(sliding_window_view(mean[LEVEL - FOOT : -FALL - FOOT], FOOT), axis=1)
-    for at in np.flatnonzero((levels - feet > math.log(CLIFF)) & (ripple < math.log(CLIFF))) + LEVEL:
+    brinks = sliding_window_view(mean[LEVEL - FOOT : -FALL - FOOT], FOOT)
+    sheer = (brinks.min(axis=1) - feet > math.log(CLIFF)) & (np.ptp(brinks, axis=1) < math.log(CLIFF))
+    for at in np.flatnonzero(sheer & (levels - feet > math.log(CLIFF / 2))) + LEVEL:
         for_good = mean[at + FALL + FOOT - 1 :].max() < levels[at - LEVEL] - 3 * math.log(CLIFF)
         if (for_good or len(lines) >= MANY_CHANNELS) and power[
             at + FALL + 1 :

@@ -38,6 +38,7 @@ def _frequency_std(peak: Peak) -> float:
 def rough_mode(candidate: Candidate, beam: Beam, spectrum: Spectrum) -> Mode:
     """The SSI's own values for a peak that was not fitted. The frequency is taken to be known to a
     half-width, and the damping to its own size."""
+    related_lines = min(candidate.unsteadiness, 1 + candidate.half_width)
     ground = np.sort(beam.power)[len(beam.power) // 4]
     return Mode(
         frequency_hz=candidate.frequency * spectrum.spacing_hz,
@@ -46,7 +47,7 @@ def rough_mode(candidate: Candidate, beam: Beam, spectrum: Spectrum) -> Mode:
         damping_ratio_std=candidate.damping_ratio,
         shape=on_all_channels(candidate.shape, spectrum),
         signal_to_noise=float(beam.power_near(candidate.frequency) / ground),
-        significance=min(beam.contrasts(candidate)),
+        significance=min(beam.contrasts(candidate)) / math.sqrt(related_lines),
         stability=candidate.stability,
     )
 

@@ -6,7 +6,7 @@ clear of the other shapes at its frequency, and so must its neighbours.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from enum import StrEnum
 from statistics import median
 
@@ -16,9 +16,9 @@ from spanpulse.modal.candidate import Candidate
 from spanpulse.modal.clarity import Clarity
 from spanpulse.modal.edges import is_corner
 from spanpulse.modal.mode import Mode
-from spanpulse.modal.peak import BEYOND_DOUBT, LEAST_SIGNIFICANCE, NOTABLE_MISFIT, Peak
+from spanpulse.modal.peak import BEYOND_DOUBT, NOTABLE_MISFIT, Peak
 from spanpulse.modal.spectrum import Lines
-from spanpulse.modal.validation import MOST_SHIFT
+from spanpulse.modal.validation import HUMP, significance_needed
 
 STEADY_LOAD = 1.25  # an unsteadiness that a steady load does not reach by chance
 MOST_SHAPE_ERROR = 0.05  # two windows then differ by 1 − MAC = 0.1: half of what still counts as one shape
@@ -28,20 +28,15 @@ CLEAR = 5  # times the power of the third shape, or 7 dB
 ALONE = 10  # times the power of the second shape, or 10 dB
 FAR_AHEAD = 100  # or 20 dB, which no neighbourhood puts in doubt
 LEAST_COLLINEARITY = 0.7  # a usual limit for the MPC
-ENOUGH_LOADS = 20  # to average out what single vehicles do
-CHANNELS_TO_TELL = 4  # a mode, its partner, a third shape and the noise
-MANY_FAINT = 3
-RELATED_SHAPE = 0.3  # MAC
 MOST_FREQUENCY_ERROR = 0.01  # two windows then agree within 2 % five times in six
 
 
 class Doubt(StrEnum):
     UNCERTAIN_SHAPE = "its shape is too uncertain to be recognised again"
     CROWDED = "the spectrum is too crowded here for so unsteady a load"
-    FAINT = "it is one of many faint peaks under an unsteady load"
     BEYOND_EDGE = "it lies at or beyond the frequency where the load or a filter ends"
     CORNER = "it has the form of a filter's corner"
-    SATELLITE = "a few loads cannot tell it from a stronger peak beside it"
+    HUMP = "it is broad and faint, as the load's own colour may be"
     POOR_FIT = "it does not have the form of a resonance, and other shapes move at its frequency"
     CLIPPING = "it comes from an impact that was clipped, and does not ring on"
     COMPLEX = "its shape is far from real, as a mixture of modes is"
@@ -85,27 +80,15 @@ def doubts_after_fitting(
         mode.collinearity for peak, mode in modes.items() if clarities[peak.start].over_second > ALONE
     ]
     least_collinearity = LEAST_COLLINEARITY * (median(clearest) if clearest else 1)
-    doubts = dict.fromkeys(_faint(modes), Doubt.FAINT) if len(lines) < CHANNELS_TO_TELL else {}
+    doubts = {}
     for peak, mode in modes.items():
         if is_corner(peak.candidate, lines):
             doubts[peak] = Doubt.CORNER
-        elif _is_satellite(peak, list(modes), clarities):
-            doubts[peak] = Doubt.SATELLITE
+        elif mode.damping_ratio > HUMP and peak.significance < significance_needed(peak, len(lines)):
+            doubts[peak] = Doubt.HUMP  # weighting the loads has made it broader than when it was tested
         elif doubt := _doubt_of_mixing(peak, clarities[peak.start], mode.collinearity < least_collinearity):
             doubts[peak] = doubt
     return doubts
-
-
-def _faint(peaks: Iterable[Peak]) -> list[Peak]:
-    """Too few channels cannot show crowding by the shapes. Its mark is then many peaks that barely pass."""
-    faint = [
-        peak
-        for peak in peaks
-        if peak.start.unsteadiness > STEADY_LOAD
-        and peak.significance < 2 * LEAST_SIGNIFICANCE
-        and peak.height() < FAR_AHEAD
-    ]
-    return faint if len(faint) >= MANY_FAINT else []
 
 
 def _doubt_of_mixing(peak: Peak, clarity: Clarity, is_complex: bool) -> Doubt | None:
@@ -119,12 +102,3 @@ def _doubt_of_mixing(peak: Peak, clarity: Clarity, is_complex: bool) -> Doubt | 
         return Doubt.POOR_FIT
     well_known = fits and peak.start.unsteadiness <= STEADY_LOAD and clarity.shape_error < SMALL_SHAPE_ERROR
     return Doubt.COMPLEX if is_complex and not well_known else None
-
-
-def _is_satellite(peak: Peak, peaks: Sequence[Peak], clarities: Mapping[Candidate, Clarity]) -> bool:
-    """A vehicle's own mass shifts a mode while it crosses, which leaves a second peak of a related shape."""
-    own = peak.start
-    if own.unsteadiness <= STEADY_LOAD or peak.loads > ENOUGH_LOADS or clarities[own].over_second > FAR_AHEAD:
-        return False
-    near = (other.start for other in peaks if abs(other.start.frequency / own.frequency - 1) < MOST_SHIFT)
-    return any(clarities[c].power > clarities[own].power and own.likeness(c) > RELATED_SHAPE for c in near)

@@ -16,7 +16,7 @@ from spanpulse.modal.mode import Mode, WeakMode
 from spanpulse.modal.peak import FEW_LOADS, LEAST_SIGNIFICANCE, reweighted
 from spanpulse.modal.pooling import pooled
 from spanpulse.modal.search import candidates_in
-from spanpulse.modal.selection import select
+from spanpulse.modal.selection import LEAST_CONTRAST, select
 from spanpulse.modal.spectrum import Spectrum
 from spanpulse.modal.tones import tones_among
 
@@ -99,10 +99,9 @@ def _sorted_out(
         doubts |= {p: Doubt.CLIPPING for p in peaks if p.loads < FEW_LOADS}
     weak = [WeakMode(**vars(fitted[peak]), reason=doubt) for peak, doubt in doubts.items()]
     for candidate, beam in selection.unfitted.items():
-        if min(beam.contrasts(candidate)) > LEAST_SIGNIFICANCE:
-            weak.append(
-                WeakMode(**vars(rough_mode(candidate, beam, spectrum)), reason=unpromising[candidate])
-            )
+        mode = rough_mode(candidate, beam, spectrum)
+        if mode.significance > LEAST_CONTRAST and min(beam.contrasts(candidate)) > LEAST_SIGNIFICANCE:
+            weak.append(WeakMode(**vars(mode), reason=unpromising[candidate]))
         else:
             rejections.append((candidate, Reason.NO_PEAK))
     return [mode for peak, mode in fitted.items() if peak not in doubts], weak, rejections

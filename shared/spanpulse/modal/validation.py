@@ -25,7 +25,7 @@ SPELLS = 8
 
 
 def fault(peak: Peak, channels: int) -> Reason | None:
-    if peak.significance < _significance_needed(peak, channels):
+    if peak.significance < significance_needed(peak, channels):
         return Reason.NOISE
     if peak.candidate.damping_ratio > MOST_DAMPING:
         return Reason.DAMPING
@@ -66,7 +66,7 @@ def _power_by_spell(peak: Peak) -> Floats:
     return np.array([spell.sum() for spell in np.array_split(power, SPELLS)])
 
 
-def _significance_needed(peak: Peak, channels: int) -> float:
+def significance_needed(peak: Peak, channels: int) -> float:
     """More than the search over frequencies, widths and shapes would find in noise.
 
     In its best direction, noise shows the largest eigenvalue of a random matrix, which grows as √channels.
