@@ -36,6 +36,7 @@ from support.service import commit
 MODES = ("f1", "f2", "f3", "f4")
 NAMES = [*(mode + ending for mode in MODES for ending in ("", "_expected")), "air_temperature"]
 REPEATS = 3
+SETTLING_S = 30  # for InfluxDB to put away what it was given at once
 
 
 def batches(years, step_s):
@@ -125,6 +126,7 @@ def main(count=200, years=10):
     with tempfile.TemporaryDirectory() as name, running_influx(Path(name) / "influx") as influx:
         many = fill(Path(name), influx, [f"bridge_{number}" for number in range(int(count))], 1, 3600)
         old = fill(Path(name), influx, ["old"], float(years), 600)
+        time.sleep(SETTLING_S)
         print(f"History | Page | Median (s) | Slowest (s) | kB     load {psutil.getloadavg()[0]:.1f}")
         for source, *paths in zip(("Journal", "InfluxDB"), many, old, strict=True):
             measure(source, [*paths[0], *paths[1]])

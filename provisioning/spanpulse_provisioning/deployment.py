@@ -193,7 +193,7 @@ class Deployment:
             if port in taken:
                 raise InputError(f"Two services cannot share port {port}; set --{name}-port.")
             taken.append(port)
-        if self.console.certificate and self.console.host in (gateway.host for gateway in self.gateways):
+        if self.console.certificate and self.console.host in [gateway.host for gateway in self.gateways]:
             raise InputError(
                 f"Gateways trust only this server's own certificate for {self.console.host}; "
                 "give the console another name for the same machine."

@@ -50,6 +50,7 @@ ROUTES: list[tuple[str, str, View, Needs]] = [
     ("GET", _STRUCTURE + "/spectra.svg", downloads.spectra, Needs.LOGIN),
     ("GET", _STRUCTURE + "/trace.svg", downloads.trace, Needs.LOGIN),
     ("GET", _STRUCTURE + "/raw/{name}", downloads.raw_file, Needs.LOGIN),
+    ("GET", _STRUCTURE + "/events/{name}", downloads.event_report, Needs.LOGIN),
     ("GET", _STRUCTURE + "/history.csv", downloads.history_file, Needs.LOGIN),
     ("GET", _STRUCTURE + "/reports/{month}", downloads.monthly_report, Needs.LOGIN),
     ("GET", _STRUCTURE + "/drill", actions.drill_page, Needs.LOGIN),

@@ -1,4 +1,4 @@
-"""What pages link to or show: plots, the history as CSV, monthly reports and raw records."""
+"""What pages link to or show: plots, the history as CSV, reports and raw records."""
 
 import math
 from collections.abc import Callable
@@ -18,14 +18,17 @@ from spanpulse.history.export import export_history
 from spanpulse.logbook import EntryKind
 from spanpulse.readers.records import read_record
 from spanpulse.record import Record
+from spanpulse.shaking.event import Shaking
 from spanpulse.times import DAY_S, Period, zone
 from spanpulse_cloud.console.raw_files import raw_files
 from spanpulse_cloud.console.visit import Visit
 from spanpulse_cloud.fleet.month import review_month
 from spanpulse_cloud.fleet.series import read_series
 from spanpulse_cloud.pages.figures import thin
+from spanpulse_cloud.pages.page import Page
 from spanpulse_cloud.pages.pictures import Mark, lines_picture, series_picture
 from spanpulse_cloud.pages.report import report_page
+from spanpulse_cloud.pages.shaking import event_page
 from spanpulse_cloud.publishing.ledger import read_ledger
 
 _LAST_TIME_S = 9e9  # InfluxDB's times end in 2262
@@ -87,7 +90,15 @@ def history_file(visit: Visit) -> Response:
 
 
 def monthly_report(visit: Visit) -> Response:
-    page = report_page(review_month(visit.site, visit.request.path_params["month"]))
+    return _report(report_page(review_month(visit.site, visit.request.path_params["month"])))
+
+
+def event_report(visit: Visit) -> Response:
+    name = visit.request.path_params["name"]
+    return _report(event_page(name, Shaking.of(_record(visit, name))))
+
+
+def _report(page: Page) -> Response:
     response = _written(page.write, "text/html")
     response.headers["Content-Security-Policy"] = _REPORT_POLICY
     return response

@@ -19,6 +19,7 @@ from spanpulse_cloud.console.visit import Visit
 from spanpulse_cloud.fleet.briefing import brief
 from spanpulse_cloud.fleet.series import last_value
 from spanpulse_cloud.fleet.standing import Standing
+from spanpulse_cloud.pages.structure import where_to_look
 from spanpulse_cloud.publishing.ledger import Ledger, read_ledger
 
 _MOST_SHOWN = 4
@@ -78,6 +79,7 @@ def _evidence(visit: Visit, standing: Standing, incident: Incident, ledger: Ledg
     return {
         "briefing": briefing,
         "channels": channels,
+        "picture": where_to_look(site, incident.channels),
         "readings": readings,
         "files": files_around(incident, site, visit.setting.server),
         "near_hz": last_value(rows.column_or_nan(mode + EXPECTED)) if mode else None,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
 from starlette.responses import Response
@@ -47,7 +48,7 @@ class Coverage:
 def structure_page(visit: Visit) -> Response:
     site, task = visit.site, visit.setting.fleet.task(visit.site)
     standing, ledger = task.standing, read_ledger(site)
-    values = {"site": site, "task": task, "standing": standing, "ledger": ledger}
+    values: dict[str, Any] = {"site": site, "task": task, "standing": standing, "ledger": ledger}
     times = open_history(site).times() if standing.latest and standing.readable else None
     if standing.latest is None or times is None:
         return visit.page("structure.html", measured=False, **values)

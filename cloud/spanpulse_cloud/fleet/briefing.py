@@ -69,19 +69,24 @@ def brief(standing: Standing, incident: Incident, ledger: Ledger) -> Briefing:
     recent = recent_rows(site, history, period.end_s, incident.channels)
     channels = tuple(recent.channels[name] for name in incident.channels)
     around = Period(incident.onset_s - _NEAR_ONSET_S, incident.onset_s + _NEAR_ONSET_S)
-    place = ", ".join(list(dict.fromkeys(one.place for one in channels if one.place))[:_MOST_NAMED])
+    place = "; ".join(list(dict.fromkeys(filter(None, map(_place, channels))))[:_MOST_NAMED])
     sensors = _sensors(standing, incident, recent, ledger, around)
     weather = _weather(standing, incident, recent, history)
     return Briefing(
         headline_of(standing, incident),
         channels,
-        place or next((one.label for one in channels if one.label), ""),
+        place,
         period,
         _structure(standing, incident, channels, history, around),
         sensors,
         weather,
         _advice(incident, place, sensors, weather),
     )
+
+
+def _place(channel: Channel) -> str:
+    """A sensor's label says where it is. A mode's says what it is."""
+    return ", ".join(filter(None, ["" if channel.is_frequency else channel.label, channel.place]))
 
 
 def _structure(
@@ -165,8 +170,8 @@ def _advice(incident: Incident, place: str, sensors: Clue, weather: Clue) -> str
     if incident.kind == IncidentKind.INSTRUMENT:
         return "Have the sensor and its cable checked in working hours. If it is replaced, record that."
     if incident.kind == IncidentKind.NOTICE:
-        return f"Nothing is urgent. Have {place or 'it'} looked at during the next inspection."
-    inspect = f"Have the structure inspected{f', starting at {place}' if place else ''}"
+        return "Nothing is urgent. Have it looked at during the next inspection."
+    inspect = f"Have the structure inspected{', starting there' if place else ''}"
     if sensors.suspect:
         return f"{inspect}, and the sensors checked on the same visit."
     if weather.suspect:

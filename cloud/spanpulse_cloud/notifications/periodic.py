@@ -32,7 +32,7 @@ def send_digests(standings: Iterable[Standing]) -> dict[str, str]:
     """From Monday morning, one message to each address for all its structures. Returns failures, by id."""
     waiting: dict[str, list[Standing]] = defaultdict(list)
     addresses: dict[str, Address] = {}
-    problems = {}
+    problems: dict[str, str] = {}
     for standing in (one for one in standings if one.readable and one.site.notifications.digest):
         try:
             sent = read_notified(standing.site).digests

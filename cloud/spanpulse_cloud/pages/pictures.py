@@ -64,7 +64,7 @@ def series_picture(series: Series, marks: Sequence[Mark], zone: tzinfo, image_fo
     with _figure(SERIES_HEIGHT) as figure:
         days = series.time_s / DAY_S
         lower = [values for values in (series.change, series.temperature) if np.isfinite(values).any()]
-        axes = figure.subplots(1 + len(lower), sharex=True, squeeze=False)[:, 0]
+        axes = list(figure.subplots(1 + len(lower), sharex=True, squeeze=False)[:, 0])
         figure.subplots_adjust(left=0.19, right=0.95, top=0.93, bottom=0.11, hspace=0.16)
         _dots(axes[0], days, series.measured, "measured")
         if np.isfinite(series.expected).any():
@@ -127,7 +127,8 @@ def _legend(panel: Axes) -> None:
 def _with_gaps(days: Floats, values: Floats) -> tuple[Floats, Floats]:
     days, values = days[np.isfinite(values)], values[np.isfinite(values)]
     steps = np.diff(days)
-    gaps = np.flatnonzero(steps > _GAP_STEPS * np.median(steps)) + 1 if len(steps) else []
+    usual = np.median(steps) if len(steps) else 0.0
+    gaps = np.flatnonzero(steps > _GAP_STEPS * usual) + 1
     return np.insert(days, gaps, np.nan), np.insert(values, gaps, np.nan)
 
 

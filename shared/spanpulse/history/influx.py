@@ -48,8 +48,10 @@ class InfluxHistory(History):
         return Period(*(rows[0]["time"] / 1000 for rows in ends)) if all(ends) else None
 
     def latest_state(self) -> LatestState | None:
-        for row in self._select([STATE, BUNDLE_VERSION], schema.OBSERVATION, _LATEST):
-            return LatestState(row["time"] / 1000, State(row[STATE]), row[BUNDLE_VERSION])
+        """The last week is asked first, since a query with no bound opens every year's files."""
+        for clause in (f"WHERE time > now() - 7d {_LATEST}", _LATEST):
+            for row in self._select([STATE, BUNDLE_VERSION], schema.OBSERVATION, clause):
+                return LatestState(row["time"] / 1000, State(row[STATE]), row[BUNDLE_VERSION])
         return None
 
     def latest_heartbeat(self) -> Heartbeat | None:

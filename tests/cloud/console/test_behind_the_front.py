@@ -93,7 +93,7 @@ def test_from_a_message_to_an_acknowledged_incident_in_three_taps(world):
             "10 hours ago",
             "No sensor reports",
             "12 °C at",
-            "starting at Span",
+            "starting there",
             "I have it",
         ):
             box = page.locator("#summary").get_by_text(text).bounding_box()

@@ -89,13 +89,33 @@ def test_the_history_and_the_monthly_report_can_be_fetched(visitor):
 def test_an_incident_weighs_structure_sensor_and_weather_in_local_time(sites, visitor):
     page = visitor.read(INCIDENT)
     assert "10 hours ago Where Span no. 2 Structure? Likely." in page and "Sensor? Unlikely." in page
-    assert "12 °C at the last reading" in page and "inspected, starting at Span no. 2" in page
+    assert "12 °C at the last reading" in page and "inspected, starting there" in page
     assert "It began at 2024-07-01 12:00 CEST" in page and "UTC" not in page
     now_s = time.time()
     frost = JudgedObservation(now_s, State.ALARM, {"air_temperature": -4.0})
     commit(sites[0], [frost, Heartbeat(now_s, sensors={"deck": SensorReport("It does not answer.")})])
     page = visitor.read(INCIDENT)
     assert "Sensor? Possible. deck: It does not answer." in page and "Weather? Possible. -4 °C" in page
+
+
+def test_a_static_channel_is_placed_on_the_structure_and_its_sensor_is_not_cleared(tmp_path):
+    sensors = [
+        {"name": name, "driver": "scl3300", "label": f"{name} pier", "position_m": [x, 0, 0]}
+        for name, x in (("west", 0), ("east", 40))
+    ]
+    site, now_s = bridge_site(tmp_path / "a", sensors=sensors), time.time()
+    rows = [
+        JudgedObservation(now_s - age * HOUR_S, State.ALARM, {"east_x": 0.25 + (age < 3)})
+        for age in range(9, -1, -1)
+    ]
+    commit(site, [*rows, incident(now_s, onset_s=now_s - 2 * HOUR_S, channels=("east_x",)), Heartbeat(now_s)])
+    with running_console([site]) as address:
+        answer = Visitor(address).get(INCIDENT)
+    assert (
+        "Where east pier, at 40, 0, 0 m Structure? Unclear." in (page := words(answer))
+        and "Sensor? Unclear." in page
+    )
+    assert 'class="structure"' in answer.text and re.search(r"0\.25000 [^.]+ began 1\.2500", page)
 
 
 def test_raw_records_of_incidents_and_events_are_drawn_and_can_be_fetched(sites, visitor):
@@ -108,6 +128,7 @@ def test_raw_records_of_incidents_and_events_are_drawn_and_can_be_fetched(sites,
     series, spectra = pictures(visitor, INCIDENT)
     assert "began" in series and "before" in spectra and "after" in spectra
     assert "m/s²" in pictures(visitor, "/structures/a")[-1]
+    assert "response spectrum" in visitor.get(f"/structures/a/events/{names[2]}").text
     stored = (sites[0].data_folder / "raw/kept" / names[0]).read_bytes()
     assert visitor.get(f"/structures/a/raw/{names[0]}").content == stored
     for path in (f"b/raw/{names[0]}", "a/raw/journal.sqlite", "a/trace.svg?file=../../journal.sqlite"):
