@@ -8,7 +8,7 @@ _COMMANDS = [
     *("demo", "inspect", "identify", "compare", "event", "track"),
     *("train", "assess", "trends", "climate", "calibrate"),
     *("init", "export", "provision", "logins", "serve", "console", "status", "report", "drill"),
-    *("acknowledge", "logbook", "settings", "rebaseline", "rollback", "publish", "keys"),
+    *("acknowledge", "logbook", "settings", "rebaseline", "rollback", "publish", "keys", "backup", "restore"),
 ]
 
 

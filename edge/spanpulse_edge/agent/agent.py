@@ -5,9 +5,9 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 
+from spanpulse.journal.lock import sole_agent
 from spanpulse.messages import JudgedObservation
 from spanpulse.settings.site import Site
-from spanpulse_edge.agent.lock import sole_agent
 from spanpulse_edge.agent.monitoring import Monitoring, RunOptions
 from spanpulse_edge.sensors.hardware import Hardware
 from spanpulse_edge.updates import Updates

@@ -13,12 +13,12 @@ from spanpulse.channels import Channel
 from spanpulse.documents import to_json
 from spanpulse.history import LatestState, journal_history
 from spanpulse.influx.schema import SILENT
+from spanpulse.journal.lock import is_running
 from spanpulse.messages import EventReport, Heartbeat, VerdictReport
 from spanpulse.settings.site import Site
 from spanpulse.times import readable
 from spanpulse.verdict.phrases import Scale, detectable_phrases, is_clear, trend_sentence
 from spanpulse.verdict.types import Incident, State
-from spanpulse_edge.agent.lock import is_running
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class GatewayStatus:
 
 
 def gateway_status(site: Site) -> GatewayStatus:
-    history, running = journal_history(site), is_running(site)
+    history, running = journal_history(site), is_running(site.data_folder)
     latest = history.latest_state()
     backlog, refused = history.backlog() if site.server else (0, 0)
     current = running and latest and time.time() - latest.time_s < site.silent_after_s

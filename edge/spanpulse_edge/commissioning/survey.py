@@ -5,12 +5,12 @@ import threading
 from collections.abc import Iterator, Sequence
 
 from spanpulse.console import OnProgress
+from spanpulse.journal.lock import is_running
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, readable
 from spanpulse_edge.acquisition.assembly import Assembly
 from spanpulse_edge.acquisition.checks import VibrationChecks
 from spanpulse_edge.acquisition.sampler import Sampler
-from spanpulse_edge.agent.lock import is_running
 from spanpulse_edge.commissioning.devices import check_device, check_sharing
 from spanpulse_edge.commissioning.findings import Finding, Outcome, Subject
 from spanpulse_edge.commissioning.gateway import GATEWAY, check_clock, check_disk, check_server
@@ -38,7 +38,7 @@ def survey(
     sensors, clock = make_sensors(site, hardware), hardware.clock
     live = [sensor for sensor in sensors if isinstance(sensor, LiveSensor)]
     findings: list[Finding] = []
-    if live and is_running(site):
+    if live and is_running(site.data_folder):
         advice = "Stop it with `sudo systemctl stop spanpulse-edge`, or ask it with `spanpulse-edge status`."
         findings.append(GATEWAY.failed("sensors", "the agent is running, and has them in use", advice))
     else:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from spanpulse.settings.section import Section
+from spanpulse.settings.sensors import is_path
 from spanpulse.settings.site import Site
 from spanpulse.settings.validation import validated
 
@@ -62,8 +63,7 @@ def with_paths_from(folder: Path, sections: Mapping[str, Any]) -> dict[str, Any]
     """These sections with the sensors' paths made absolute."""
 
     def resolved(key: str, value: Any) -> Any:
-        is_path = isinstance(value, str) and (key in ("file", "folder") or key.endswith("_file"))
-        return str(folder / Path(value).expanduser()) if is_path else value
+        return str(folder / Path(value).expanduser()) if is_path(key, value) else value
 
     sensors = [
         {key: resolved(key, value) for key, value in one.items()} for one in sections.get("sensors", ())

@@ -14,6 +14,11 @@ Moment = Annotated[
 """A date or time, with or without quotes."""
 
 
+def is_path(key: str, value: Any) -> bool:
+    """Whether this setting of a driver names a file or folder."""
+    return isinstance(value, str) and (key in ("file", "folder") or key.endswith("_file"))
+
+
 class SensorSettings(Section):
     """A sensor's channels are named ``<name>_<axis>``. Its other keys are its driver's to check."""
 
@@ -35,11 +40,7 @@ class SensorSettings(Section):
     @property
     def paths(self) -> dict[str, Path]:
         """Its settings that name a file or folder, by key."""
-        return {
-            key: Path(value)
-            for key, value in self.driver_settings.items()
-            if isinstance(value, str) and (key in ("file", "folder") or key.endswith("_file"))
-        }
+        return {key: Path(value) for key, value in self.driver_settings.items() if is_path(key, value)}
 
     @property
     def credential_files(self) -> list[Path]:

@@ -4,10 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from spanpulse.journal.lock import sole_agent
 from spanpulse.simulator import Bridge
 from spanpulse.simulator.bridge import START_S
 from spanpulse.writers import write_record
-from spanpulse_edge.agent.lock import sole_agent
 from spanpulse_edge.commissioning.survey import survey
 from spanpulse_edge.emulators.accelerometers import EmulatedAdxl345, EmulatedAdxl355
 from spanpulse_edge.emulators.bench import VirtualClock

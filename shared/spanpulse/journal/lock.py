@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from spanpulse.errors import InputError
 from spanpulse.settings.site import Site
@@ -24,9 +25,9 @@ def sole_agent(site: Site) -> Iterator[None]:
         yield
 
 
-def is_running(site: Site) -> bool:
+def is_running(data_folder: Path) -> bool:
     """It only reads, so any user may ask."""
-    path = site.data_folder / _FILE_NAME
+    path = data_folder / _FILE_NAME
     if not path.exists():
         return False
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", timeout=0, uri=True)) as lock:

@@ -1,0 +1,38 @@
+"""``spanpulse backup``"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from spanpulse.console import print_table, say
+from spanpulse_cloud.commands.options import SiteFiles
+
+
+def backup(
+    sites: SiteFiles,
+    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The backup, a zip file.")],
+) -> None:
+    """Save structures' settings, keys, models, logbook and history in one file, while everything runs."""
+    from spanpulse_cloud.backup.saving import back_up, server_folder
+    from spanpulse_cloud.fleet.sites import load_sites, refuse
+
+    loaded, problems = load_sites(sites)
+    refuse(problems)
+    contents = back_up(list(loaded.values()), output)
+    rows = [
+        (
+            part.kind,
+            Path(contents.base, part.path),
+            f"{sum(not item.is_folder for item in part.items):,} files",
+        )
+        for part in contents.parts
+    ]
+    rows += [
+        ("history", f"InfluxDB: {each.structure}", f"{each.points:,} points") for each in contents.histories
+    ]
+    print_table(["Saved", "From", "Size"], rows)
+    print(f"Wrote {output}, {output.stat().st_size / 1e6:,.1f} MB, which only its owner can read.")
+    say("It holds signing keys and passwords, unencrypted. Keep it as safe as the server, and elsewhere.")
+    if server_folder() is None:
+        say("No server's folder is in it. If you have provisioned one, source its service.env first.")
