@@ -35,7 +35,7 @@ def dump(client: InfluxClient, database: str, file: IO[bytes]) -> tuple[int, Typ
             count += len(series.values)
     types: Types = {}
     for series in client.query(database, "SHOW FIELD KEYS"):
-        types.setdefault(series.name, {}).update(series.values)
+        types.setdefault(series.name, {}).update((row[0], row[1]) for row in series.values)
     return count, types
 
 

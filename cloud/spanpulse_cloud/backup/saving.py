@@ -122,7 +122,7 @@ class _Writer:
                 with suppress(FileNotFoundError):  # A raw file has been uploaded, and is met further on
                     items.append(self._add(path))
         identity = source.identity and self._name(source.path / source.identity)
-        identity = identity if identity in (item.path for item in items) else None
+        identity = identity if identity in {item.path for item in items} else None
         return Part(kind=source.kind, path=self._name(source.path), identity=identity, items=tuple(items))
 
     def add_history(self, site: Site) -> SavedHistory | None:

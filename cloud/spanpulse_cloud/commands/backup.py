@@ -20,7 +20,7 @@ def backup(
     loaded, problems = load_sites(sites)
     refuse(problems)
     contents = back_up(list(loaded.values()), output)
-    rows = [
+    rows: list[tuple[object, ...]] = [
         (
             part.kind,
             Path(contents.base, part.path),

@@ -20,6 +20,8 @@ from spanpulse.times import HOUR_S, Period
 from spanpulse_edge.sensors.channel import ValueSettings
 from spanpulse_edge.sensors.sensor import RecordedSensor, Recording
 
+_LOOKS_KEPT = 200
+
 
 class FeedSettings(Section):
     """A window waits ``patience`` for late readings. A channel is dead after ``silent_after`` with none.
@@ -75,7 +77,8 @@ class Settling:
         if self._last_steady_s is not None:
             self._in_contact_s += steady_s - self._last_steady_s
         self._last_steady_s = steady_s
-        self._looks.append((self._in_contact_s, look))
+        if not self._looks or self._in_contact_s >= self._looks[-1][0] + self._patience_s / _LOOKS_KEPT:
+            self._looks.append((self._in_contact_s, look))
         while self._looks[0][0] <= self._in_contact_s - self._patience_s:
             self.settled = self._looks.popleft()[1]
 
@@ -135,7 +138,7 @@ class Feed(RecordedSensor):
         """Only the next window. Windows keep step with the last one, or else with the hours of the day."""
         window_s, interval_s = self.site.analysis.window, self.site.analysis.interval_s
         lead_s, settled = interval_s - window_s, self.settled()
-        first_s = self.first_time_s(after_s - lead_s)
+        first_s = self.first_time_s(after_s - lead_s) if after_s + window_s <= settled.date_s else None
         if first_s is not None and first_s <= settled.newest_s:
             origin_s = after_s if math.isfinite(after_s) else lead_s
             start_s = origin_s + (first_s + lead_s - origin_s) // interval_s * interval_s

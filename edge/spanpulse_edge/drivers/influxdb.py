@@ -14,7 +14,7 @@ from spanpulse.arrays import Floats
 from spanpulse.influx.client import InfluxClient, ServerError
 from spanpulse.settings.section import Name
 from spanpulse.settings.sensors import Moment
-from spanpulse.times import DAY_S, HOUR_S, parse_time, readable
+from spanpulse.times import DAY_S, HOUR_S, Period, parse_time, readable
 from spanpulse_edge.drivers.feed import Dated, Feed, FeedSettings, Look, checked_url
 from spanpulse_edge.drivers.selection import Queries, Selection
 from spanpulse_edge.sensors.channel import ValueSettings
@@ -66,6 +66,9 @@ class _Page:
     start_s: float = math.inf
     end_s: float = -math.inf
     rows: Mapping[str, Floats] = field(default_factory=dict)
+
+    def covers(self, start_s: float, end_s: float) -> bool:
+        return self.start_s <= start_s and end_s <= self.end_s
 
     def between(self, start_s: float, end_s: float) -> dict[str, Floats]:
         return {
@@ -120,11 +123,15 @@ class Influx(Feed):
                 return self._queries.first_time_s(self._latest, from_s)
         return None
 
+    def stretches(self, after_s: float) -> Iterator[Period]:
+        """A window is offered only with its readings in hand, so that no failed query leaves it empty."""
+        for window in super().stretches(after_s):
+            if self._fetch(max(window.end_s - self.site.analysis.interval_s, self._start_s), window.end_s):
+                yield window
+
     def take(self, start_s: float, end_s: float) -> Mapping[str, Floats]:
         start_s = max(start_s, self._start_s)
-        if not (self._page.start_s <= start_s and end_s <= self._page.end_s) and not self.problem:
-            with self._reporting_failure():
-                self._turn_page(start_s, end_s)
+        self._fetch(start_s, end_s)
         rows = self._page.between(start_s, end_s)
         for each in rows.values():
             self._taken.update((each[:, 0] // HOUR_S * HOUR_S).tolist())
@@ -160,6 +167,12 @@ class Influx(Feed):
             if now_s - max(times_s) > self.settings.silent_after and not self.warning:
                 self.warning = f"its last reading is of {readable(max(times_s))}"
 
+    def _fetch(self, start_s: float, end_s: float) -> bool:
+        if not self._page.covers(start_s, end_s) and not self.problem:
+            with self._reporting_failure():
+                self._turn_page(start_s, end_s)
+        return self._page.covers(start_s, end_s)
+
     def _turn_page(self, start_s: float, end_s: float) -> None:
         """Pages grow or shrink towards ``_PAGE_VALUES``, and stop where readings may still be added."""
         wanted_s = start_s + self._page_windows * self.site.analysis.interval_s
@@ -190,5 +203,5 @@ class Influx(Feed):
             problem = f"{self.settings.url} {status}" if error.status in (401, 403, 404) else str(error)
             if problem.rstrip(".") != self.problem:
                 log.warning("Sensor %r failed, and will be tried again: %s", self.name, problem)
-            self.problem = problem.rstrip(".")
+            self.problem, self._page_windows = problem.rstrip("."), 1
             self.settling.lose_contact()

@@ -180,7 +180,7 @@ class Mqtt(Feed):
         for message in messages:
             is_undated_repeat = message.retain and self.settings.dated_on_arrival
             if message.topic in self._maps and not is_undated_repeat:
-                unpacked = self._maps[message.topic].unpack(message.payload, now_s, credible)
+                unpacked = self._maps[message.topic].unpack(bytes(message.payload), now_s, credible)
                 readings += unpacked.readings
                 if unpacked.refusal:
                     refusals.append(f"a message on {message.topic!r} {unpacked.refusal}")

@@ -1,12 +1,12 @@
 """From an MQTT message's JSON to readings, by the site's field map."""
 
+import json
 import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-import orjson
 from pydantic import BeforeValidator, Field
 
 from spanpulse.errors import InputError
@@ -46,8 +46,8 @@ class FieldMap:
         if len(payload) > MOST_BYTES:
             return Unpacked(refusal=f"has {len(payload):,} bytes, and the limit is {MOST_BYTES:,}")
         try:
-            document = orjson.loads(payload)
-        except orjson.JSONDecodeError:
+            document = json.loads(payload)
+        except (ValueError, RecursionError):
             return Unpacked(refusal="is not JSON")
         unpacked = Unpacked()
         for record in document if isinstance(document, list) else [document]:
@@ -98,6 +98,6 @@ def _at(node: Any, path: JsonPath) -> Any:
 
 def _number(value: Any) -> float:
     """Many decoders give their numbers as text."""
-    with suppress(TypeError, ValueError):
+    with suppress(TypeError, ValueError, OverflowError):
         return math.nan if isinstance(value, bool) else float(value)
     return math.nan

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from spanpulse.influx.client import InfluxClient
+from spanpulse.influx.client import InfluxClient, ServerError
 from spanpulse.influx.connection import Connection
 from spanpulse.observation import Fault
 from spanpulse.simulator.bridge import START_S
@@ -15,6 +15,7 @@ from spanpulse.times import DAY_S, HOUR_S
 from spanpulse_edge.acquisition import Acquisition
 from spanpulse_edge.agent.agent import Agent
 from spanpulse_edge.commissioning.survey import survey
+from spanpulse_edge.drivers.selection import Queries
 from spanpulse_edge.emulators.bench import VirtualClock
 from support.gateway import stored_messages, write_site
 from support.influx import running_influx
@@ -60,7 +61,7 @@ def means(windows):
 def all_means(site):
     clock = VirtualClock(START_S + DAY_S)
     with Acquisition(site, hardware=bench_with(clock=clock)) as acquisition:
-        clock.at(10, acquisition.stop)
+        clock.at(100, acquisition.stop)
         return means(acquisition.windows())
 
 
@@ -115,6 +116,16 @@ def test_an_outage_loses_nothing(tmp_path):
             clock.at(2000, acquisition.stop)
             assert means(first + list(windows)) == {600 * n: {"s_a": n, "s_b": n} for n in range(20)}
     assert "No answer" in problems[0]
+
+
+def test_a_page_that_fails_is_asked_for_again(source, monkeypatch):
+    def fail_once(*_):
+        monkeypatch.undo()
+        raise ServerError("timed out")
+
+    source.write(*(tilt("a", 600 * n, n) for n in range(3)))
+    monkeypatch.setattr(Queries, "rows", fail_once)
+    assert all_means(site_with(source.sensor(), window="10min")) == {600 * n: {"s_a": n} for n in range(3)}
 
 
 @pytest.mark.parametrize(

@@ -130,7 +130,7 @@ def test_bad_payloads_are_counted_and_reported_and_stop_nothing(broker, tmp_path
         {"tilt": 1},
         {"battery": 3},
     ]
-    bad += [tilt(0, value)[1] for value in ("n/a", True, [1], "1e999")]
+    bad += [tilt(0, value)[1] for value in ("n/a", True, [1], "1e999", 10**400)]
     bad += [tilt(offset_s, 9)[1] for offset_s in (-2 * YEAR_S, 108 * HOUR_S)]
     site = site_on(broker, tmp_path, patience="10s")
     with listening(site) as listener:
@@ -301,6 +301,34 @@ def test_times_are_read_as_devices_write_them(stamp):
     fields = FieldMap({"x": ("v", "1", "a.b")}, ("t",), "Europe/Zurich")
     payload = f'[{{"t": {stamp}, "v": [0, {{"a.b": 2}}]}}]'.encode()
     assert fields.unpack(payload, 0, Period()).readings == [(START_S, "x", 2)]
+
+
+def test_one_failed_reading_does_not_spoil_the_rest_of_its_message():
+    payload = b'\xef\xbb\xbf{"x": NaN, "y": 2, "z": null}'
+    unpacked = FieldMap({name: (name,) for name in "xyz"}, None, "UTC").unpack(payload, 5, Period())
+    assert unpacked.readings == [(5, "y", 2)] and "'x'" in unpacked.refusal
+
+
+def test_a_loggers_backlog_waits_for_the_brokers_and_they_share_their_rows(broker, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/air.csv").write_text(
+        "time,air\n" + "".join(f"{iso(START_S + 600 * n)},{n}\n" for n in range(3))
+    )
+    logger = {
+        "name": "log",
+        "driver": "folder",
+        "folder": str(tmp_path / "in"),
+        "contents": "table",
+        "settle": "1s",
+    }
+    sensors = [broker.sensor(fields=FIELDS, patience="10s"), logger]
+    with listening(write_site(tmp_path / "site", sensors=sensors, analysis={"window": "10min"})) as listener:
+        listener.clock.at(9, lambda: broker.publish(tilt(610, 5)))
+        assert listener.means(3) == {
+            0: {"log_air": 0},
+            600: {"s_tilt": 5, "log_air": 1},
+            1200: {"log_air": 2},
+        }
 
 
 @pytest.mark.parametrize(
