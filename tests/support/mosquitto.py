@@ -13,13 +13,14 @@ from spanpulse_provisioning.deployment import Deployment
 from support.influx import free_port, wait_for_port
 from support.sensors import site_with
 
+_AUTOSAVE = "autosave_on_changes true\nautosave_interval 1"
+# Started by root, it would otherwise become a user who cannot read the test's folder.
 _CONFIG = """
-user {user}
+user root
 password_file {folder}/passwords
 persistence true
 persistence_location {folder}/
-autosave_on_changes true
-autosave_interval 1
+{autosave}
 max_queued_messages 0
 listener {port} 127.0.0.1
 listener {tls_port} 127.0.0.1
@@ -39,7 +40,7 @@ def make_certificates(folder):
 class Broker:
     username, password = "bridge", "sésame #1"
 
-    def __init__(self, folder):
+    def __init__(self, folder, saves_at_once):
         self.folder, self.port, self.tls_port = folder, free_port(), free_port()
         self._program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
         assert self._program, "mosquitto is not installed; `make test` installs it"
@@ -48,7 +49,9 @@ class Broker:
         subprocess.run(
             ["mosquitto_passwd", "-c", "-b", folder / "passwords", self.username, self.password], check=True
         )
-        (folder / "mosquitto.conf").write_text(_CONFIG.format(user="root", **vars(self)))
+        (folder / "mosquitto.conf").write_text(
+            _CONFIG.format(autosave=_AUTOSAVE * saves_at_once, **vars(self))
+        )
 
     def start(self):
         with (self.folder / "log").open("a") as log:
@@ -82,8 +85,8 @@ class Broker:
 
 
 @contextmanager
-def running_broker(folder):
-    broker = Broker(folder)
+def running_broker(folder, *, saves_at_once=True):
+    broker = Broker(folder, saves_at_once)
     broker.start()
     try:
         yield broker

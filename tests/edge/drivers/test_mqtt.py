@@ -40,7 +40,7 @@ def broker(tmp_path):
 
 
 def site_on(broker, tmp_path, **settings):
-    sensor = broker.sensor(**{"fields": FIELDS, "patience": "2s"} | settings)
+    sensor = broker.sensor(**{"fields": FIELDS, "patience": "4s"} | settings)
     return write_site(tmp_path / "site", sensor, analysis={"window": "10min"})
 
 
@@ -57,7 +57,7 @@ class Listener:
         self.acquisition, self.clock, self._windows = acquisition, clock, acquisition.windows()
 
     def windows(self, count):
-        deadline_s = self.clock.now_s + 60
+        deadline_s = self.clock.now_s + 300
         self.clock.at(deadline_s, lambda: self._waiting == deadline_s and self.acquisition.stop())
         self._waiting = deadline_s
         return {each.start_s - START_S: each for each in islice(self._windows, count)}
@@ -65,18 +65,24 @@ class Listener:
     def means(self, count):
         return {offset_s: window.means for offset_s, window in self.windows(count).items()}
 
-    def report(self, after_s=2):
-        self.clock.wait(after_s)
-        health = self.acquisition.health()
+    def report(self, until=lambda report: True):
+        """The broker runs in real time, so how long it takes by this clock is not known."""
+        for _ in range(500):
+            self.clock.wait(0.2)
+            health = self.acquisition.health()
+            if until(health.sensors["s"]):
+                break
         return health.sensors["s"], " ".join(health.warnings)
 
 
 @contextmanager
-def listening(site, **options):
+def listening(site, subscribed=True, **options):
     bench = bench_with(clock=VirtualClock(NOW_S))
     with Acquisition(site, hardware=bench, **options) as acquisition:
-        bench.clock.wait(2)
-        yield Listener(acquisition, bench.clock)
+        listener, sensor = Listener(acquisition, bench.clock), acquisition.sensors[0]
+        if subscribed:
+            listener.report(lambda report: sensor._subscription and sensor._subscription.is_listening)
+        yield listener
 
 
 def test_unordered_and_repeated_messages_give_each_window_its_mean(broker, tmp_path):
@@ -100,10 +106,10 @@ def test_a_late_message_is_awaited_and_a_later_one_is_counted_and_kept(broker, t
     with listening(site) as listener:
         listener.clock.wait(7)
         broker.publish(tilt(10, 1), tilt(610, 2))
-        listener.clock.at(listener.clock.now_s + 5.5, lambda: broker.publish(crack(20, 3)))
+        listener.clock.at(listener.clock.now_s + 4, lambda: broker.publish(crack(20, 3)))
         assert listener.means(2) == {0: {"s_tilt": 1, "s_crack": 3}, 600: {"s_tilt": 2}}
         broker.publish(crack(620, 4), crack(620, 4), tilt(10, 1))
-        report, warning = listener.report()
+        report, warning = listener.report(lambda report: report.dropped)
     assert report.dropped == 1 and "s_crack at 2024-01-01 00:10 UTC missed its window" in warning
     with closing(sqlite3.connect(site.data_folder / "inbox/s.sqlite")) as inbox:
         assert inbox.execute("SELECT * FROM late").fetchall() == [(START_S + 620, "s_crack", 4)]
@@ -150,7 +156,7 @@ def test_nothing_is_acknowledged_that_the_disk_did_not_take(broker, tmp_path, mo
         with monkeypatch.context() as patch:
             patch.setattr(Inbox, "add", full)
             broker.publish(tilt(0, 1))
-            assert listener.report(0.3)[0].problem == "the disk is full"
+            assert listener.report(lambda report: report.problem)[0].problem == "the disk is full"
         assert listener.means(1) == {0: {"s_tilt": 1}}
 
 
@@ -173,8 +179,8 @@ def test_a_broker_that_is_not_trusted_or_refuses_says_why(broker, tmp_path, wron
         "password": ({"password_file": str(tmp_path / "wrong")}, "not authorized"),
         "no TLS": ({"url": f"mqtts://localhost:{broker.port}"}, "cannot connect"),
     }[wrong]
-    with listening(site_on(broker, tmp_path, **settings)) as listener:
-        problem = listener.report()[0].problem
+    with listening(site_on(broker, tmp_path, **settings), subscribed=False) as listener:
+        problem = listener.report(lambda report: report.problem)[0].problem
     assert cause in problem and "guess" not in problem
 
 
