@@ -21,6 +21,7 @@ IMAGINARY = "_imag"  # before SHAPE, for the imaginary part
 VIBRATION_RMS = "_vibration_rms"
 VIBRATION_PEAK = "_vibration_peak"
 VIBRATION_PPV = "_vibration_ppv"
+VIBRATION_LEVELS = (VIBRATION_RMS, VIBRATION_PEAK, VIBRATION_PPV)
 PROXY = "proxy_"
 STATE = "state"
 SCORE = "score"
@@ -63,7 +64,7 @@ def is_derived(name: str) -> bool:
     name = name.lower()
     return (
         name.endswith(_DERIVED_ENDINGS)
-        or name.endswith((VIBRATION_RMS, VIBRATION_PEAK, VIBRATION_PPV))
+        or name.endswith(VIBRATION_LEVELS)
         or name.startswith((PROXY, "damping"))
         or SHAPE in name
         or name in (STATE, SCORE, BUNDLE_VERSION)

@@ -14,7 +14,9 @@ _AXES_WITHOUT_TITLE = """() => [...document.querySelectorAll('.js-plotly-plot')]
 
 
 def _inspect(browser, path):
-    page = browser.new_context(offline=True, viewport={"width": 1200, "height": 900}).new_page()
+    page = browser.new_context(
+        offline=True, reduced_motion="reduce", viewport={"width": 1200, "height": 900}
+    ).new_page()
     problems = []
     page.on("pageerror", lambda error: problems.append(error.stack))
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))

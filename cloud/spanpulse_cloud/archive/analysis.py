@@ -13,6 +13,7 @@ from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Series
 from spanpulse.readers.records import read_with_temperatures
 from spanpulse.record import Record
+from spanpulse.shaking.levels import level_columns, vibration_levels
 from spanpulse.tracking.warm_start import WarmStart
 
 IN_A_ROW = 24  # windows or recordings that one worker analyses in turn, each with the last one's help
@@ -50,6 +51,7 @@ class WindowModes:
     modes: tuple[Mode, ...]
     temperatures: dict[str, float] = field(default_factory=dict)
     weak_modes: tuple[Mode, ...] = ()
+    levels: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -89,13 +91,17 @@ def _identify_windows(
         if number and number % IN_A_ROW == 0:  # so that the results do not depend on the number of workers
             search = WarmStart(job.options.band_hz)
         offset_s = number * job.options.window_s
+        window = record.part(offset_s, job.options.window_s)
         try:
-            found = search.identify(record.part(offset_s, job.options.window_s), job.expected_hz)
+            found = search.identify(window, job.expected_hz)
         except InputError as error:
             failures.append((offset_s, error))
         else:
             in_window = _temperatures(temperatures, offset_s, job.options.window_s)
-            windows.append(WindowModes(offset_s, record.channels, found.modes, in_window, found.weak_modes))
+            levels = level_columns(vibration_levels(window))
+            windows.append(
+                WindowModes(offset_s, record.channels, found.modes, in_window, found.weak_modes, levels)
+            )
     if not failures:
         return tuple(windows), ""
     offset_s, cause = failures[0]

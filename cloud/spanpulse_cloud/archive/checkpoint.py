@@ -106,7 +106,12 @@ def _window(fields: dict[str, Any]) -> WindowModes:
     modes = tuple(Mode(**_with_shape(mode)) for mode in fields["modes"])
     weak_modes = tuple(WeakMode(**_with_shape(mode)) for mode in fields["weak_modes"])
     return WindowModes(
-        fields["offset_s"], tuple(fields["channels"]), modes, fields["temperatures"], weak_modes
+        fields["offset_s"],
+        tuple(fields["channels"]),
+        modes,
+        fields["temperatures"],
+        weak_modes,
+        fields["levels"],
     )
 
 

@@ -204,7 +204,7 @@ def _tracked(
     tracker = Tracker(known) if known else Tracker.learnt_from([(w.modes, w.channels) for _, w in first])
     for time_s, window in itertools.chain(first, windows):
         values = tracker.track(window.modes, window.channels, window.weak_modes)
-        yield Observation(time_s, values | window.temperatures)
+        yield Observation(time_s, values | window.temperatures | window.levels)
 
 
 def _write(observations: Iterable[Observation], output: Path) -> tuple[Table, list[str]]:
@@ -220,7 +220,8 @@ def _write(observations: Iterable[Observation], output: Path) -> tuple[Table, li
         modes = [name for name in names if name + columns.DAMPING in names]
         modes.sort(key=lambda name: natural_order(Path(name)))
         others = [name for name in names if name not in modes and not columns.is_derived(name)]
-        brief = [*modes, *others, *(mode + columns.DAMPING for mode in modes)]
+        levels = [name for name in names if name.endswith(columns.VIBRATION_LEVELS)]
+        brief = [*modes, *others, *(mode + columns.DAMPING for mode in modes), *levels]
         parts = []
         with table_writer(output, list(dict.fromkeys([*brief, *names]))) as write:
             while rows := [

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import cycle
 
 import numpy as np
-from plotly.graph_objects import Figure
 
 from spanpulse.record import Record
 from spanpulse.shaking.event import EVENT_HEADERS, Shaking, is_event
@@ -16,7 +15,8 @@ from spanpulse_cloud.pages.palette import COLOURS
 
 MOST_TRACES = 12
 _TRACE_HEIGHT = 74
-_POINTS, _EVENT_POINTS = 1600, 8000
+_SWING = 0.37  # of a lane
+_POINTS, _EVENT_POINTS = 1200, 8000
 
 
 def event_page(name: str, shaking: Shaking) -> Page:
@@ -55,48 +55,31 @@ def _add_event(page: Page, shaking: Shaking) -> None:
 
 
 def _add_traces(page: Page, record: Record, levels: Sequence[Level], points: int) -> None:
+    """They share one axis, each in a lane of its own, since many axes make a page slow."""
     columns = _strongest(levels)
     if not columns:
         return
     figure = new_figure("Time from the start (s)", "", height=80 + _TRACE_HEIGHT * len(columns))
-    for row, column in enumerate(columns):
-        _add_trace(figure, record, column, levels[column], row, len(columns), points)
+    labels = []
+    for lane, column in enumerate(columns):
+        level, line = levels[column], {"color": COLOURS[0], "width": 0.7}
+        values = motion_of(record.samples[:, column], record.rate_hz, record.units[column]).acceleration
+        x, y = across_gaps(np.arange(len(values)) / record.rate_hz, values, points)
+        in_lane = (_SWING * y / (level.peak or 1) - lane).astype(np.float32)
+        figure.add_scatter(x=x, y=in_lane, customdata=y.astype(np.float32), mode="lines", line=line)
+        labels.append(
+            {"text": plain(f"{level.channel}: peak {level.peak:.3g} {level.unit}"), "y": 0.5 - lane}
+        )
+    figure.update_traces(hovertemplate="%{x:.2f} s: %{customdata:.3g}<extra></extra>")
+    figure.update_yaxes(visible=False, fixedrange=True, range=(0.6 - len(columns), 0.65))
+    at_left = {"x": 0, "xref": "paper", "xanchor": "left", "showarrow": False, "font": {"size": 12}}
     some = f" These are the {len(columns)} strongest channels." if len(columns) < len(levels) else ""
     page.figure(
-        figure.update_layout(showlegend=False, xaxis_anchor="free", xaxis_position=0),
-        f"Acceleration where the unit allows it, and else as recorded; offset and drift below "
+        figure.update_layout(
+            showlegend=False, margin_l=12, annotations=[label | at_left for label in labels]
+        ),
+        "Acceleration where the unit allows it, and else as recorded; offset and drift below "
         f"{corner_hz(record.rate_hz):g} Hz are removed. Each trace has its own scale.{some}",
-    )
-
-
-def _add_trace(
-    figure: Figure, record: Record, column: int, level: Level, row: int, rows: int, points: int
-) -> None:
-    values = motion_of(record.samples[:, column], record.rate_hz, record.units[column]).acceleration
-    x, y = across_gaps(np.arange(len(values)) / record.rate_hz, values, points)
-    axis, top, peak = f"y{row + 1 if row else ''}", 1 - row / rows, level.peak or 1.0
-    line = {"color": COLOURS[0], "width": 0.7}
-    figure.add_scatter(
-        x=x, y=y.astype(np.float32), yaxis=axis, mode="lines", line=line, name=plain(level.channel)
-    )
-    figure.layout[axis.replace("y", "yaxis")] = {
-        "domain": (max(top - 1 / rows, 0), top - 0.24 / rows),
-        "range": (-1.05 * peak, 1.05 * peak),
-        "showticklabels": False,
-        "fixedrange": True,
-        "showgrid": False,
-    }
-    text = plain(f"{level.channel}: peak {peak:.3g} {level.unit}")
-    figure.add_annotation(
-        text=text,
-        x=0,
-        y=top,
-        xref="paper",
-        yref="paper",
-        xanchor="left",
-        yanchor="top",
-        showarrow=False,
-        font_size=12,
     )
 
 

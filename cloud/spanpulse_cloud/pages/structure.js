@@ -1,6 +1,6 @@
 // Sets each still of a mode shape moving, and lets the reader turn it. The still stays, for printing.
 (() => {
-  const PERIOD_MS = 1800;
+  const PERIOD_MS = 1800, FRAME_MS = 40;
   const view = { turn: 0, tilt: 0, paused: matchMedia("(prefers-reduced-motion: reduce)").matches };
   const visible = new Set();
   const watcher = new IntersectionObserver(entries =>
@@ -54,8 +54,10 @@
     watcher.observe(svg);
   }
 
-  (function frame(time) {
-    visible.forEach(svg => draw(svg, view.paused ? 0 : 2 * Math.PI * time / PERIOD_MS));
-    requestAnimationFrame(frame);
-  })(0);
+  setInterval(() => visible.forEach(svg => {
+    const phase = view.paused ? 0 : 2 * Math.PI * performance.now() / PERIOD_MS;
+    const state = [phase, view.turn, view.tilt].join();
+    if (svg.state !== state) draw(svg, phase);
+    svg.state = state;
+  }), FRAME_MS);
 })();

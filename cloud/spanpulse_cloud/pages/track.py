@@ -2,14 +2,26 @@
 
 from itertools import cycle
 
+import numpy as np
 from plotly.graph_objects import Figure
 
+from spanpulse.columns import VIBRATION_PPV, VIBRATION_RMS
 from spanpulse.table import Table
 from spanpulse.times import readable
 from spanpulse_cloud.archive.summary import HEADERS, UNDATED, summarise
 from spanpulse_cloud.archive.tracking import TrackedArchive
-from spanpulse_cloud.pages.figures import SYMBOLS, TIME_AXIS, dates, new_figure, plain, thin
+from spanpulse_cloud.pages.figures import DASHES, SYMBOLS, TIME_AXIS, add_line, dates, new_figure, plain, thin
 from spanpulse_cloud.pages.page import Page
+
+_MOST_LEVELS = 3
+_LEVELS = (
+    (
+        VIBRATION_RMS,
+        "RMS",
+        "Each window's RMS: of acceleration in m/s², or as recorded if the unit is unknown.",
+    ),
+    (VIBRATION_PPV, "Peak velocity (m/s)", "Each window's peak velocity. The strongest channels are drawn."),
+)
 
 
 def track_page(archive: TrackedArchive, name: str) -> Page:
@@ -30,7 +42,26 @@ def track_page(archive: TrackedArchive, name: str) -> Page:
     page.heading("Mode by mode")
     for mode in archive.modes:
         page.figure(_over_time(table, [mode], f"{mode} (Hz)", 240, 1200), half=True)
+    _add_levels(page, table)
     return page
+
+
+def _add_levels(page: Page, table: Table) -> None:
+    """The strongest few channels, as there may be hundreds."""
+    page.heading("How hard it shook")
+    for ending, title, caption in _LEVELS:
+        names = [name for name in table.numbers if name.endswith(ending)]
+        names.sort(key=lambda name: -np.nanmax(table.column(name)))
+        figure = new_figure(TIME_AXIS, title, 280).update_yaxes(type="log")
+        for name, dash in zip(names, DASHES[:_MOST_LEVELS], strict=False):
+            style = {
+                "name": plain(name.removesuffix(ending)),
+                "line": {"dash": dash, "width": 1},
+                "showlegend": True,
+            }
+            add_line(figure, table.time_s, table.column(name), 800, **style)
+        if names:
+            page.figure(figure, caption, half=True)
 
 
 def _over_time(table: Table, modes: list[str], title: str, height: int, most: int) -> Figure:

@@ -11,6 +11,7 @@ from spanpulse.messages import JudgedObservation
 from spanpulse.observation import Observation
 from spanpulse.settings.analysis import ModeSettings
 from spanpulse.settings.site import Site
+from spanpulse.shaking.levels import level_columns, vibration_levels
 from spanpulse.tracking.tracker import Tracker
 from spanpulse.tracking.warm_start import WarmStart
 from spanpulse.verdict.limits import Limits
@@ -40,11 +41,12 @@ class Observer:
         return self._tracker.memory() if self._tracker else None
 
     def observe(self, window: Window, time_s: float) -> Observation:
-        """If the modal analysis fails, the window still has its means and faults.
+        """If the modal analysis fails, the window still has its means, levels and faults.
 
         Only if a site's very first window is sound and cannot be analysed are the settings refused.
         """
-        return Observation(time_s, {**self._modes(window), **window.means}, window.faults)
+        levels = level_columns(vibration_levels(window.usable)) if window.usable else {}
+        return Observation(time_s, {**self._modes(window), **window.means, **levels}, window.faults)
 
     def _modes(self, window: Window) -> dict[str, float]:
         if window.usable is None:

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 
+import spanpulse
 from spanpulse import Record
+from spanpulse.channels import Role
 from spanpulse.shaking.event import Shaking, is_event
 from spanpulse.shaking.levels import vibration_levels
 from spanpulse.shaking.response import peak_responses, response_spectrum
+from support.campaigns import visit
 
 RATE_HZ = 200.0
 TIME_S = np.arange(round(120 * RATE_HZ)) / RATE_HZ
@@ -83,3 +86,19 @@ def test_an_event_is_told_from_steady_vibration():
     burst = Record(noise * ((TIME_S > 30) & (TIME_S < 50)), RATE_HZ)
     assert is_event(burst) and not is_event(Record(noise, RATE_HZ))
     assert Shaking.of(burst).strong_s[0] == pytest.approx(0.9 * 20, rel=0.03)
+
+
+def test_each_tracked_window_has_its_levels_which_are_judged_only_if_asked():
+    sizes = np.random.default_rng(0).lognormal(0, 0.7, 40)
+    windows = [
+        visit(seed, -0.01 * np.log(size), duration_s=200).samples[:, :2] for seed, size in enumerate(sizes)
+    ]
+    windows = [size * samples for size, samples in zip(sizes, windows, strict=True)]
+    table = spanpulse.track(Record(np.vstack(windows), 50, ["a", "b"], ["m/s2"] * 2, 1.7e9), window=200).table
+    assert table.column("b_vibration_rms") == pytest.approx(
+        [samples[:, 1].std() for samples in windows], rel=1e-3
+    )
+    assert {"a_vibration_peak", "a_vibration_ppv"} <= table.numbers.keys()
+    assert not any("vibration" in name for role in (Role.TARGET, Role.DRIVER) for name in table.named(role))
+    trained = spanpulse.train(table, "..", drivers=["b_vibration_rms"], model="linear")
+    assert list(trained.bundle.manifest.drivers) == ["b_vibration_rms"]
