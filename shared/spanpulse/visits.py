@@ -13,7 +13,7 @@ from spanpulse.modal import summary
 from spanpulse.modal.identification import Identification, Run, identify
 from spanpulse.modesets.modeset import ModeSet
 from spanpulse.modesets.saved import read_saved
-from spanpulse.readers.messages import first_and_more
+from spanpulse.readers.messages import first_and_more, note
 from spanpulse.readers.options import ReadingOptions
 from spanpulse.record import Record
 
@@ -86,7 +86,9 @@ def read_visits(
         campaign = identify_campaign(read_plan(files[0]), options.band_hz, options.reading, on_progress)
         return [Visit(campaign.modeset, campaign=campaign)]
     if len(files) == 1 and (saved := read_saved(files[0])):
-        return [Visit(modeset) for modeset in saved]
+        if options.channels or options.layout:
+            note(f"{files[0]} holds saved modes, which keep their own channels and geometry.")
+        return [Visit(modeset.within(options.band_hz) if options.band_hz else modeset) for modeset in saved]
     placed = [channel.name for channel in options.layout.directed] if options.layout else []
     records = read_runs(files, options.reading, channels=options.channels or placed or None)
     return visits_of(first_and_more([file.name for file in files]), records, options)

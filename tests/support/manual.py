@@ -1,16 +1,19 @@
 """The files that pages of the manual expect their reader to have."""
 
 import re
+import tomllib
 from pathlib import Path
 
 import numpy as np
 
 from spanpulse import Period, Table
+from spanpulse.settings.geometry import unit_vector
 from spanpulse.simulator import Bridge
-from spanpulse.writers import write_table
+from spanpulse.writers import write_record, write_rows, write_table
 from spanpulse_cloud.frame_file import read_frame_model
 from spanpulse_models.calibration.vibration import natural_frequencies
 from spanpulse_models.training import train
+from support.campaigns import FREQUENCIES_HZ, LINES, NODES, simulate, true_shapes, visit
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -40,7 +43,27 @@ def write_scenarios(folder, count):
         )
 
 
+def write_campaign(folder):
+    """The manual's campaign.toml, and the files that it names."""
+    text = re.search(r"```toml\n(.*?)```", (DOCS / "campaign.md").read_text(), re.S)[1]
+    (folder / "campaign.toml").write_text(text)
+    write_rows(folder / "nodes.csv", ["node", *"xyz"], [(name, *point) for name, point in NODES.items()])
+    (folder / "lines.csv").write_text("".join(",".join(line) + "\n" for line in LINES))
+    for seed, setup in enumerate(tomllib.loads(text)["setups"]):
+        shapes = true_shapes([(one["node"], unit_vector(one["direction"])) for one in setup["channels"]])
+        lasers = [one["unit"] == "mm/s" for one in setup["channels"]]
+        np.save(
+            folder / setup["files"][0],
+            simulate(shapes, FREQUENCIES_HZ, np.random.default_rng(seed), velocity=lasers),
+        )
+
+
 def write_readers_files(page, folder):
+    if page.stem == "campaign":
+        write_campaign(folder)
+    if page.stem == "compare":
+        write_record(visit(0), folder / "before.npz")
+        write_record(visit(1, -0.02), folder / "after.npz")
     history = Bridge().history(days=740, step_s=5 * 3600)
     if page.stem in ("trends", "climate", "bundle", "alarms", "models"):
         write_table(history, folder / "history.csv")

@@ -131,5 +131,5 @@ def _print(visits: Sequence[Visit]) -> None:
             print_table(SETUP_HEADERS, (setup.cells() for setup in campaign.setups))
         if visit.run:
             print_table(LEVEL_HEADERS, (level.cells() for level in modeset.levels))
-        for remark in (*(campaign.warnings if campaign else ()), *modeset.decisions, *visit.remarks()):
+        for remark in (*modeset.warnings, *modeset.decisions, *visit.remarks()):
             print(remark)

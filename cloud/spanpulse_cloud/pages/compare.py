@@ -22,7 +22,7 @@ def comparison_page(comparison: Comparison, layout: Layout | None = None) -> Pag
     page.verdict(_state(comparison), comparison.headline)
     if comparison.pairs:
         page.table(PAIR_HEADERS, comparison.rows())
-    for sentence in (*comparison.findings(), *comparison.before.decisions, *comparison.after.decisions):
+    for sentence in comparison.findings():
         page.text(sentence)
     if explanations := comparison.explanations():
         page.heading("What else could explain it")

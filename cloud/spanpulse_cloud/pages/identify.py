@@ -52,8 +52,8 @@ def identification_page(
 def _add_modes(page: Page, visit: Visit, layout: Layout | None) -> None:
     modeset = visit.modeset
     page.facts({"Modes": len(modeset.modes)} | visit.facts())
-    if visit.campaign and visit.campaign.warnings:
-        page.verdict("instrument", "Check the measurement", " ".join(visit.campaign.warnings))
+    if modeset.warnings:
+        page.verdict("instrument", "Check the measurement", " ".join(modeset.warnings))
     if modeset.modes:
         page.table(*modeset.table())
     for remark in visit.remarks():
@@ -91,10 +91,16 @@ def _add_setups(page: Page, campaign: Campaign) -> None:
     ]
     headers = ["Mode (Hz)", *(setup.run.name for setup in campaign.setups)]
     page.table(headers, rows, folded="Each mode's frequency and reference MAC in each set-up")
+    page.text(
+        "The stabilisation diagram is drawn for the first set-up, and for any that does not fit. "
+        "Another's is in "
+        "the report on its own files."
+    )
     for setup in campaign.setups:
         page.heading(setup.run.name)
         add_shaking(page, setup.run.record, setup.levels)
-        add_stabilisation(page, setup.run.record, setup.run.found)
+        if setup is campaign.setups[0] or setup.misfits:
+            add_stabilisation(page, setup.run.record, setup.run.found)
 
 
 def _in_setup(frequency_hz: float | None, mac: float | None) -> str:

@@ -115,7 +115,7 @@ def join_setups(plan: Plan, runs: Sequence[Run]) -> Campaign:
     )
     checks = Checks(plan, placement, runs, listed, grouping.signs)
     fits = tuple(checks.fit(setup, own) for setup, own in enumerate(levels))
-    return Campaign(modeset, fits, tuple(checks.warnings(fits)), tuple(checks.notes()))
+    return Campaign(replace(modeset, warnings=tuple(checks.warnings(fits))), fits, tuple(checks.notes()))
 
 
 def _placed(mode: Mode, record: Record, entries: Sequence[tuple[int, int]], count: int) -> Mode:

@@ -60,7 +60,6 @@ class Campaign(Tabular):
 
     modeset: ModeSet
     setups: tuple[SetupFit, ...]
-    warnings: tuple[str, ...]
     notes: tuple[str, ...]
 
     @property
@@ -70,6 +69,10 @@ class Campaign(Tabular):
     @property
     def dofs(self) -> tuple[Dof, ...]:
         return self.modeset.dofs
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.modeset.warnings
 
     def in_brief(self) -> str:
         sizes = f"{counted(len(self.modes), 'mode')} from {counted(len(self.setups), 'set-up')}"
@@ -82,6 +85,5 @@ class Campaign(Tabular):
         return self.modeset.document() | {
             "tones_hz": sorted(tone for setup in self.setups for tone in setup.run.found.tones_hz),
             "setups": [setup.document() for setup in self.setups],
-            "warnings": list(self.warnings),
             "notes": list(self.notes),
         }

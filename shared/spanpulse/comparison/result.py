@@ -115,7 +115,7 @@ class Comparison(Tabular):
 
     def findings(self) -> list[str]:
         """What changed beyond the headline, and what limits the comparison."""
-        return [*self._on_shapes(), *self._on_unpaired(), *self._on_entries()]
+        return [*self._on_shapes(), *self._on_unpaired(), *self._on_entries(), *self._on_visits()]
 
     def explanations(self) -> list[str]:
         return self.conditions.sentences([pair.change for pair in self.changed_pairs])
@@ -200,6 +200,10 @@ class Comparison(Tabular):
                 yield f"Found only {when}: {', '.join(f'{mode.frequency_hz:.4g}' for mode in modes)} Hz."
         if self.lost or self.new:
             yield "A mode that one visit lacks was most often just not excited then."
+
+    def _on_visits(self) -> Iterator[str]:
+        for when, modeset in (("Before", self.before), ("After", self.after)):
+            yield from (f"{when}: {sentence}" for sentence in (*modeset.warnings, *modeset.decisions))
 
     def _on_entries(self) -> Iterator[str]:
         if len(self.entries.names) < 2:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from spanpulse.geometry.structure import Dof, Geometry
@@ -21,6 +21,7 @@ class ModeSet:
     """``channels``, ``units``, and ``dofs`` and ``levels`` where there are any, follow the shapes' entries.
 
     ``labels`` are a person's names for modes, and ``decisions`` say in sentences what a person changed.
+    ``warnings`` say what should be checked in the measurement.
     """
 
     name: str
@@ -35,6 +36,7 @@ class ModeSet:
     band_hz: tuple[float, float] | None = None
     labels: Mapping[Mode, str] = field(default_factory=dict)
     decisions: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, name: str, record: Record, found: Identification) -> ModeSet:
@@ -47,6 +49,16 @@ class ModeSet:
             levels=vibration_levels(record),
             start_s=record.start_s,
             band_hz=found.band_hz,
+        )
+
+    def within(self, band_hz: tuple[float, float]) -> ModeSet:
+        low_hz, high_hz = band_hz
+        lowest_hz, highest_hz = self.band_hz or band_hz
+        return replace(
+            self,
+            modes=tuple(mode for mode in self.modes if low_hz <= mode.frequency_hz <= high_hz),
+            weak_modes=tuple(mode for mode in self.weak_modes if low_hz <= mode.frequency_hz <= high_hz),
+            band_hz=(max(low_hz, lowest_hz), min(high_hz, highest_hz)),
         )
 
     def title(self, mode: Mode) -> str:
@@ -78,6 +90,7 @@ class ModeSet:
             "weak_modes": [summary.mode_as_json(mode) for mode in self.weak_modes],
             "levels": [asdict(level) for level in self.levels],
             "decisions": list(self.decisions),
+            "warnings": list(self.warnings),
         }
         if self.geometry:
             document["dofs"] = [{"node": dof.node, "direction": list(dof.direction)} for dof in self.dofs]

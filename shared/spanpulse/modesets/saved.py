@@ -67,6 +67,7 @@ class _Saved(BaseModel):
     start_s: float | None = None
     band_hz: tuple[float, float] | None = None
     decisions: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> _Saved:
@@ -95,6 +96,7 @@ class _Saved(BaseModel):
             self.band_hz,
             {mode: label for mode, label in labels.items() if label},
             self.decisions,
+            self.warnings,
         )
 
 

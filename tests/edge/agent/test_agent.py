@@ -217,7 +217,10 @@ def test_sensors_that_are_starting_do_not_pass_for_broken(tmp_path):
 def test_a_failing_analysis_does_not_stop_monitoring(tmp_path, monkeypatch):
     monkeypatch.setattr(observer.WarmStart, "identify", lambda *_: np.linalg.inv(np.zeros((2, 2))))
     Agent(site := write_site(tmp_path)).run(windows=2)
-    assert [list(row.values) for row in stored_messages(site)] == [["sim_temperature"]] * 2
+    for row in (rows := stored_messages(site)):
+        assert [name for name in row.values if "_vibration_" not in name] == ["sim_temperature"]
+        assert 2 < row.values["sim_a1_vibration_peak"] / row.values["sim_a1_vibration_rms"] < 30
+    assert len(rows) == 2
     assert "Singular matrix" in journal_history(site).latest_heartbeat().problems[0]
 
 
