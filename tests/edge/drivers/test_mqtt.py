@@ -70,9 +70,9 @@ class Listener:
         for _ in range(500):
             self.clock.wait(0.2)
             health = self.acquisition.health()
-            if until(health.sensors["s"]):
+            if until(report := next(iter(health.sensors.values()))):
                 break
-        return health.sensors["s"], " ".join(health.warnings)
+        return report, " ".join(health.warnings)
 
 
 @contextmanager
