@@ -21,18 +21,12 @@ def backup(
     refuse(problems)
     contents = back_up(list(loaded.values()), output)
     rows: list[tuple[object, ...]] = [
-        (
-            part.kind,
-            Path(contents.base, part.path),
-            f"{sum(not item.is_folder for item in part.items):,} files",
-        )
+        (part.kind, Path(contents.base, part.path), sum(not item.is_folder for item in part.items))
         for part in contents.parts
     ]
-    rows += [
-        ("history", f"InfluxDB: {each.structure}", f"{each.points:,} points") for each in contents.histories
-    ]
-    print_table(["Saved", "From", "Size"], rows)
-    print(f"Wrote {output}, {output.stat().st_size / 1e6:,.1f} MB, which only its owner can read.")
+    rows += [("history", f"InfluxDB: {each.structure}", each.points) for each in contents.histories]
+    print_table(["Saved", "From", "Files or points"], rows)
+    print(f"Wrote {output}, {output.stat().st_size / 1e3:,.0f} kB, which only its owner can read.")
     say("It holds signing keys and passwords, unencrypted. Keep it as safe as the server, and elsewhere.")
     if server_folder() is None:
         say("No server's folder is in it. If you have provisioned one, source its service.env first.")

@@ -26,14 +26,16 @@ def restore(
     from spanpulse_cloud.backup.restoring import restore_backup
 
     done = restore_backup(file, output, replace=replace)
-    print(f"Restored {len(done.written):,} files to {done.folder}, as of {readable(done.time_s)}.")
+    print(
+        f"The backup is of {readable(done.time_s)}. Files restored in {done.folder}: {len(done.written):,}."
+    )
     for structure, count in done.points.items():
-        print(f"Restored {count:,} points that the history of {structure} lacked.")
+        print(f"Points restored to the history of {structure}: {count:,}.")
     for folder in done.set_aside:
         print(f"What was there before is in {folder}.")
     if done.kept:
         listed = "".join(f"\n  {path}" for path in done.kept[:_MOST_LISTED])
-        say(f"Kept {len(done.kept):,} files that have changed since; --replace takes the backup's:{listed}")
+        say(f"Files that are there already and differ were kept ({len(done.kept):,}); see --replace:{listed}")
     if done.waiting:
         causes = " ".join(dict.fromkeys(done.waiting.values()))
         raise SpanpulseError(
