@@ -165,6 +165,7 @@ class Heartbeat:
     settings_problem: str = ""
     settings_differences: tuple[str, ...] = ()
     journal: JournalReport | None = None
+    root_version: int = 0
     highest_bundle: int = 0
     bundle_hash: str = ""
     forgotten_orders: Mapping[str, Any] = field(default_factory=dict)

@@ -8,7 +8,6 @@ import tomllib
 from contextlib import contextmanager
 
 import numpy as np
-import pytest
 import tomli_w
 from scipy.signal import lfilter
 
@@ -193,7 +192,7 @@ def logger_sensor(**changes):
 
 @contextmanager
 def installations(folder, count):
-    """Yield a function that hands out one of so many structures, all on one server."""
+    """Yield a server, and a function that hands out one of its structures."""
     with receiver() as inbox:
         sections = {
             "analysis": {"window": "6h", "every": "6h"},
@@ -204,10 +203,5 @@ def installations(folder, count):
             write_site(folder / str(n), logger_sensor(), structure={"name": f"Bridge {n}"}, **sections)
             for n in range(count)
         ]
-        with (
-            provisioned_server(folder / "server", *(site.path for site in sites)) as server,
-            pytest.MonkeyPatch.context() as patch,
-        ):
-            for name, value in server.environment.items():
-                patch.setenv(name, value)
-            yield lambda days, seed=0: Installation(server, sites.pop(0).path, inbox, seed, days)
+        with provisioned_server(folder / "server", *(site.path for site in sites)) as server:
+            yield server, lambda days, seed=0: Installation(server, sites.pop(0).path, inbox, seed, days)

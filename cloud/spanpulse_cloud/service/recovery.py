@@ -25,9 +25,13 @@ from spanpulse.settings.site import Site
 from spanpulse.times import Period, readable
 from spanpulse_cloud.fleet.standing import Standing
 from spanpulse_cloud.publishing.ledger import SERVICE, Ledger, bundle_path, editing
+from spanpulse_cloud.publishing.repository import prepare_repository
 from spanpulse_cloud.service.handover import renew_handover
 
 log = logging.getLogger(__name__)
+
+_MOST_LOST_ROOTS = 20
+"""More changes of key than that since a backup is no restore, but a heartbeat that is wrong."""
 
 
 def reconcile(standing: Standing, told: Sequence[str]) -> None:
@@ -40,6 +44,7 @@ def reconcile(standing: Standing, told: Sequence[str]) -> None:
         return
     history = open_history(site)
     with editing(site) as ledger:
+        _pass_lost_root(site, ledger, beat)
         _recover_orders(site, ledger, beat)
         _note_lost_bundles(site, ledger, beat)
         if isinstance(history, InfluxHistory):
@@ -75,6 +80,16 @@ def _has_unchecked_shortage(history: History, ledger: Ledger, beat: Heartbeat) -
     if not isinstance(history, InfluxHistory) or beat.journal is None:
         return False
     return _missing(history, beat, beat.journal.delivered) > _written_off(ledger)
+
+
+def _pass_lost_root(site: Site, ledger: Ledger, beat: Heartbeat) -> None:
+    """The online key that came back may be one that was given up, so the next root names a new one."""
+    repository = prepare_repository(site)
+    lost = beat.root_version - repository.root().version
+    if 0 < lost <= _MOST_LOST_ROOTS and repository.root_key():
+        for _ in range(lost + 1):
+            repository.renew_root(new_online_key=True)
+        _record(site, ledger, "New online key, as the gateway trusts a root that this server has lost")
 
 
 def _recover_orders(site: Site, ledger: Ledger, beat: Heartbeat) -> None:

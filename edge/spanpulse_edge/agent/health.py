@@ -22,7 +22,6 @@ from spanpulse_edge.storage.journal import DROPPED_MESSAGES, DROPPED_RAW, RESCUE
 from spanpulse_edge.storage.raw import MB
 from spanpulse_edge.updates import Updates
 from spanpulse_edge.updates.settings import RemoteSettings
-from spanpulse_edge.updates.store import Installed
 from spanpulse_edge.upload.continuity import Continuity
 
 USUAL_INTERVAL_S = 300.0
@@ -89,9 +88,10 @@ class Pulse:
 
 
 def agreement(
-    heartbeat: Heartbeat, installed: Installed, settings: RemoteSettings, continuity: Continuity
+    heartbeat: Heartbeat, updates: Updates, settings: RemoteSettings, continuity: Continuity
 ) -> Heartbeat:
     """The heartbeat, with what the server needs to see whether both sides agree."""
+    installed = updates.installed
     waiting = (_WAITING,) if continuity.lineage.withheld_until_s is not None else ()
     return replace(
         heartbeat,
@@ -99,6 +99,7 @@ def agreement(
         settings_problem=_printable(settings.problem),
         settings_differences=tuple(map(_printable, settings.differences(installed.orders))),
         journal=continuity.report(),
+        root_version=updates.root_version,
         highest_bundle=installed.highest_version,
         bundle_hash=installed.bundles[0] if installed.bundles else "",
         forgotten_orders=_first_of(installed.forgotten),

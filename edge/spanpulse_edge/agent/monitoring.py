@@ -208,7 +208,7 @@ class Monitoring:
     def _beating(self, pipeline: Pipeline, pulse: Pulse, continuity: Continuity) -> Iterator[None]:
         def beat(**changes: Any) -> None:
             heartbeat = pulse.take(pipeline.last_time_s, pipeline.descriptions.channels)
-            heartbeat = agreement(heartbeat, self._updates.installed, self._settings, continuity)
+            heartbeat = agreement(heartbeat, self._updates, self._settings, continuity)
             pipeline.commit([replace(heartbeat, **changes)])
 
         self._beat = pipeline.on_described = beat

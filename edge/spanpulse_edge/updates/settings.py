@@ -6,6 +6,7 @@ Of a section in the gateway's own file and the same section in an order, the lat
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -178,4 +179,6 @@ def _serials(sections: Mapping[str, OrderedSection]) -> dict[str, int]:
 def _shown(key: str, value: Any) -> str:
     if value is None:
         return "left out"
+    if isinstance(value, str) and re.fullmatch(r"\d+\.\d{6}s", value):  # How a duration is stored
+        return f"{float(value[:-1]):g} s"
     return "set" if isinstance(value, dict) or "password" in key else repr(value)[:80]

@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
-from tuf.api.exceptions import DownloadHTTPError, ExpiredMetadataError
-from tuf.api.metadata import TargetFile
+from tuf.api.exceptions import DownloadHTTPError, ExpiredMetadataError, RepositoryError
+from tuf.api.metadata import Metadata, TargetFile
 from tuf.ngclient import FetcherInterface, Updater, UpdaterConfig
 
 from spanpulse.bundle import Bundle
@@ -55,6 +55,14 @@ class Updates:
     @property
     def installed(self) -> Installed:
         return self._store.installed()
+
+    @property
+    def root_version(self) -> int:
+        """Of the newest signing root that this gateway has accepted; 0 before its first update."""
+        try:
+            return int(Metadata.from_bytes((self._folder / "metadata/root.json").read_bytes()).signed.version)
+        except (OSError, RepositoryError):
+            return 0
 
     @property
     def problem(self) -> str:

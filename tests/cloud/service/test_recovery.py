@@ -4,14 +4,7 @@ import pytest
 
 from spanpulse.logbook import Cause, EntryKind
 from spanpulse.times import DAY_S
-from spanpulse_cloud.service.decisions import acknowledge, close, record_sensor
-from support.installation import installations
-
-
-@pytest.fixture(scope="module")
-def install(tmp_path_factory):
-    with installations(tmp_path_factory.mktemp("recovery"), 10) as install:
-        yield install
+from spanpulse_cloud.service.decisions import acknowledge, close, record_sensor, renew_keys
 
 
 def damaged(bridge):
@@ -47,6 +40,7 @@ def test_a_new_card_rewrites_nothing_and_carries_on_the_open_incident(install):
 def test_a_restored_server_gets_back_rows_orders_and_its_place_among_the_bundles(install, part):
     bridge = install(150).live(30)
     bridge.back_up()
+    renew_keys(bridge.site, by="Administrator", new_online_key=True)
     bridge.logger.change("tilt0", bridge.now_s, gain=1.03, offset=0.3)
     record_sensor(bridge.site, EntryKind.REPLACED, ["log_tilt0"], by="Fitter", note="Serial 42")
     damaged(bridge.live(30))

@@ -1,0 +1,116 @@
+"""Sensors come and go, with the real agent, front and database."""
+
+import json
+
+import numpy as np
+import pytest
+
+from spanpulse.bundle import Bundle
+from spanpulse.errors import InputError
+from spanpulse.logbook import EntryKind
+from spanpulse.times import DAY_S, Period, iso
+from spanpulse_cloud.publishing.ledger import bundle_path, read_ledger
+from spanpulse_cloud.service import decisions
+from support.commands import refusal, run
+from support.service import SMALL_BRIDGE, SPRING_S, Loop, history_of, quick_site
+
+
+def manifest(bridge):
+    return Bundle.load(bundle_path(bridge.site, bridge.history.latest_state().bundle_version)).manifest
+
+
+def logbook(bridge):
+    return [(entry.kind, *entry.channels) for entry in bridge.ledger.logbook]
+
+
+def is_quiet(bridge):
+    still_open = [one for one in bridge.history.incidents() if one.closed_s is None]
+    return not bridge.changes and not still_open and bridge.history.latest_state().state == "normal"
+
+
+def pages_for_a_step_in(bridge, column):
+    bridge.logger.change(column, bridge.now_s + DAY_S, offset=0.075)
+    bridge.live(3)
+    return [change.channels[0] for change in bridge.changes] == [f"log_{column}"] and len(bridge.pages) == 1
+
+
+def test_a_column_that_appears_is_learned_by_itself(install):
+    bridge = install(200).live(132, step_days=33)
+    bridge.logger.add("extra", bridge.now_s)
+    bridge.live(5)
+    bridge.live(20, step_days=10).live(30)
+    assert is_quiet(bridge) and logbook(bridge) == [("added", "log_extra")]
+    assert pages_for_a_step_in(bridge, "extra")
+
+
+def test_renamings_that_nobody_recorded_leave_no_dead_name_in_the_bundle(install):
+    bridge = install(120).live(45)
+    bridge.logger.rename("tilt0", "north", bridge.now_s)
+    bridge.logger.rename("air_temperature", "shade_temperature", bridge.now_s)
+    bridge.live(45)
+    assert manifest(bridge).drivers == ("log_shade_temperature",)
+    assert set(manifest(bridge).targets) == {"log_north", "log_tilt1", "log_tilt2", "log_tilt3"}
+    assert ("retired", "log_tilt0") in logbook(bridge) and is_quiet(bridge)
+    assert pages_for_a_step_in(bridge, "north")
+
+
+def test_a_recorded_renaming_keeps_the_model_and_the_fixed_limit(install):
+    bridge = install(60).live(30)
+    bridge.edit(alarms={"limits": [{"channel": "log_tilt0", "high": 5.0}]})
+    bridge.logger.rename("tilt0", "north", bridge.now_s)
+    before = manifest(bridge.live(2))
+    decisions.record_sensor(bridge.site, EntryKind.RENAMED, ["log_tilt0"], by="Fitter", new_name="log_north")
+    bridge.live(2)
+    assert manifest(bridge).baseline == before.baseline and is_quiet(bridge)
+    assert bridge.ledger.orders.amend(bridge.site.alarms).limits[0].channel == "log_north"
+    assert pages_for_a_step_in(bridge, "north")
+
+
+def test_a_replaced_sensor_is_recalibrated_and_its_neighbours_stay_quiet(install):
+    bridge = install(300).live(90, step_days=30)
+    since_s = bridge.now_s
+    bridge.logger.change("tilt0", since_s, gain=1.03, offset=0.3)
+    bridge.live(2)
+    decisions.rebaseline(bridge.site, by="Fitter", since_s=since_s, channels=["log_tilt0"])
+    bridge.live(180, step_days=30)
+    assert [(change.channels[0], change.closed_s is not None) for change in bridge.changes] == [
+        ("log_tilt0", True)
+    ]
+    assert bridge.history.latest_state().state == "normal" and not bridge.disagreements()
+
+
+def test_the_command_records_and_lists(tmp_path):
+    loop = Loop(quick_site(tmp_path), history_of(SMALL_BRIDGE, SPRING_S, 2))
+    loop.observe(2)
+    works = f"{iso(SPRING_S + DAY_S)}..{iso(SPRING_S + 9 * DAY_S)}"
+    run("spanpulse", "logbook", tmp_path, "--works", works, "--by", "Foreman", "--note", "[b]Joints")
+    decisions.end_works(loop.site, by="Foreman")
+    decisions.record_sensor(loop.site, EntryKind.REPLACED, ["sim"], by="Fitter")
+    entries = json.loads(run("spanpulse", "logbook", tmp_path, "--json").stdout)["entries"]
+    assert [(entry["kind"], entry["note"], entry["channels"]) for entry in entries] == [
+        ("works", "[b]Joints", []),
+        ("works_ended", "", []),
+        ("replaced", "", ["sim_temperature"]),
+    ]
+    (period,) = read_ledger(loop.site).orders.amend(loop.site.alarms).excluded
+    assert period.end_s == pytest.approx(SPRING_S + 2 * DAY_S, abs=3600)
+    assert "one thing at a time" in refusal("spanpulse", "logbook", tmp_path, "--added", "a", "--moved", "b")
+
+
+def test_entries_that_make_no_sense_are_refused_whole(tmp_path):
+    loop = Loop(quick_site(tmp_path), history_of(SMALL_BRIDGE, SPRING_S, 2))
+    loop.observe(2)
+    site, renamed = loop.site, EntryKind.RENAMED
+    for cause, decide in {
+        "need an end": lambda: decisions.mark_works(site, Period(SPRING_S, np.inf), by="me"),
+        "no works": lambda: decisions.end_works(site, by="me"),
+        "some text": lambda: decisions.add_note(site, by="me", note=" "),
+        "2000 characters": lambda: decisions.add_note(site, by="me", note="x" * 2001),
+        "name of the person": lambda: decisions.add_note(site, by="", note="Flood"),
+        "no channel 'f9'": lambda: decisions.record_sensor(site, EntryKind.RETIRED, ["f9"], by="me"),
+        "needs a new name": lambda: decisions.record_sensor(site, renamed, ["f1"], by="me"),
+        "still had values": lambda: decisions.record_sensor(site, renamed, ["f1"], by="me", new_name="f2"),
+    }.items():
+        with pytest.raises(InputError, match=cause):
+            decide()
+    assert not read_ledger(site).log
