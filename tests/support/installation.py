@@ -148,8 +148,13 @@ class Installation:
                 return
         assert all("Not judged" in one or "has lost bundle" in one for one in self.disagreements())
 
-    def new_card(self):
-        shutil.rmtree(load_site(self.gateway_file).data_folder)
+    def copy_card(self):
+        return shutil.copytree(load_site(self.gateway_file).data_folder, self._site_file.with_name("image"))
+
+    def new_card(self, image=None):
+        shutil.rmtree(folder := load_site(self.gateway_file).data_folder)
+        if image:
+            shutil.copytree(image, folder)
 
     def back_up(self):
         copy = self._site_file.with_name("backup")

@@ -144,7 +144,8 @@ class _RowCheck:
             self._greet_journal()
         refill = self._receipt.refill
         if refill and not refill.done:
-            if self._report.refilled < refill.serial or (self._beat.backlog and self._lacks(refill.expected)):
+            has_sent_all = self._report.refilled >= refill.serial and not self._beat.backlog
+            if self._lacks(refill.expected) and not has_sent_all:
                 return
             self._finish(refill)
         missing = _missing(self._history, self._beat, self._report.delivered)

@@ -41,7 +41,7 @@ _SETTLED_AFTER_S = 15.0
 _FAILING = "failing"
 """The memory of what failed under the settings that were last accepted."""
 _HANDOVER_WAIT_S = 10.0
-"""A new journal waits so long for the server before it starts without it."""
+"""A new or old journal waits so long for the server before it starts without it."""
 
 
 @dataclass(frozen=True)
@@ -110,14 +110,13 @@ class Monitoring:
 
     def _catch_up(self, continuity: Continuity) -> float:
         """Take in what has been ordered before anything is judged. Returns how soon to poll again."""
-        updates = self._updates
-        updates.wants_handover = continuity.awaits_handover
-        if polled := self._options.windows is not None or self._connection is None:
-            updates.poll()
-        elif continuity.awaits_handover:
-            poll = threading.Thread(target=updates.poll, daemon=True)
-            poll.start()
-            poll.join(_HANDOVER_WAIT_S)
+        updates, polled = self._updates, self._options.windows is not None or self._connection is None
+        if polled or continuity.may_be_behind:
+            self._poll_first(continuity, patiently=polled)
+        if updates.receipt and not continuity.awaits_handover:
+            continuity.start_anew_if_behind(updates.receipt)
+            if continuity.awaits_handover:
+                self._poll_first(continuity, patiently=polled)
         if continuity.can_take_over(updates.receipt) and updates.receipt and updates.handover:
             continuity.take_over(updates.handover, updates.receipt)
         updates.wants_handover = continuity.awaits_handover
@@ -128,6 +127,12 @@ class Monitoring:
             self._settings.note_start()
         self.wants_restart |= self._settings.in_force() != self._site
         return self._site.updates.every if polled else 0
+
+    def _poll_first(self, continuity: Continuity, *, patiently: bool) -> None:
+        self._updates.wants_handover = continuity.awaits_handover
+        poll = threading.Thread(target=self._updates.poll, daemon=True)
+        poll.start()
+        poll.join(None if patiently else _HANDOVER_WAIT_S)
 
     def _poll(self, continuity: Continuity) -> None:
         """A heartbeat answers each change at once, so that the server need not wait for the next."""

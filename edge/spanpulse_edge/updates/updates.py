@@ -140,7 +140,8 @@ class Updates:
                 self.receipt = self.receipt or Receipt()
                 return
             raise
-        if self._settled and self._settled == (timestamp, self._store.installed(), _hour()):
+        lacks_handover = self.wants_handover and self.handover is None
+        if not lacks_handover and self._settled == (timestamp, self._store.installed(), _hour()):
             return
         with FileLock(self._folder / "fetch.lock"):
             self._install(self._updater(source))

@@ -27,13 +27,15 @@ from spanpulse.messages import (
 )
 from spanpulse.receipts import MOST_TOLD, Handover, Receipt, unpack_checkpoint
 from spanpulse.settings.section import Section
-from spanpulse.times import readable
+from spanpulse.times import DAY_S, readable
 from spanpulse_edge.storage.journal import JournalStore
 
 log = logging.getLogger(__name__)
 
 CHECKPOINTED = ("verdict", "tracker", "channels")
 """The memories that pass from one card to the next."""
+_SAME_TIME_S = 0.01
+"""InfluxDB keeps milliseconds."""
 
 
 class Lineage(Section):
@@ -53,10 +55,12 @@ class Lineage(Section):
 class Continuity:
     def __init__(self, store: JournalStore, *, has_server: bool) -> None:
         self._store = store
+        times = store.use(Journal.times)
+        self._last_s = times.end_s if times else math.inf
         if remembered := store.recall("lineage"):
             self.lineage = Lineage.model_validate(remembered)
         else:
-            is_empty = store.use(Journal.times) is None
+            is_empty = times is None
             self.lineage = Lineage(
                 id=new_id(), withheld_until_s=time.time() if is_empty and has_server else None
             )
@@ -70,6 +74,18 @@ class Continuity:
     @property
     def awaits_handover(self) -> bool:
         return self.lineage.withheld_until_s is not None and not self.lineage.taken_over
+
+    @property
+    def may_be_behind(self) -> bool:
+        """Whether the server may have rows that this journal lacks. Its receipt is up to a day old."""
+        return self.awaits_handover or self._last_s < time.time() - DAY_S
+
+    def start_anew_if_behind(self, receipt: Receipt) -> None:
+        """A card that was written from an old image, or a journal from a backup, counts as a new one."""
+        known_s = max(self._last_s, self._inherited_until_s) + _SAME_TIME_S
+        if self.lineage.withheld_until_s is None and (receipt.stored.last_s or 0) > known_s:
+            self.lineage = Lineage(id=new_id(), withheld_until_s=time.time(), told=self.lineage.told)
+            self._change()
 
     def is_inherited(self, message: Message) -> bool:
         """Whether the server has this from an earlier card. A wrong clock's rows repeat nothing."""

@@ -15,7 +15,7 @@ from spanpulse.settings.validation import validated
 
 # How a gateway reaches the server must survive any order. [alarms] is an order of its own, which needs no
 # restart. The others concern the server alone, and may hold tokens.
-_NOT_SENT = {"format_version", "server", "updates", "alarms", "training", "notifications"}
+_NOT_SENT = {"format_version", "server", "updates", "alarms", "training", "notifications", "geometry"}
 _KEPT_KEYS = {"structure": "id", "storage": "folder"}
 """Another id or folder would part a gateway from its journal, its orders and its credential."""
 
@@ -37,13 +37,12 @@ class OrderedSettings(Section):
 
 def travelling_sections(site: Site) -> dict[str, Any]:
     """As JSON values. Keys at their defaults are left out, so an older gateway meets no key it lacks."""
-    sections = {}
+    sections: dict[str, Any] = {}
     for name in (name for name in Site.model_fields if name not in _NOT_SENT):
         dumped = site.model_dump(mode="json", include={name}, exclude_defaults=True)
-        is_table = isinstance(getattr(site, name), Section)
-        sections[name] = dumped.get(name, {} if is_table else [] if getattr(site, name) == () else None)
-        if name in _KEPT_KEYS:
-            sections[name].pop(_KEPT_KEYS[name], None)
+        sections[name] = dumped.get(name, {} if isinstance(getattr(site, name), Section) else [])
+    for name, key in _KEPT_KEYS.items():
+        sections[name].pop(key, None)
     return sections
 
 

@@ -1,10 +1,13 @@
 """New cards and restored servers, with the real agent, front and database."""
 
+import tomllib
+
 import pytest
 
 from spanpulse.logbook import Cause, EntryKind
 from spanpulse.times import DAY_S
 from spanpulse_cloud.service.decisions import acknowledge, close, record_sensor, renew_keys
+from support.gateway import scripted_server
 
 
 def damaged(bridge):
@@ -34,6 +37,29 @@ def test_a_new_card_rewrites_nothing_and_carries_on_the_open_incident(install):
     bridge.live(60).settle()
     assert [change.closed_s is not None for change in bridge.changes] == [True] and len(bridge.pages) == 1
     assert bridge.missing_rows() == 0 and bridge.history.latest_state().bundle_version > version
+
+
+def test_a_card_from_an_old_image_rewrites_nothing_either(install):
+    bridge = install(60).live(15)
+    image = bridge.copy_card()
+    damaged(bridge.live(20))
+    bridge.new_card(image)
+    bridge.settle()
+    assert bridge.missing_rows() == 0 and len(bridge.changes) == len(bridge.pages) == 1
+
+
+def test_a_new_card_that_starts_without_a_link_rewrites_nothing(install):
+    bridge = damaged(install(60).live(30))
+    server = tomllib.loads(bridge.gateway_file.read_text())["server"]
+    bridge.new_card()
+    with scripted_server(lambda *_: (503, b"")) as url:
+        bridge.edit(bridge.gateway_file, server=server | {"url": url})
+        bridge.observe(1)
+    assert bridge.journal.latest_state().state == "learning"
+    bridge.edit(bridge.gateway_file, server=server)
+    bridge.settle()
+    assert bridge.missing_rows() == 0 and bridge.history.latest_state().state == "alarm"
+    assert len(bridge.changes) == len(bridge.pages) == 1
 
 
 @pytest.mark.parametrize("part", ["both", "files", "database"])
