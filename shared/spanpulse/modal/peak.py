@@ -158,12 +158,8 @@ def reweighted(peak: Peak) -> Peak:
     if not peak.bursty:
         return peak
     if peak.loads < FEW_LOADS:  # nothing to weigh; and for a lone decay, the SSI's damping is exact
-        exact = peak.start.half_width > 1 and peak.rings_down()
-        return (
-            replace(peak, candidate=replace(peak.candidate, half_width=peak.start.half_width))
-            if exact
-            else peak
-        )
+        best = peak.start if peak.start.half_width > 1 and peak.rings_down() else peak.candidate
+        return replace(peak, candidate=replace(peak.candidate, half_width=best.half_width))
     beam, candidate, first = peak.beam, peak.candidate, int(peak.beam.edges[0])
     own, rest = beam.by_line(peak.own), beam.by_line(peak.total - peak.own)
     (centre, log_width), stds = bursts.weighted_pole(

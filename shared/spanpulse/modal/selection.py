@@ -25,7 +25,8 @@ PLAIN = 10  # standard deviations
 SHARP = 0.002  # a damping ratio that the SSI's short lags cannot measure
 FEW_LINES = 2.5
 STABLE = 0.8  # of the orders
-USUAL_ROUNDS, MOST_ROUNDS = 2, 4  # of fitting and dropping; later ones change little
+MOST_ROUNDS = 4  # of fitting and dropping; later ones change little
+NEAR = 3  # times the distance at which two peaks' half-power points touch
 
 Rejections = list[tuple[Candidate, Reason]]
 
@@ -57,7 +58,7 @@ def select(
         peaks = fitter.best_fit({c: ranked[:n] + ranked[n + 1 :] for n, c in enumerate(ranked)})
         faults = _faults(peaks, spectrum)
         spared = _masked(faults, peaks)
-        if not faults or number >= (MOST_ROUNDS if spared else USUAL_ROUNDS):
+        if not faults or number == MOST_ROUNDS or (number > 1 and not spared and not _disturb(faults, peaks)):
             break
         faults = {candidate: reason for candidate, reason in faults.items() if candidate not in spared}
     kept = [peak for candidate, peak in peaks.items() if candidate not in faults]
@@ -119,13 +120,21 @@ def _plain_tone(peak: Peak, spectrum: Spectrum) -> bool:
     return sharp and peak.deviance > PLAIN**2 and is_tone(peak, spectrum)
 
 
+def _disturb(faults: Mapping[Candidate, Reason], peaks: Mapping[Candidate, Peak]) -> bool:
+    """Whether a sound peak was fitted close beside one that has now failed."""
+    sound = (peak for candidate, peak in peaks.items() if candidate not in faults)
+    return any(
+        other in faults and peak.start.distance(other) < NEAR for peak in sound for other in peak.company
+    )
+
+
 def _masked(faults: Mapping[Candidate, Reason], peaks: Mapping[Candidate, Peak]) -> set[Candidate]:
     """Candidates for one mode each make the others look needless, so the best get another fit:
     two of them, in case there is a close pair."""
     order = list(faults)
     spared: set[Candidate] = set()
     for n, candidate in enumerate(order):
-        rivals = {other for other in peaks[candidate].company if candidate.distance(other) < 3}
+        rivals = {other for other in peaks[candidate].company if candidate.distance(other) < NEAR}
         better = sum(candidate.distance(other) < 1 for other in spared)
         if rivals.intersection(order[n + 1 :]) and better < 2:
             spared.add(candidate)

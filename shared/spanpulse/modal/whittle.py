@@ -25,7 +25,7 @@ PARAMETERS = SKEW + 4
 _IDENTITY = np.eye(PARAMETERS)
 _SKEW_BY_CHANCE = 5  # squared standard deviations
 _USUAL_SKEW = 0.3
-_MOST_STEPS, _MOST_FURTHER_STEPS = 12, 8  # only fits of things that are no peak take longer
+_MOST_STEPS, _MOST_FURTHER_STEPS = 12, 10  # only fits of things that are no peak take longer
 _CONVERGED = 0.02  # of the log-likelihood; a tenth of a standard deviation costs 0.005
 
 
