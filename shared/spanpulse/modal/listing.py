@@ -5,15 +5,13 @@ gusts it is not: a few loads leave dozens of sharp peaks that the next few will 
 clear of the other shapes at its frequency, and so must its neighbours.
 """
 
-import math
 from collections.abc import Mapping
 from enum import StrEnum
 from statistics import median
 
-import numpy as np
-
 from spanpulse.modal.candidate import Candidate
 from spanpulse.modal.clarity import Clarity
+from spanpulse.modal.crowding import crowded_candidates
 from spanpulse.modal.edges import is_corner
 from spanpulse.modal.mode import Mode
 from spanpulse.modal.peak import BEYOND_DOUBT, NOTABLE_MISFIT, Peak
@@ -22,9 +20,7 @@ from spanpulse.modal.validation import HUMP, significance_needed
 
 STEADY_LOAD = 1.25  # an unsteadiness that a steady load does not reach by chance
 MOST_SHAPE_ERROR = 0.05  # two windows then differ by 1 − MAC = 0.1: half of what still counts as one shape
-SMALL_SHAPE_ERROR = 0.01  # a fifth of that, since a few loads give the error itself only roughly
-NEIGHBOURHOOD = math.log(2) / 3  # a third of an octave to each side
-CLEAR = 5  # times the power of the third shape, or 7 dB
+SMALL_SHAPE_ERROR = 0.01  # too small to make a real shape look complex
 ALONE = 10  # times the power of the second shape, or 10 dB
 FAR_AHEAD = 100  # or 20 dB, which no neighbourhood puts in doubt
 LEAST_COLLINEARITY = 0.7  # a usual limit for the MPC
@@ -45,31 +41,15 @@ class Doubt(StrEnum):
 
 def doubts_before_fitting(clarities: Mapping[Candidate, Clarity], edge: float) -> dict[Candidate, Doubt]:
     """``edge`` is the line at which the load or a filter ends."""
-    doubts = {}
-    for (candidate, own), crowded in zip(clarities.items(), _crowded(clarities), strict=True):
+    doubts, crowded = {}, crowded_candidates(clarities)
+    for candidate, own in clarities.items():
         if candidate.frequency + candidate.half_width > edge:
             doubts[candidate] = Doubt.BEYOND_EDGE
-        elif crowded and candidate.unsteadiness > STEADY_LOAD and own.over_second < FAR_AHEAD:
+        elif candidate in crowded and candidate.unsteadiness > STEADY_LOAD and own.over_second < FAR_AHEAD:
             doubts[candidate] = Doubt.CROWDED
         elif own.shape_error > MOST_SHAPE_ERROR:
             doubts[candidate] = Doubt.UNCERTAIN_SHAPE
     return doubts
-
-
-def _crowded(clarities: Mapping[Candidate, Clarity]) -> list[bool]:
-    """Judged on geometric means over each candidate's neighbourhood, in which strong peaks count most.
-
-    One peak's own figures scatter so much that it would be listed in one window and not in the next.
-    """
-    if not clarities:
-        return []
-    places = np.log([candidate.frequency for candidate in clarities])
-    weights = (np.abs(places - places[:, None]) < NEIGHBOURHOOD) * [c.power**0.5 for c in clarities.values()]
-    figures = np.log([(c.shape_error + 1e-9, c.over_third) for c in clarities.values()])
-    shape_errors, over_third = np.exp(weights @ figures / weights.sum(axis=1, keepdims=True)).T
-    own = np.array([clarity.over_third for clarity in clarities.values()])
-    unclear = (over_third < CLEAR) | (own < CLEAR / 2)  # a loud tone nearby flatters the mean
-    return ((shape_errors > SMALL_SHAPE_ERROR) | unclear).tolist()
 
 
 def doubts_after_fitting(

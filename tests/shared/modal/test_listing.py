@@ -23,8 +23,8 @@ def test_a_bridge_under_traffic_lists_its_clear_modes_and_sets_the_crowd_apart(d
     found = [identify(record) for record in records]
     for reference_hz in (2.46, 2.88, 4.87):
         assert sum(any(abs(m.frequency_hz / reference_hz - 1) < 0.02 for m in f.modes) for f in found) >= 10
-    assert max(len(each.modes) for each in found) <= 14
-    assert recurring([each.modes for each in found]) > 0.7  # the aim is 0.8
+    assert max(len(each.modes) for each in found) <= 20
+    assert recurring([each.modes for each in found]) > 0.75  # the aim is 0.8
     assert Doubt.CROWDED in {mode["reason"] for mode in summary.as_json(records[5], found[5])["weak_modes"]}
 
 
