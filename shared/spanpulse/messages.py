@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -169,7 +169,7 @@ class Heartbeat:
     highest_bundle: int = 0
     bundle_hash: str = ""
     forgotten_orders: Mapping[str, Any] = field(default_factory=dict)
-    told: Sequence[str] = ()
+    told: list[str] = field(default_factory=list)
 
 
 Message = JudgedObservation | VerdictReport | Incident | EventReport | Heartbeat | Checkpoint
