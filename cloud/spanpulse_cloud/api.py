@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spanpulse.errors import InputError
-from spanpulse.inputs import Descriptions, as_names, as_records, as_table, is_paths
+from spanpulse.inputs import Descriptions, as_names, as_records, as_table, check_keywords, is_paths
 from spanpulse.times import PeriodLike, parse_duration
 
 if TYPE_CHECKING:
@@ -95,6 +95,7 @@ def train(
     """Learn the healthy behaviour from the ``baseline``, with ``options`` such as ``model``."""
     from spanpulse_models import training
 
+    check_keywords(options, training.train)
     return training.train(as_table(table, descriptions), baseline, **options)
 
 
@@ -130,6 +131,7 @@ def trends(
     """Ageing hidden under the weather. ``options`` are those of ``find_trends``."""
     from spanpulse_models.trends.analysis import find_trends
 
+    check_keywords(options, find_trends)
     weather = None if weather is None else as_table(weather)
     return find_trends(as_table(table), channels=as_names(channels, "channels"), weather=weather, **options)
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from inspect import signature
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from spanpulse.arrays import is_frame
 from spanpulse.errors import InputError
 from spanpulse.record import Record
 from spanpulse.settings.channels import Statements
@@ -18,16 +19,12 @@ from spanpulse.table import Table
 Descriptions = Mapping[str, Mapping[str, Any]]
 """By column, the keys of a site file's ``[[channels]]``."""
 
-_EVEN = 0.01  # of a step: how far a sample's time may lie from an even grid
-
 
 def as_table(data: object, descriptions: Descriptions | None = None) -> Table:
     """From a table, a DataFrame, or the paths of files."""
     if isinstance(data, Table):
         table = data
-    elif _is_frame(data):
-        table = _table_of_frame(data)
-    elif is_paths(data):
+    elif is_frame(data) or is_paths(data):
         from spanpulse.readers.tables import read_table
 
         table = read_table(data)  # type: ignore[arg-type]
@@ -48,7 +45,7 @@ def as_records(data: object, rate_hz: float | None = None) -> list[Record]:
         from spanpulse.readers.records import read_runs
 
         return read_runs(data, rate_hz=rate_hz)  # type: ignore[arg-type]
-    if _is_frame(data):
+    if is_frame(data):
         return [_record_of_frame(data, rate_hz)]
     if not (isinstance(data, list | tuple) or hasattr(data, "__array__")):
         raise InputError(f"Give a Record, a DataFrame, an array or a file's path, not {_kind(data)}.")
@@ -66,10 +63,6 @@ def as_names(names: object, what: str) -> list[str] | None:
     return [str(name) for name in names]  # type: ignore[attr-defined]
 
 
-def _is_frame(data: object) -> bool:
-    return "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
-
-
 def is_paths(data: object) -> bool:
     items = data if isinstance(data, list | tuple) else [data]
     return bool(items) and all(isinstance(item, str | PathLike) for item in items)
@@ -77,14 +70,6 @@ def is_paths(data: object) -> bool:
 
 def _kind(data: object) -> str:
     return "None" if data is None else f"a value of the type {type(data).__name__}"
-
-
-def _table_of_frame(frame: Any) -> Table:
-    from spanpulse.readers.frames import read_frame
-    from spanpulse.readers.options import ReadingOptions
-
-    stated = validated(Statements, {"channels": frame.attrs.get("channels", ())}, "The DataFrame's attrs")
-    return read_frame(frame, ReadingOptions()).described(stated.channels)
 
 
 def _described(table: Table, descriptions: Descriptions) -> Table:
@@ -96,27 +81,24 @@ def _described(table: Table, descriptions: Descriptions) -> Table:
 
 
 def _record_of_frame(frame: Any, rate_hz: float | None) -> Record:
-    """The times are the index, or a column of datetimes, or one called ``time``."""
-    dated = [name for name, kind in frame.dtypes.items() if kind.kind in "Mm"]
-    if clocks := dated or [name for name in frame.columns if str(name).lower() == "time"]:
-        frame = frame.set_index(clocks[0])
-    time_s, start_s = _index_seconds(frame.index)
-    if time_s is None or len(time_s) < 2:
-        if rate_hz is None:
-            raise InputError("The DataFrame's index holds no times; give its rate_hz.")
-        return Record(frame, rate_hz)
-    step_s = time_s[-1] / (len(time_s) - 1)
-    if rate_hz is None and not (np.abs(time_s - step_s * np.arange(len(time_s))) < _EVEN * step_s).all():
-        raise InputError("The DataFrame's times are not evenly spaced; resample it, with NaN in its gaps.")
-    return Record(frame, rate_hz or float(1 / step_s), start_s=start_s)
+    """Read as a file is. An index of fractions is in seconds, and one of whole numbers shows lost rows."""
+    from spanpulse.readers.records import read_record
+
+    if frame.index.dtype.kind == "f" and frame.index.name in (None, "time"):
+        frame = frame.rename_axis("time [s]")
+    elif frame.index.dtype.kind in "iu" and not frame.index.name and (np.diff(frame.index) == 1).mean() > 0.9:
+        frame = frame.rename_axis("index")
+    try:
+        return read_record(frame, rate_hz=rate_hz)
+    except InputError as error:
+        raise InputError(str(error).replace("--rate", "rate_hz")) from error
 
 
-def _index_seconds(index: Any) -> tuple[Any, float | None]:
-    """Seconds from the first row, if the index holds times, and that row's date, if it has one."""
-    if index.dtype.kind not in "Mmf" or not len(index):
-        return None, None
-    if index.dtype.kind == "f":
-        return (index - index[0]).to_numpy(), None
-    return (index - index[0]).total_seconds().to_numpy(), index[
-        0
-    ].timestamp() if index.dtype.kind == "M" else None
+def check_keywords(given: Mapping[str, Any], function: Callable[..., Any]) -> None:
+    """Refuse the keywords that ``function`` does not take."""
+    known = [one.name for one in signature(function).parameters.values() if one.kind is one.KEYWORD_ONLY]
+    if unknown := [name for name in given if name not in known]:
+        raise InputError(
+            f"There is no option {unknown[0]!r}; there are {', '.join(known)}. "
+            "Options for reading, such as timezone, go to read_table."
+        )

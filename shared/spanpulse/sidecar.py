@@ -37,5 +37,14 @@ def read_sidecar(table_path: Path) -> tuple[ChannelSettings, ...]:
     return validated(Statements, document, str(path)).channels
 
 
+def read_attrs(frame: Any) -> tuple[ChannelSettings, ...]:
+    """What ``Table.to_pandas`` has kept with a DataFrame."""
+    from spanpulse.settings.channels import Statements
+    from spanpulse.settings.validation import validated
+
+    stated = {"channels": frame.attrs.get("channels", ())}
+    return validated(Statements, stated, "The DataFrame's attrs").channels
+
+
 def _path(table_path: Path) -> Path:
     return table_path.with_name(f"{table_path.name}.channels.json")

@@ -175,6 +175,16 @@ class Table(Tabular):
         numbers = {**self.numbers, **{name: self.source_column(name) for name in given}}
         return Table(self.time_s, numbers, self.texts, channels={**self.channels, **given})
 
+    def on_scales_of(self, others: Mapping[str, Channel]) -> Table:
+        """Where only a name such as ``temp_F`` says °F, the scale of the other description holds."""
+        guesses = [one for one in self.channels.values() if one.source_unit == "°F" and not one.states_unit]
+        scales = {
+            one.name: replace(one.at_source(), unit=others[one.name].at_source().unit)
+            for one in guesses
+            if one.name in others
+        }
+        return self.with_channels(scales) if scales else self
+
     def described(self, settings: Iterable[ChannelSettings]) -> Table:
         """This table with what the user states. Statements about other columns are passed over."""
         stated: dict[str, Channel] = {}

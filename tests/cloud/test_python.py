@@ -66,14 +66,21 @@ def test_a_dataframe_keeps_its_names_and_descriptions(frame):
     assert (channel.measures, channel.place) == ("tilt in mrad", "Pier 2")
 
 
+def test_a_name_in_fahrenheit_yields_to_the_scale_that_a_bundle_was_trained_on(frame):
+    named = frame.rename(columns={"temperature": "temp_F"})
+    training = spanpulse.train(named, BASELINE, descriptions={"temp_F": {"unit": "°C"}}, model="linear")
+    conformed = training.bundle.conformed(spanpulse.read_table(named))
+    assert conformed["temp_F"] == pytest.approx(frame["temperature"].to_numpy(), nan_ok=True)
+
+
 def test_vibration_comes_as_a_dataframe_or_an_array(record):
     expected = [mode.frequency_hz for mode in spanpulse.identify(record).modes]
     frame = record.to_pandas()
     assert spanpulse.Record(frame, 100).channels == record.channels
     for found in (spanpulse.identify(frame), spanpulse.identify(record.samples, rate_hz=record.rate_hz)):
         assert list(found.to_pandas()["frequency_hz"]) == pytest.approx(expected, rel=1e-4)
-    with pytest.raises(InputError, match="not evenly spaced"):
-        spanpulse.identify(frame.drop(frame.index[100:200]))
+    with pytest.raises(InputError, match="rate_hz says 40"):
+        spanpulse.identify(frame, rate_hz=40)
 
 
 def test_a_record_is_tracked_window_by_window():
@@ -111,6 +118,11 @@ def test_results_print_in_a_line_and_as_tables_in_a_notebook(frame, training, re
         (lambda frame, bundle: spanpulse.identify(np.zeros((999, 2)), rate_hz="50"), "sample rate"),
         (lambda frame, bundle: spanpulse.identify({"a": 1}), "Record"),
         (lambda frame, bundle: spanpulse.trends(None), "not None"),
+        (lambda frame, bundle: spanpulse.trends(frame, term=2), "no option 'term'"),
+        (
+            lambda frame, bundle: spanpulse.assess(frame, baseline=BASELINE, timezone="UTC"),
+            "go to read_table",
+        ),
     ],
 )
 def test_a_wrong_argument_is_an_input_error(frame, training, call, message):

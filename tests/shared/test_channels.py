@@ -126,3 +126,27 @@ def test_units_are_known_by_their_meaning():
 def test_an_unknown_column_is_an_error():
     with pytest.raises(InputError, match="did you mean 'f1_residual'"):
         Table(TIME, {"f1_residual": AIR}).column("f1_resdual")
+
+
+@pytest.mark.parametrize(
+    ("name", "measures"),
+    [
+        ("crack_mm", "crack in mm"),
+        ("Tilt (deg.)", "tilt in deg"),
+        ("bearing_mm", "displacement in mm"),
+        ("AirTempF", "temperature in °F"),
+        ("Temp_degF_Avg", "temperature in °F"),
+        ("deck_strain", "strain, unit unknown"),
+        ("crack_in", "crack, unit unknown"),
+        ("disp_rad", "displacement, unit unknown"),
+        ("pier_F", "unknown quantity"),
+    ],
+)
+def test_a_unit_may_end_the_name(name, measures):
+    assert guess_channel(name).measures == measures
+
+
+def test_lettered_thermometers_and_differences_in_kelvin_are_not_converted():
+    assert Table(TIME, {"temp_F": 32 + 1.8 * AIR})["temp_F"] == pytest.approx(AIR)
+    assert Table(TIME, {"temp_E": AIR, "temp_F": AIR})["temp_F"] == pytest.approx(AIR)
+    assert Table(TIME, {"gradient": AIR}, units={"gradient": "K"})["gradient"] == pytest.approx(AIR)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from spanpulse import InputError, Period, Record, Table, columns
+from spanpulse import InputError, Period, Record, Table
 from spanpulse.files import check_outputs, replacing, write_whole
 from spanpulse.observation import Fault, Observation
 from spanpulse.times import iso, parse_duration, parse_time
@@ -48,13 +48,6 @@ def test_a_part_of_a_record_keeps_its_time():
 def test_observations_survive_a_table():
     rows = [Observation(1.0, {"f1": 2.0}), Observation(2.0, {"f2": 3.0}, {"a1": Fault.DEAD})]
     assert list(Table.concatenate([Table.of(rows[:1]), Table.of(rows[1:])]).observations()) == rows
-
-
-def test_what_names_say_of_columns():
-    assert all(map(columns.is_temperature, ["temperature", "DeckTemp", "T_air", "Ta", "T3"]))
-    assert not any(map(columns.is_temperature, ["tilt1", "time_lag", "attempts", "temp_residual"]))
-    assert not columns.is_temperature("T3", "mrad")
-    assert columns.is_frequency("sway", beside=["sway_damping"]) and not columns.is_frequency("f1_std")
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

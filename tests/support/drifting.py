@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.signal import lfilter
 
-from spanpulse.columns import is_frequency
+from spanpulse.columns import is_mode_name
 from spanpulse.simulator import random_bridge
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S
@@ -49,7 +49,7 @@ def ageing_bridge(seed: int, loss_per_year: float, thermometer_drift_c: float = 
     history = random_bridge(seed).history(days=730, step_s=_STEP_DAYS * DAY_S)
     years = (history.time_s - history.time_s[0]) / YEAR_S
     numbers = {
-        name: hz * (1 - loss_per_year * years) for name, hz in history.numbers.items() if is_frequency(name)
+        name: hz * (1 - loss_per_year * years) for name, hz in history.numbers.items() if is_mode_name(name)
     }
     numbers["temperature"] = history.numbers["temperature"] + thermometer_drift_c * years / 2
     return Table(history.time_s, numbers)

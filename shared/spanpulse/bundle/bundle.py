@@ -91,6 +91,7 @@ class Bundle:
         A column that states no unit is taken to come as it did in training.
         """
         trained = {name: one for name, one in self.manifest.descriptions.items() if name in table.numbers}
+        table = table.on_scales_of(trained)
         numbers, channels = dict(table.numbers), dict(table.channels)
         for name, channel in trained.items():
             own = table.channels[name]

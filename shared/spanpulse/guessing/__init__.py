@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -68,6 +68,8 @@ _MEASURED_IN = {
     Dimension.FORCE: (Quantity.FORCE, Quantity.LOAD),
 }
 _USUAL_UNITS = {Quantity.FREQUENCY: HERTZ, Quantity.TEMPERATURE: CELSIUS}
+_LAST_WORD = re.compile(r"(?:[\s_(*]|(?<=[a-z])(?=F$))([^\s_()*.]+)\.?\)?(?:_Avg)?$")
+_NO_UNIT_IN_A_NAME = re.compile(r"(?i)[a-eg-z]|in|of|oc|us|mn|pa|strain")  # as often a place or a label
 
 _WEATHER_C = (-40.0, 60.0)
 _WEATHER_K = (200.0, 350.0)
@@ -116,10 +118,16 @@ def beyond_name(channel: Channel) -> dict[str, Any]:
 
 
 def with_scale(channel: Channel, values: Floats) -> Channel:
-    """A temperature that states no unit is in °C, unless it reads as weather does in kelvin."""
-    if not (channel.is_temperature and "unit" in channel.guessed):
+    """A temperature that states no unit is in °C, unless it reads as weather does in kelvin.
+
+    Small values in K are differences, which are the same in °C.
+    """
+    if not channel.is_temperature or same_unit(channel.unit, "°F"):
         return channel
     values = values[np.isfinite(values)]
+    if channel.states_unit:
+        is_difference = same_unit(channel.unit, "K") and len(values) and values.max() < _WEATHER_K[0]
+        return replace(channel, unit=CELSIUS) if is_difference else channel
     is_kelvin = len(values) > 0 and _WEATHER_K[0] < np.median(values) < _WEATHER_K[1]
     return replace(channel, unit="K" if is_kelvin else CELSIUS)
 
@@ -153,6 +161,8 @@ def _guesses(columns: Mapping[str, Floats], units: Mapping[str, str]) -> dict[st
     for name, channel in channels.items():
         if channel.quantity is Quantity.UNKNOWN and name + DAMPING in columns:
             channels[name] = _completed(replace(channel, quantity=Quantity.FREQUENCY))
+        elif channel.is_temperature and not channel.states_unit and _is_lettered(name, columns):
+            channels[name] = with_scale(replace(channel, unit=CELSIUS), columns[name])
         else:
             channels[name] = with_scale(channel, columns[name])
     for name in _false_thermometers(columns, channels):
@@ -160,11 +170,25 @@ def _guesses(columns: Mapping[str, Floats], units: Mapping[str, str]) -> dict[st
     return channels
 
 
+def _is_lettered(name: str, others: Container[str]) -> bool:
+    """Beside ``temp_E``, the F of ``temp_F`` is no unit."""
+    return name.endswith(("F", "f")) and name[:-1] + chr(ord(name[-1]) - 1) in others
+
+
 def _completed(channel: Channel) -> Channel:
-    """With the unit that goes without saying."""
-    if channel.unit or channel.quantity not in _USUAL_UNITS:
+    """With the unit that ends the name, as in ``crack_mm``, or else the one that goes without saying."""
+    if channel.unit:
         return channel
-    return replace(channel, unit=_USUAL_UNITS[channel.quantity], guessed=(*channel.guessed, "unit"))
+    unit = _unit_in_name(channel.name)
+    if not ((known := parse_unit(unit)) and channel.quantity in _MEASURED_IN[known.dimension]):
+        unit = _USUAL_UNITS.get(channel.quantity, "")
+    unit = next((usual for usual in (HERTZ, CELSIUS, "°F") if same_unit(unit, usual)), unit)
+    return replace(channel, unit=unit, guessed=(*channel.guessed, "unit")) if unit else channel
+
+
+def _unit_in_name(name: str) -> str:
+    match = _LAST_WORD.search(name)
+    return match[1] if match and not _NO_UNIT_IN_A_NAME.fullmatch(match[1]) else ""
 
 
 def _quantity(name: str, unit: str) -> Quantity:
@@ -179,6 +203,8 @@ def _quantity(name: str, unit: str) -> Quantity:
         return next((quantity for quantity in named if quantity in possible), possible[0])
     if named:
         return named[0]
+    if not unit and len(ending := _unit_in_name(name)) > 1 and parse_unit(ending):
+        return _quantity(name, ending)
     return Quantity.TEMPERATURE if not unit and _TEMPERATURE_HINT.search(words) else Quantity.UNKNOWN
 
 

@@ -34,10 +34,10 @@ _SENSOR = (
 )
 _OTHER_KEY = (
     r"id|name|field|variable|parameter|quantity|metric|series|location|point|tags?|mode|axis|stn|measurement"
-    r"|type|label|target|site|serial"
+    r"|type|label|target|site|serial|entity"
 )
 _KEY_ENDING = r" ?(id|name|type|no|nr|number|code|abbr)"
-_VALUE = re.compile(r"value|val|reading|result|(mess)?wert|valeur|valor|valore|waarde|measurement")
+_VALUE = re.compile(r"value|val|reading|result|(mess)?wert|valeur|valor|valore|waarde|measurement|state")
 _HOBO = re.compile(r"([^,]+), ([^\s,(]+)(?: \(LGR S/N.*?(?:LBL: (.*))?\))?")
 _SYMBOL = (
     r"(?:[kmcunμhM]?(?:m|g|s|V|A|N|Pa|Hz|W|J|T|Nm|rad|bar|strain|ε|[Oo]hms?|Ω)|G|K|h|d|l|L|min|ue|uE|μe|μE|dB"

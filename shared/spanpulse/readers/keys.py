@@ -6,13 +6,12 @@ A flag or a remark only labels rows that would be there anyway.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from spanpulse.arrays import Floats, Integers
 from spanpulse.errors import InputError
-from spanpulse.guessing.headers import is_verdict, may_name_key, names_sensors, tidy
+from spanpulse.guessing.headers import is_verdict, may_name_key, names_sensors, names_value, tidy
 from spanpulse.readers.limits import MAX_CHANNELS, LimitError
 from spanpulse.readers.messages import note
 from spanpulse.readers.parts import Column, as_numpy
@@ -20,8 +19,8 @@ from spanpulse.readers.stamps import kind_of_column
 
 # Fewer rows than this share may disagree for other reasons, such as the hour that autumn repeats.
 _LEAST_CONFLICTS = 0.05
-# Sensors lie apart if values jump between them by this many times their change from one reading to the next.
-_APART = 3
+# Values jump between sensors by this many times their change from one reading to the next: surely, or maybe.
+_APART, _MAYBE_APART = 3, 1.3
 _SAMPLE_ROWS, _SAMPLE_COLUMNS = 1000, 6  # enough to judge by, and quick in a large table
 _FEWEST_READINGS = 5
 # A further key at least doubles the sensors in a round, or nearly so where only some have it.
@@ -59,58 +58,46 @@ def groups_of(keys: Sequence[Key], rows: int) -> Integers:
 
 def find_keys(time_s: Floats, columns: Sequence[Column], *, any_numbers: bool) -> list[Key]:
     """Unless ``any_numbers``, a column of numbers is a key only if its name says so."""
-    first_rows = np.argsort(time_s, kind="stable")[:_SAMPLE_ROWS] if any_numbers else None
-    repeated = any_numbers and len(np.unique(time_s)) < (1 - _LEAST_CONFLICTS) * len(time_s)
-    found = [Key.of(column) for column in columns if _may_be_key(column, first_rows, repeated)]
-    if any(_names_sensors(key.column) and len(key.labels) > MAX_CHANNELS for key in found):
+    numbers = [column for column in columns if not column.is_text]
+    columns = [column for column in columns if column.is_text or any_numbers or may_name_key(column.name)]
+    if not (columns and numbers):
+        return []
+    rows = _Rows(time_s, numbers)
+    found = [Key.of(column) for column in columns if _may_be_key(column, rows)]
+    named = [key for key in found if names_sensors(key.column.name, numbered=not key.column.is_text)]
+    if any(len(key.labels) > MAX_CHANNELS for key in named):
         raise LimitError(f"It names too many sensors, and the limit is {MAX_CHANNELS:,}; split it up.")
     most = min(MAX_CHANNELS, len(time_s) / 2)
-    candidates = [
-        key for key in found if 1 < len(key.labels) <= (np.inf if _names_sensors(key.column) else most)
-    ]
-    numbers = [column for column in columns if not column.is_text]
-    if not (candidates and numbers):
-        return []
+    candidates = [key for key in found if len(key.labels) > 1 and (key in named or len(key.labels) <= most)]
     candidates.sort(key=lambda key: (not key.column.is_text, not may_name_key(key.column.name)))
-    rows = _Rows(time_s, numbers)
-    keys = [key for key in candidates if _names_sensors(key.column) and rows.returns([key])]
+    keys = [key for key in candidates if key in named and rows.returns([key])]
     keys += _parting_conflicts(rows, keys, [key for key in candidates if key not in keys])
     while further := [key for key in candidates if key not in keys and _takes_turns(rows, keys, key)]:
         keys.append(further[0])
-    if not keys:
-        _check_no_doubt(rows, candidates)
+    for key in () if keys else candidates:
+        if key in named:
+            note(f"The sensors of column {key.column.name!r} follow on as one; --key-column parts them.")
+        if _may_take_turns(rows, key):
+            raise InputError(
+                f"The values of column {key.column.name!r} take turns, so they may name sensors. "
+                "Give --key-column with its name if they do, or with 'none'."
+            )
     return sorted(keys, key=lambda key: columns.index(key.column))
-
-
-def _may_be_key(column: Column, first_rows: Integers | None, repeated: bool) -> bool:
-    """A quick test, which spares a wide table the rest. In a cycle, few values can follow each one."""
-    if column.is_text:
-        return not is_verdict(column.name) and not kind_of_column(column)
-    if may_name_key(column.name):
-        return repeated or not (column.values[:_SAMPLE_ROWS] % 1 != 0).any()
-    if first_rows is None or repeated:
-        return repeated
-    values = column.values[first_rows]
-    if (values % 1 != 0).any() or (np.diff(values) != 0).sum() < len(values) / 10:
-        return False
-    return len(set(pairwise(values.tolist()))) <= min(3 * len(np.unique(values)), len(values) / 2)
-
-
-def _names_sensors(column: Column) -> bool:
-    return names_sensors(column.name, numbered=not column.is_text)
 
 
 class _Rows:
     """The rows in order of time, and how they behave once keys part them into sensors."""
 
     def __init__(self, time_s: Floats, numbers: Sequence[Column]) -> None:
-        self._order = np.argsort(time_s, kind="stable")
-        self._numbers = numbers
-        self.time_s = time_s[self._order]
-        self.moments = np.cumsum(np.diff(self.time_s, prepend=self.time_s[0]) > 0)
+        self.order, self.numbers = np.argsort(time_s, kind="stable"), numbers
+        self.time_s = time_s[self.order]
+        steps = np.diff(self.time_s)
+        self.count, self.moments = len(time_s), np.count_nonzero(steps) + 1
+        self.share_times = self.moments < (1 - _LEAST_CONFLICTS) * self.count
+        self.come_in_bursts = (steps < 0.2 * np.ptp(time_s) / self.count).sum() > 0.45 * len(steps)
 
     def groups(self, keys: Sequence[Key]) -> Integers:
-        return groups_of(keys, len(self.time_s))[self._order]
+        return groups_of(keys, self.count)[self.order]
 
     def pairs(self, keys: Sequence[Key]) -> tuple[Integers, Integers, Integers]:
         """Each row that its sensor follows with another, that other row, and the sensor."""
@@ -118,6 +105,9 @@ class _Rows:
         rows = np.argsort(groups.astype(np.min_scalar_type(groups.max())), kind="stable")  # by radix
         same = np.diff(groups[rows]) == 0
         return rows[:-1][same], rows[1:][same], groups[rows[1:][same]]
+
+    def share_of_turns(self, keys: Sequence[Key]) -> float:
+        return float((np.diff(self.groups(keys)) != 0).mean())
 
     def returns(self, keys: Sequence[Key]) -> bool:
         """False where one sensor only took over from another."""
@@ -127,59 +117,74 @@ class _Rows:
     def conflicts(self, keys: Sequence[Key]) -> int:
         """How many rows give another value for a time that their sensor already has."""
         before, after, _ = self.pairs(keys)
-        tied = self.moments[before] == self.moments[after]
-        before, after = self._order[before[tied]], self._order[after[tied]]
-        differ = [np.abs(column.values[before] - column.values[after]) > 0 for column in self._numbers]
+        tied = self.time_s[before] == self.time_s[after]
+        before, after = self.order[before[tied]], self.order[after[tied]]
+        differ = [np.abs(column.values[before] - column.values[after]) > 0 for column in self.numbers]
         return int(np.any(differ, axis=0).sum())
 
     def round_length(self, keys: Sequence[Key]) -> float:
         """The mean count of rows until a sensor's next: about how many sensors work at the same time."""
         before, after, _ = self.pairs(keys)
-        return float((after - before).mean()) if len(before) > len(self.time_s) / 2 else 0.0
+        return float((after - before).mean()) if len(before) > self.count / 2 else 0.0
 
     def are_regular(self, keys: Sequence[Key]) -> bool:
         """Whether the sensors come in a fixed order, or each at a steady step that spans others' rows."""
         before, after, groups = self.pairs(keys)
         in_order, steady, spanning = [], [], []
         for rows in np.split(np.arange(len(groups)), np.flatnonzero(np.diff(groups)) + 1):
-            counts, steps = after[rows] - before[rows], self.time_s[after[rows]] - self.time_s[before[rows]]
+            counts = after[rows] - before[rows]
             spanning.append(np.median(counts) > 1)
             in_order.append((counts == np.median(counts)).mean() * spanning[-1])
-            steady.append((np.abs(steps - np.median(steps)) < 0.3 * np.median(steps)).mean())
+            steady.append(_share_steady(self.time_s[after[rows]] - self.time_s[before[rows]]))
         is_text = all(key.column.is_text or may_name_key(key.column.name) for key in keys)
         on_schedule = is_text and np.mean(steady) > 0.7 and sum(spanning) >= len(spanning) - 1
         return bool(np.mean(in_order) > 0.8 or on_schedule)
 
-    def share_of_turns(self, keys: Sequence[Key]) -> float:
-        return float((np.diff(self.groups(keys)) != 0).mean())
-
-    def come_in_bursts(self) -> bool:
-        steps = np.diff(self.time_s)
-        return bool((steps < 0.2 * steps.mean()).mean() > 0.45)
-
-    def share_apart(self, keys: Sequence[Key]) -> float:
+    def share_apart(self, keys: Sequence[Key], ratio: float = _APART) -> float:
         """The share of the other columns in which the last key parts levels that the others leave mixed."""
         before, after, groups = self.pairs(keys)
         one, other, _ = self.pairs(keys[:-1])
         turns = self.groups(keys)[one] != self.groups(keys)[other]
         apart = []
-        for column in self._numbers[:_SAMPLE_COLUMNS]:
+        for column in self.numbers[:_SAMPLE_COLUMNS]:
             if all(column is not key.column for key in keys):
-                values = column.values[self._order]
+                values = column.values[self.order]
                 changes = np.nan_to_num(np.abs(values[after] - values[before]))
                 roughness = np.bincount(groups, changes) / np.bincount(groups).clip(1)
                 jump = np.nan_to_num(np.abs(values[one] - values[other]))[turns].mean()
-                apart.append((roughness > 0).sum() > 1 and jump > _APART * np.percentile(roughness, 75))
+                apart.append((roughness > 0).sum() > 1 and jump > ratio * np.percentile(roughness, 75))
         return float(np.mean(apart)) if apart else 0.0
+
+
+def _share_steady(steps_s: Floats) -> float:
+    return float((np.abs(steps_s - np.median(steps_s)) < 0.3 * np.median(steps_s)).mean())
+
+
+def _may_be_key(column: Column, rows: _Rows) -> bool:
+    """A quick test, which spares a wide table the rest. In a cycle, each value has a usual follower."""
+    if column.is_text:
+        kind = kind_of_column(column)
+        may_be_code = kind == "date" and len(column.values[:_SAMPLE_ROWS].unique()) < _SAMPLE_ROWS / 10
+        return not is_verdict(column.name) and (may_be_code or not kind)
+    values = column.values[rows.order[:_SAMPLE_ROWS]]
+    is_whole = not (values % 1 != 0).any()
+    if rows.share_times or (is_whole and may_name_key(column.name)):
+        return True
+    labels, codes = np.unique(values, return_inverse=True)
+    if not (is_whole or rows.come_in_bursts) or not 1 < len(labels) <= len(values) / _FEWEST_READINGS:
+        return False
+    followers = np.zeros((len(labels), len(labels)))
+    np.add.at(followers, (codes[:-1], codes[1:]), np.diff(codes) != 0)
+    return bool(followers.max(axis=1).sum() > 0.55 * len(values))
 
 
 def _parting_conflicts(rows: _Rows, keys: list[Key], candidates: list[Key]) -> list[Key]:
     """The fewest candidates that leave each sensor one value at a time. The last is the first to go."""
-    conflicts, count = rows.conflicts(keys), len(rows.time_s)
-    if conflicts < max(2, _LEAST_CONFLICTS * count):
+    conflicts = rows.conflicts(keys) if candidates and rows.moments < rows.count else 0
+    if conflicts < max(2, _LEAST_CONFLICTS * rows.count):
         return []
     # A measurement in whole numbers also differs between rows, but few times have each of its values.
-    most_labels = 2 * count / (rows.moments[-1] + 1)
+    most_labels = 2 * rows.count / rows.moments
     chosen = [
         key
         for key in candidates
@@ -190,7 +195,7 @@ def _parting_conflicts(rows: _Rows, keys: list[Key], candidates: list[Key]) -> l
         return []
     for key in chosen[::-1]:
         others = [other for other in chosen if other is not key]
-        if rows.conflicts([*keys, *others]) <= left + count / 100:
+        if rows.conflicts([*keys, *others]) <= left + rows.count / 100:
             chosen = others
     return chosen
 
@@ -201,25 +206,25 @@ def _takes_turns(rows: _Rows, keys: list[Key], key: Key) -> bool:
     length = rows.round_length(trial)
     if length < _LONGER_ROUND * max(rows.round_length(keys), 1):
         return False
-    if not is_named and len(rows.time_s) < _FEWEST_READINGS * len(key.labels):
+    if not is_named and rows.count < _FEWEST_READINGS * len(key.labels):
         return False
     if rows.are_regular(trial):
-        return is_named or rows.come_in_bursts() or rows.share_apart(trial) > 0
-    # Read by hand, sensors keep no order. They must then alternate, work at the same time, and lie apart.
-    alternate = key.column.is_text and rows.share_of_turns(trial) > 0.4 and length > len(key.labels) / 2
-    return (is_named or (alternate and not keys)) and rows.share_apart(trial) >= (0.2 if is_named else 0.5)
+        return is_named or rows.come_in_bursts or rows.share_apart(trial) > 0
+    if is_named:
+        return rows.share_apart(trial) >= 0.2
+    # Read by hand or over radio, sensors keep no order. They must then alternate, and lie apart.
+    alternate = not keys and rows.share_of_turns(trial) > 0.4 and length > len(key.labels) / 2
+    is_logged = not key.column.is_text and _share_steady(np.diff(rows.time_s)) > 0.9
+    return alternate and not is_logged and rows.share_apart(trial) >= 0.5
 
 
-def _check_no_doubt(rows: _Rows, candidates: list[Key]) -> None:
-    for key in candidates:
-        name, count = key.column.name, len(key.labels)
-        if _names_sensors(key.column):
-            note(
-                f"The {count} sensors of column {name!r} follow one another as one; --key-column parts them."
-            )
-        in_turn = key.column.is_text and rows.share_of_turns([key]) > 0.9 and count != _DAYS_IN_WEEK
-        if in_turn and len(rows.time_s) >= _FEWEST_READINGS * count and rows.are_regular([key]):
-            raise InputError(
-                f"The values of column {name!r} take turns, so they may name sensors. "
-                "Give --key-column with its name if they do, or with 'none'."
-            )
+def _may_take_turns(rows: _Rows, key: Key) -> bool:
+    """Whether labels come in a fixed order, or alternate in rows that no single logger's step explains."""
+    count, turns = len(key.labels), rows.share_of_turns([key])
+    if not key.column.is_text or rows.count < _FEWEST_READINGS * count or turns < 0.4:
+        return False
+    if turns > 0.9 and count != _DAYS_IN_WEEK and rows.are_regular([key]):
+        return True
+    if rows.round_length([key]) < count / 2 or _share_steady(np.diff(rows.time_s)) > 0.7:
+        return False
+    return any(names_value(c.name) for c in rows.numbers) or rows.share_apart([key], _MAYBE_APART) > 0.5

@@ -78,7 +78,7 @@ class _NumberReader:
         self.decimal = decimal or (next(iter(self._marks)) if len(self._marks) == 1 else None)
 
     def read(self, column: Column) -> Column:
-        if is_verdict(column.name):
+        if is_verdict(column.name) and not _marks_shown(_spread_sample(column.values)):
             return replace(column, values=pc.utf8_trim_whitespace(column.values))
         if (values := self._read_all_at_once(column.values)) is not None:
             return replace(column, values=values)
@@ -101,9 +101,12 @@ class _NumberReader:
         plain, others = cells.filter(is_plain), cells.filter(pc.invert(is_plain)).dictionary_encode()
         readings = {cell: _readings(cell) for cell in others.dictionary.to_pylist()}
         unread = [cell for cell, found in readings.items() if not found and not is_no_value(cell)]
+        units = [_unit_beside(cell) for cell in readings]
         if unread and len(unread) > pc.count_distinct(plain).as_py() + sum(map(bool, readings.values())):
             return column
-        unit, factors = _one_unit([_unit_beside(cell) for cell in readings], name)
+        if (unread or len(set(units) - {""}) > 1) and _are_labels(cells):
+            return column
+        unit, factors = _one_unit(units, name)
         if unit == "K" and len(plain):
             raise InputError(f"In column {name!r}, K may stand for thousands; export the values unformatted.")
         if unread:
@@ -122,6 +125,15 @@ class _NumberReader:
         if not marks:
             return "." if not _contains(cells, ",") else "," if self._semicolons else None
         return next(iter(marks)) if len(marks) == 1 else None
+
+
+def _are_labels(cells: pa.Array) -> bool:
+    """Whether cells such as 1, 2 and 2b name things: each comes about as often, or one word nearly always."""
+    texts, counts = (field.to_pylist() for field in pc.value_counts(cells).flatten())
+    usual = texts[counts.index(max(counts))]
+    if len(texts) == 2 and not (is_number(usual) or is_no_value(usual)):
+        return True
+    return 3 <= max(counts) <= 4 * min(counts) and not (_contains(cells, ".") or _contains(cells, ","))
 
 
 def _choose(cell: str, readings: dict[str, float], mark: str | None, column: str) -> float:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 from spanpulse.channels import Quantity, Role
@@ -17,6 +18,13 @@ if TYPE_CHECKING:
     from spanpulse.settings.channels import ChannelSettings
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_TYPES = (
+    (str, "text", "encoding separator decimal time_format timezone"),
+    (Integral, "a whole number", "header_row"),
+    (Real, "a number", "same_row_s rate_hz"),
+    (bool, "True or False", "day_first year_first side_by_side"),
+    (Mapping, "a dictionary by channel", "quantities units roles"),
+)
 
 
 @dataclass(frozen=True)
@@ -46,9 +54,13 @@ class ReadingOptions:
     roles: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
+        for kind, wanted, names in _TYPES:
+            for name in names.split():
+                if (given := getattr(self, name)) is not None and not isinstance(given, kind):
+                    raise InputError(f"The option {name} takes {wanted}, not {given!r}.")
         for name in ("missing", "time_column", "key_column"):
             if (given := getattr(self, name)) is not None:
-                items = [given] if isinstance(given, str | int | float) else given
+                items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
                 object.__setattr__(self, name, tuple(map(str, items)))
         object.__setattr__(self, "separator", _SEPARATOR_NAMES.get(self.separator or "", self.separator))
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
@@ -71,35 +83,34 @@ class ReadingOptions:
         given = {name: value for name, value in changes.items() if value is not None}
         return replace(options or cls(), **given)
 
-    def _by_channel(self, option: str, names: Sequence[str]) -> dict[str, str]:
-        """What ``quantities``, ``units`` or ``roles`` states of each channel. The last word counts."""
-        stated: dict[str, str] = {}
-        for wanted, value in getattr(self, option).items():
-            pattern = re.compile(".*".join(map(re.escape, wanted.split("*"))), re.I)
-            exact = None if "*" in wanted else find_name(wanted, dict.fromkeys(names))
-            if not (meant := [exact] if exact else list(filter(pattern.fullmatch, names))):
-                raise InputError(f"There is no channel {wanted!r} to describe; there are {listed(names)}.")
-            stated |= dict.fromkeys(meant, value)
-        return stated
-
     def channel_settings(self, names: Sequence[str]) -> list[ChannelSettings]:
-        """All that is stated of these channels."""
+        """All that is stated of these channels. The last word counts."""
         if not (self.quantities or self.units or self.roles):
             return []
         from spanpulse.settings.channels import ChannelSettings
 
         stated: dict[str, dict[str, str]] = {}
-        for key, option, kind in (
-            ("quantity", "quantities", Quantity),
-            ("unit", "units", None),
-            ("role", "roles", Role),
-        ):
-            for name, value in self._by_channel(option, names).items():
-                if kind and "_".join(value.lower().split()) not in list(kind):
-                    raise InputError(f"There is no {key} {value!r}; there are {', '.join(kind)}.")
-                stated.setdefault(name, {"name": name})[key] = value
+        given = (
+            ("quantity", self.quantities, Quantity),
+            ("unit", self.units, ()),
+            ("role", self.roles, Role),
+        )
+        for key, by_channel, choices in given:
+            for wanted, value in by_channel.items():
+                if choices and "_".join(str(value).lower().split()) not in list(choices):
+                    raise InputError(f"There is no {key} {value!r}; there are {', '.join(choices)}.")
+                for name in _meant(str(wanted), names):
+                    stated.setdefault(name, {"name": name})[key] = str(value)
         return [ChannelSettings.model_validate(one) for one in stated.values()]
 
     def for_other_files(self) -> ReadingOptions:
         """The local conventions alone, for a file of another layout, such as a weather service's."""
         return ReadingOptions(timezone=self.timezone, day_first=self.day_first, decimal=self.decimal)
+
+
+def _meant(wanted: str, names: Sequence[str]) -> list[str]:
+    pattern = re.compile(".*".join(map(re.escape, wanted.split("*"))), re.I)
+    exact = None if "*" in wanted else find_name(wanted, dict.fromkeys(names))
+    if not (meant := [exact] if exact else list(filter(pattern.fullmatch, names))):
+        raise InputError(f"There is no channel {wanted!r} to describe; there are {listed(names)}.")
+    return meant

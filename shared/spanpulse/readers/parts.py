@@ -98,6 +98,10 @@ class Series:
 Part = Sheet | Series
 
 
+def numbered(sheet: Sheet) -> Sheet:
+    return replace(sheet, columns=[replace(c, number=number) for number, c in enumerate(sheet.columns, 1)])
+
+
 def distinct(names: Sequence[str]) -> list[str]:
     """The names, with ``ch1``, ``ch2``… for empty ones and a number after each repeat."""
     taken: dict[str, None] = {}

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from spanpulse.arrays import is_frame
 from spanpulse.channels import Role
 from spanpulse.errors import InputError
 from spanpulse.guessing import in_celsius
@@ -16,6 +17,7 @@ from spanpulse.guessing.vibration import measures_temperature
 from spanpulse.readers.alignment import align, between_gaps, clashing_names, named_apart
 from spanpulse.readers.channels import SLOWEST_SHARE, main_rate, named_channels, vibration_channels
 from spanpulse.readers.file_names import time_in_name
+from spanpulse.readers.frames import sheet_of_frame
 from spanpulse.readers.limits import MAX_VALUES, check_limit
 from spanpulse.readers.marks import without_marks
 from spanpulse.readers.messages import first_and_more, guessed, listed, naming, note
@@ -98,6 +100,9 @@ def _read_together(paths: Paths, options: ReadingOptions) -> tuple[str, list[Ser
 
 def _read_files(paths: Paths, options: ReadingOptions) -> tuple[str, list[list[Series]]]:
     """What to call the files in a message, and what each holds."""
+    if is_frame(paths):
+        frame = series_of(sheet_of_frame(paths, options), replace(options, missing=options.missing or ()))
+        return "", _as_stated([frame], options)
     files = as_files(paths)
     held: list[list[Series]] = []
     size = 0
@@ -191,6 +196,7 @@ def _on_one_clock(series: list[Series]) -> list[Series]:
 
 
 def _chosen(series: list[Series], channels: Sequence[str] | None) -> list[Series]:
+    channels = [channels] if isinstance(channels, str) else channels
     return named_channels(series, channels) if channels else vibration_channels(series)
 
 

@@ -26,7 +26,7 @@ from spanpulse.readers.limits import (
 )
 from spanpulse.readers.messages import guessed, naming
 from spanpulse.readers.options import ReadingOptions
-from spanpulse.readers.parts import Part, Sheet
+from spanpulse.readers.parts import Part, Sheet, numbered
 from spanpulse.readers.text import read_bytes
 
 # The first bytes of a file, the module of `formats` that reads it, and what people call it.
@@ -113,11 +113,7 @@ def _read(module: str, kind: str, data: bytes, options: ReadingOptions) -> list[
     with _reading(kind):
         parts = read(data, options)
     guessed("Format", kind, "")
-    return [_numbered(part) if isinstance(part, Sheet) else part for part in parts]
-
-
-def _numbered(sheet: Sheet) -> Sheet:
-    return replace(sheet, columns=[replace(c, number=number) for number, c in enumerate(sheet.columns, 1)])
+    return [numbered(part) if isinstance(part, Sheet) else part for part in parts]
 
 
 def _decompressed(stream: IO[bytes], room: int) -> bytes:

@@ -8,14 +8,7 @@ import numpy as np
 
 from spanpulse.arrays import Floats, Integers
 from spanpulse.errors import InputError
-from spanpulse.guessing.headers import (
-    may_name_key,
-    names_time,
-    names_unit,
-    names_value,
-    tidy_unit,
-    words,
-)
+from spanpulse.guessing.headers import may_name_key, names_time, names_unit, names_value, tidy_unit, words
 from spanpulse.readers.keys import Key, find_keys, groups_of
 from spanpulse.readers.limits import MAX_CHANNELS, check_limit
 from spanpulse.readers.messages import guessed, listed, note
@@ -39,12 +32,10 @@ def side_by_side(sheet: Sheet, options: ReadingOptions) -> list[Sheet]:
 
 def without_influx_bookkeeping(sheet: Sheet) -> Sheet:
     """InfluxDB 2 numbers the series of an export, and repeats the query's name and range in each row."""
-    if not {"result", "table"} <= {column.name for column in sheet.columns}:
+    if not {"result", "table"} <= {column.name.lower() for column in sheet.columns}:
         return sheet
-    columns = [
-        column for column in sheet.columns if column.name not in ("result", "table", "_start", "_stop")
-    ]
-    return replace(sheet, columns=columns)
+    kept = [c for c in sheet.columns if c.name.lower() not in ("result", "table", "_start", "_stop")]
+    return replace(sheet, columns=kept)
 
 
 def keys_of(time_s: Floats, sheet: Sheet, options: ReadingOptions, *, any_numbers: bool) -> list[Key]:
@@ -86,7 +77,7 @@ def _measurements(sheet: Sheet, keys: Sequence[Key], groups: Integers) -> list[C
     taken = [key.column for key in keys]
     numbers = [column for column in sheet.columns if not column.is_text and column not in taken]
     suspects = [c for c in numbers if (keys and len(sheet) > 3 * groups.max()) or may_name_key(c.name)]
-    fixed = [column for column in suspects if _is_fixed(column.values, groups)]
+    fixed = [c for c in suspects if _is_fixed(c.values, groups) and not names_value(c.name)]
     if not 0 < len(fixed) < len(numbers):
         return numbers
     note(f"Left out {listed(column.name for column in fixed)}, which never change for a sensor.")
@@ -102,13 +93,12 @@ def _is_fixed(values: np.ndarray, groups: Integers) -> bool:
 def _sensor_names(sheet: Sheet, keys: Sequence[Key], groups: Integers) -> list[str]:
     """From the keys, and from other columns that say what each sensor is, as InfluxDB's field does."""
     given = {key.column: key for key in keys}
-    names = {column.name for column in sheet.columns}
-    field = "name" if "tags" in names else "_field"
+    field = "name" if any(column.name.lower() == "tags" for column in sheet.columns) else "_field"
     some_row = np.empty(groups.max() + 1, np.intp)
     some_row[groups] = np.arange(len(groups))
     parts = []
-    for column in sheet.columns:
-        is_field = column.name == field
+    for column in sorted(sheet.columns, key=lambda column: column.name.lower() != field):
+        is_field = column.name.lower() == field
         if column in given or (column.is_text and (is_field or (keys and may_name_key(column.name)))):
             key = given.get(column) or Key.of(column)
             if (len(key.labels) > 1 or is_field or column in given) and _is_fixed(key.codes, groups):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spanpulse.arrays import Floats, Texts
+from spanpulse.arrays import Floats, Texts, is_frame
 from spanpulse.channels import Role
 from spanpulse.columns import FAULT, STATE
 from spanpulse.errors import InputError
@@ -22,6 +22,7 @@ from spanpulse.guessing.headers import (
     names_time,
     tidy,
 )
+from spanpulse.readers.frames import sheet_of_frame
 from spanpulse.readers.marks import without_guessed_marks, without_marks, without_sentinels
 from spanpulse.readers.merging import Block, in_shared_rows, merged, named_apart
 from spanpulse.readers.messages import first_and_more, listed, naming, note
@@ -32,7 +33,7 @@ from spanpulse.readers.source import Paths, as_files, read_parts
 from spanpulse.readers.stacked import by_sensor, keys_of, side_by_side, without_influx_bookkeeping
 from spanpulse.readers.timeline import LAST_TIME_S, Timeline, split_time, unreadable_time
 from spanpulse.readers.zones import start_of
-from spanpulse.sidecar import read_sidecar
+from spanpulse.sidecar import read_attrs, read_sidecar
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S
 
@@ -49,9 +50,13 @@ class NoTimeError(InputError):
 def read_table(path: Paths, options: ReadingOptions | None = None, **changes: Any) -> Table:
     """Read a table, or several as one, in order of time and without repeated rows.
 
-    Any field of ``ReadingOptions``, such as ``timezone``, may be given as a keyword.
+    Any field of ``ReadingOptions``, such as ``timezone``, may be given as a keyword. In a DataFrame, no
+    value is taken for a mark unless ``missing`` names it.
     """
     options = ReadingOptions.of(options, changes)
+    if is_frame(path):
+        options = replace(options, missing=options.missing or ())
+        return table_of(blocks_of([sheet_of_frame(path, options)], options), options, read_attrs(path))
     files = as_files(path)
     blocks, names = [], []
     for file in files:

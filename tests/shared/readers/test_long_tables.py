@@ -183,3 +183,43 @@ def test_two_keys_at_times_that_follow_no_plan(read):
 
 def test_one_round_is_one_row(read):
     assert_array_equal(read(long(Sensor=NAMES)[:4]).matrix(NAMES), LEVELS[:1])
+
+
+@pytest.mark.parametrize("apart_s", [0, 41])
+@pytest.mark.parametrize(
+    "labels", [["1", "2", "2b", "3"], ["1N", "1W", "2N", "2W"], ["1-1-1", "1-1-2", "1-2-1", "1-2-2"]]
+)
+def test_labels_may_look_like_numbers_or_dates(read, labels, apart_s):
+    assert_wide(read(long(apart_s=apart_s, Pt=labels)), names=labels)
+
+
+def test_depths_and_serial_numbers_are_keys(read):
+    assert_wide(read(long(apart_s=30, z=[0.5, 1, 1.5, 2])), names=["z0.5", "z1", "z1.5", "z2"])
+    frame = long(apart_s=1000, sn=[40012, 40977, 41000, 41001])
+    table = read(frame[RANDOM.random(len(frame)) > 0.3])
+    assert_allclose([np.nanmean(values) for values in table.numbers.values()], [12, 31, 55, 70], atol=0.01)
+
+
+@pytest.mark.parametrize(("name", "values"), [("value", NOISE), ("tilt", NOISE + np.arange(4) / 40)])
+def test_devices_that_read_alike_at_any_time_are_asked_about(read, name, values):
+    frame = long(values).rename(columns={"value": name})
+    frame["time"] += pd.to_timedelta(RANDOM.permutation(21_000)[: len(frame)], "s")
+    with pytest.raises(InputError, match="--key-column"):
+        read(frame)
+
+
+def test_who_took_a_reading_by_hand_is_no_key(read):
+    moments = MOMENTS[0] + pd.to_timedelta(np.cumsum(RANDOM.integers(1, 30, ROUNDS)), "D")
+    frame = pd.DataFrame({"time": moments, "by": RANDOM.choice(["JM", "KL"], ROUNDS), "crack": LEVELS[:, 0]})
+    assert list(read(frame).numbers) == ["crack"]
+
+
+def test_home_assistants_states_are_values(read):
+    assert_wide(read(long(apart_s=13, entity_id=NAMES).rename(columns={"value": "state"})))
+
+
+@pytest.mark.parametrize("columns", [["name", "tags"], ["Tags", "Name"]])
+def test_influxs_names_depend_on_neither_case_nor_order(read, columns):
+    cells = {"name": ["tilt"] * 4, "tags": [f"pier={n}" for n in range(4)]}
+    frame = long(**{name: cells[name.lower()] for name in columns})
+    assert_wide(read(frame), names=[f"tilt pier {n}" for n in range(4)])

@@ -131,3 +131,8 @@ def test_counts_near_the_middle_of_twelve_bits_are_no_years(save):
     counts = (X[:, [0, 1, 0, 1]] / 50 + np.array([2040, 300, 1030, 500])).round()
     rows = (",".join(f"{cell:.0f}" for cell in [number, *row]) + "\n" for number, row in enumerate(counts))
     assert_array_equal(read_record(save("".join(rows)), rate_hz=100).samples, counts)
+
+
+def test_spaces_that_do_not_break_lose_no_unit(save):
+    header = "A\nB\nIN UNITS OF G\n".replace(" ", "\xa0") + "NPTS=  400, DT= .01 SEC\n"
+    assert read_record(save(header + fields(X[:, 0], "{:15.7E}", 5))).units == ("g",)

@@ -70,6 +70,9 @@ def test_no_header_no_time_and_another_encoding(save):
         ({"key_column": "y"}, "no column 'y'"),
         ({"units": {"y": "mm"}}, "no channel 'y'"),
         ({"quantities": {"x": "mood"}}, "no quantity 'mood'; there are frequency"),
+        ({"header_row": "1"}, "header_row takes a whole number"),
+        ({"units": "mm"}, "units takes a dictionary"),
+        ({"day_first": "no"}, "day_first takes True or False"),
         ({"seperator": ","}, "no reading option 'seperator'"),
     ],
 )

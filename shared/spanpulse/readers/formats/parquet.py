@@ -5,10 +5,10 @@ import pyarrow.compute as pc
 from pyarrow.parquet import ParquetFile, read_metadata
 
 from spanpulse.guessing.headers import name_and_unit
+from spanpulse.readers.frames import typed_column
 from spanpulse.readers.limits import MAX_BYTES, MAX_COLUMNS, MAX_VALUES, check_limit
-from spanpulse.readers.numbers import with_numbers
 from spanpulse.readers.options import ReadingOptions
-from spanpulse.readers.parts import Column, Part, Sheet, as_floats
+from spanpulse.readers.parts import Column, Part, Sheet
 
 
 def read(data: bytes, options: ReadingOptions) -> list[Part]:
@@ -33,14 +33,6 @@ def _text_bytes(values: pa.ChunkedArray) -> int:
 
 
 def _column(label: str, values: pa.ChunkedArray, options: ReadingOptions) -> Column:
-    name, unit = name_and_unit("index" if label.startswith("__index_level") else label)
-    kind = values.type
-    if pa.types.is_duration(kind):
-        values, unit = pc.cast(values, pa.int64()), kind.unit
-        name, kind = "time" if name == "index" else name, values.type
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        return Column(name, as_floats(pc.cast(values, pa.float64(), safe=False).to_numpy()), unit)
-    if pa.types.is_timestamp(kind):
-        values = pc.cast(values, pa.timestamp("us", kind.tz and "UTC"), safe=False)
-    text = pc.fill_null(pc.cast(values, pa.string()), "").combine_chunks()
-    return with_numbers(Sheet([Column(name, text, unit)]), options.decimal).columns[0]
+    index = "time" if pa.types.is_duration(values.type) else "index"
+    name, unit = name_and_unit(index if label.startswith("__index_level") else label)
+    return typed_column(name, unit, values, options.decimal)

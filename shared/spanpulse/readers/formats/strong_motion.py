@@ -27,7 +27,7 @@ _US_START = re.compile(
 
 
 def read(data: bytes, options: ReadingOptions) -> list[Part]:
-    text = decode(data, options.encoding)
+    text = decode(data, options.encoding).replace("\xa0", " ")
     if text.startswith("SESAME"):
         return _sesame(text)
     form = next(form for form in _ANNOUNCEMENTS if re.search(rf"(?i)\b{form}", text[:8000]))
