@@ -114,7 +114,7 @@ def _opening(run, channel):
         opened = at_s and np.interp(at_s, time_s, values) - np.median(values[:3])
         yield f"{kind} on {readable(at_s)[:10]}, opened by {opened:.2f}" if at_s else f"no {kind}"
     for trend in run.assessment.trends:
-        if trend.target == channel:
+        if trend.channel == channel:
             yield f"{trend.per_year:.3f} ± {trend.per_year_std:.3f} a year"
     yield f"the readings' slope is {theilslopes(values, time_s / YEAR_S).slope:.3f}"
 

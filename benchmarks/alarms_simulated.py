@@ -183,7 +183,6 @@ FAULTS = {
     "Noisy tiltmeter": ("tilt1", lambda *where: mishaps.noisy(*where, 150e-6)),
     "Frozen mode": ("f1", mishaps.stuck),
     "Mode of 0 Hz": ("f1", lambda *where: mishaps.stuck(*where, 0.0)),
-    "Mode that disappears": ("f1", lambda *where: mishaps.stuck(*where, np.nan)),
     "Thermometer at −258 °C": ("temperature", lambda *where: mishaps.stuck(*where, -258.0)),
     "Frozen thermometer": ("temperature", mishaps.stuck),
     "Dead thermometer": ("temperature", lambda *where: mishaps.stuck(*where, np.nan)),

@@ -13,11 +13,13 @@ from spanpulse.columns import SHAPE
 from spanpulse.errors import InputError
 from spanpulse.features import HOLD_STEPS, trusted
 from spanpulse.table import Table
-from spanpulse.times import Period, readable
+from spanpulse.times import YEAR_S, Period, readable
 from spanpulse_models.feature_plan import usual_step_s
 from spanpulse_models.limits import without_faults
 
 FEWEST_ROWS = 30
+FEWEST_ROWS_IN_A_YEAR = 12
+"""Readings by hand are few, but those of most of a year show the seasons."""
 MOST_TARGETS = 200
 MOST_DRIVERS = 100
 
@@ -67,12 +69,12 @@ def choose_baseline(
     rows = period.contains(past.time_s)
     for works in exclude:
         rows &= ~works.contains(past.time_s)
-    _check_rows(table, period, int(rows.sum()))
+    _check_rows(table, period, past.time_s[rows])
     all_targets, all_drivers = _roles(past.rows(rows), targets, drivers)
     numbers = {name: trusted(past, name) for name in all_targets + all_drivers}
     measured = past.only(numbers)
     rows &= ~np.isnan(measured.matrix(all_targets)).all(axis=1)
-    _check_rows(table, period, int(rows.sum()))
+    _check_rows(table, period, past.time_s[rows])
 
     history = without_faults(measured, all_targets, all_drivers)
     flaws = _flaws(measured, history, rows, all_targets, all_drivers)
@@ -122,11 +124,15 @@ def _check_counts(targets: Sequence[str], drivers: Sequence[str]) -> None:
             raise InputError(f"There are {len(names)} {role}, and the limit is {most}; choose with --{role}.")
 
 
-def _check_rows(table: Table, period: Period, rows: int) -> None:
-    if rows < FEWEST_ROWS:
+def _fewest_rows(time_s: Floats) -> int:
+    return FEWEST_ROWS_IN_A_YEAR if len(time_s) and np.ptp(time_s) >= 0.75 * YEAR_S else FEWEST_ROWS
+
+
+def _check_rows(table: Table, period: Period, time_s: Floats) -> None:
+    if (rows := len(time_s)) < (needed := _fewest_rows(time_s)):
         extent = " to ".join(map(readable, table.time_s[[0, -1]])) if len(table) else ""
         raise TooLittleBaseline(
-            f"Too little baseline: {period} has {rows} rows with a target, and training needs {FEWEST_ROWS}."
+            f"Too little baseline: {period} has {rows} rows with a target, and training needs {needed}."
             + (f" The table runs from {extent}." if extent else "")
         )
 
@@ -134,23 +140,25 @@ def _check_rows(table: Table, period: Period, rows: int) -> None:
 def _flaws(
     measured: Table, sound: Table, rows: Mask, targets: Sequence[str], drivers: Sequence[str]
 ) -> dict[str, InputError]:
-    found = {}
+    found, fewest = {}, _fewest_rows(measured.time_s[rows]) * 2 // 3
     for name in targets:
         values = sound.column(name)[rows]
-        found[name] = _flaw(name, measured.column(name)[rows], values, values, _LEAST_TARGET_SHARE)
+        found[name] = _flaw(name, measured.column(name)[rows], values, values, fewest, _LEAST_TARGET_SHARE)
     for name in drivers:
         raw, values = (_latest(table, name, rows, once=True) for table in (measured, sound))
-        found[name] = _flaw(name, raw, values, _latest(sound, name, rows), _LEAST_DRIVER_SHARE)
+        found[name] = _flaw(name, raw, values, _latest(sound, name, rows), fewest, _LEAST_DRIVER_SHARE)
     return {name: flaw for name, flaw in found.items() if flaw}
 
 
-def _flaw(name: str, measured: Floats, sound: Floats, held: Floats, least_share: float) -> InputError | None:
+def _flaw(
+    name: str, measured: Floats, sound: Floats, held: Floats, fewest: int, least_share: float
+) -> InputError | None:
     """``held`` has a reading in each row that it serves, which for a daily one may be many."""
     measured, sound = measured[~np.isnan(measured)], sound[~np.isnan(sound)]
     if any(len(values) > 1 and not np.ptp(values) for values in (measured, sound)):
         return InputError(f"Column {name!r} is constant in the baseline, at {np.median(measured):g}.")
     for count, needed, what in (
-        (len(sound), FEWEST_ROWS * 2 // 3, "sound values"),
+        (len(sound), fewest, "sound values"),
         (np.isfinite(held).sum(), round(least_share * min(len(held), 10_000)), "rows with a sound value"),
     ):
         if count < needed:

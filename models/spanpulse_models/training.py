@@ -20,6 +20,7 @@ from spanpulse.times import Period, PeriodLike
 from spanpulse_models.baseline import Baseline, choose_baseline
 from spanpulse_models.catalogue import AUTO, Family, families
 from spanpulse_models.comparison import Score
+from spanpulse_models.creep import without_creep
 from spanpulse_models.fitting.problem import Candidate, Finding
 from spanpulse_models.limits import fit_limits
 from spanpulse_models.options import ModelOptions
@@ -90,15 +91,17 @@ def train(
     )
     if len(chosen.targets) < 2 and model == AUTO:
         wanted = [family for family in wanted if family.view == ENVIRONMENT]
-    preparation = Preparation(chosen, options)
+    preparation = Preparation(without_creep(chosen), options)
     views = _fit_views(preparation, wanted, on_progress)
     manifest = _manifest(chosen, preparation, views, structure=structure, version=version, model=model)
     held_out = Prediction(
         {name: view.held_out for name, view in views.items()}, preparation.environment.inputs.values
     )
-    limits = fit_limits(chosen.table, held_out, manifest, alarms, reference=reference)
-    bundle = Bundle(manifest, {name: view.graph for name, view in views.items()}).revised(limits=limits)
+    bundle = Bundle(manifest, {name: view.graph for name, view in views.items()})
     bundle.verify()
+    bundle = bundle.revised(
+        limits=fit_limits(bundle, chosen.history, chosen.table, held_out, alarms, reference)
+    )
     return Training(bundle, chosen.table, held_out, views, chosen.notes)
 
 

@@ -15,6 +15,7 @@ class Fault(StrEnum):
     IMPOSSIBLE = "impossible"
     GAPS = "gaps"
     CLOCK = "clock"
+    JUMPED = "jumped"
 
 
 @dataclass(frozen=True)

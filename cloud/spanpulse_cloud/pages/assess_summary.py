@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from spanpulse.bundle import Manifest
+from spanpulse.bundle.limits import Limits
 from spanpulse.columns import SCORE, STATE
 from spanpulse.display import counted
 from spanpulse.errors import InputError
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.times import DAY_S, iso, readable
 from spanpulse.verdict.assessment import Assessment
-from spanpulse.verdict.limits import Limits
 from spanpulse.verdict.phrases import detectable_phrases, not_judged_sentence
 from spanpulse.verdict.types import Incident, IncidentKind, State
 from spanpulse_cloud.pages import rates
@@ -75,7 +75,9 @@ class Summary:
         return -abs(incident.size) / least if incident.size is not None and least else -np.inf
 
     def least_change(self, target: str) -> float | None:
-        return self.limits.detectable[target].day if target in self.limits.detectable else None
+        if target not in self.limits.targets:
+            return None
+        return self.manifest.descriptions[target].least_change or self.limits.targets[target].least_change
 
     @property
     def headline(self) -> str:

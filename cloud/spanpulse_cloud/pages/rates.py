@@ -17,8 +17,8 @@ _LATEST_DATE_S = 2e11  # dates end with the year 9999
 def scale_of(manifest: Manifest, name: str) -> Scale:
     """A frequency's changes are told in per cent, and any other channel's in its unit."""
     channel = manifest.descriptions.get(name)
-    streams = manifest.limits.streams if manifest.limits else ()
-    frequency = next((stream.frequency for stream in streams if stream.target == name), None)
+    target = manifest.limits.targets.get(name) if manifest.limits else None
+    frequency = target.frequency if target else None
     return Scale(channel.unit, frequency if channel.is_frequency else None) if channel else Scale()
 
 

@@ -8,15 +8,11 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.bundle import Bundle
-from spanpulse.errors import InputError
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
 from spanpulse.times import Period
-from spanpulse.verdict.charts import LEVELS, ageing
-from spanpulse.verdict.limits import Limits
-from spanpulse.verdict.running import median
-from spanpulse.verdict.streams import Carries, Rows, Streams
 from spanpulse_models.limits import anchored
+from spanpulse_models.limits.learning import detectable_steps, drift_limits, limits_of
 
 # Limits are estimates, and scatter by this much between two baselines of the same healthy structure.
 _BLUNTER_OVERALL = 1.15
@@ -26,10 +22,10 @@ _TAILS = 4
 
 def moved_level(candidate: Bundle, targets: Sequence[str], alarms: AlarmSettings) -> str:
     """A model that has learned a decline finds the approved reference too high."""
-    limits = _limits(candidate)
-    for stream, allowed in zip(limits.streams, ageing(limits, alarms)[1], strict=True):
-        if stream.target in targets and abs(stream.anchor) > max(stream.anchor_std, allowed / 2):
-            return f"its level of {stream.target} has moved from the approved reference"
+    limits = limits_of(candidate)
+    for (name, target), allowed in zip(limits.targets.items(), drift_limits(candidate, alarms), strict=True):
+        if name in targets and abs(target.reference) > max(target.reference_std, allowed / 2):
+            return f"its level of {name} has moved from the approved reference"
     return ""
 
 
@@ -72,22 +68,6 @@ def _surprise(bundle: Bundle, rows: Table, past: Table, targets: Sequence[str]) 
 
 
 def _least_changes(bundle: Bundle, targets: Sequence[str], table: Table, period: Period) -> Floats:
-    """By target, in its better view: the least change that is caught quickly, and the least of all."""
-    limits = _limits(bundle)
-    recent = table.during(Period(period.start_s - bundle.lookback_s, period.end_s))
-    streams, carries = Streams(limits, AlarmSettings()), Carries(dict)
-    least = []
-    for block in Rows.of(limits, recent, bundle.predict(recent, table)).blocks():
-        reading = streams.read(carries, block)
-        lasting = (reading.std * streams.charts.thresholds[:, None])[:, LEVELS].min(axis=1)
-        counted = reading.present & period.contains(block.time_s)[:, None]
-        least.append(np.where(counted, [streams.charts.least_step(reading), lasting], np.nan))
-    usual = median(np.concatenate(least, axis=1).transpose(0, 2, 1))
-    names = np.array([stream.target for stream in limits.streams])
-    return np.array([np.fmin.reduce(usual[:, names == name], axis=1) for name in targets]).T
-
-
-def _limits(bundle: Bundle) -> Limits:
-    if bundle.manifest.limits is None:
-        raise InputError(f"Bundle {bundle.manifest.version} has no alarm limits.")
-    return bundle.manifest.limits
+    """By target: the steps that would raise an incident in a day and in a month."""
+    steps = detectable_steps(bundle, table, period)
+    return steps[:, [bundle.manifest.targets.index(name) for name in targets]]

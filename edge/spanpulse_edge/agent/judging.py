@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 
-from spanpulse.bundle import Bundle
 from spanpulse.channels import Channel
 from spanpulse.columns import FAULT
 from spanpulse.history.journal import read_tables
@@ -19,18 +19,24 @@ from spanpulse.journal.database import JournalUnavailableError
 from spanpulse.observation import Observation
 from spanpulse.settings.site import Site
 from spanpulse.table import Table
-from spanpulse.times import Period
+from spanpulse.times import DAY_S, Period
 from spanpulse.verdict.judge import Judge
-from spanpulse.verdict.types import Incident, State, Verdict
+from spanpulse.verdict.types import Incident, IncidentKind, State, Verdict
 from spanpulse_edge.problems import Problems
 from spanpulse_edge.storage.journal import JournalStore
 from spanpulse_edge.updates import Release, Updates
 
 log = logging.getLogger(__name__)
 
+CHECKPOINT_S = DAY_S
+
 
 class Judging:
-    """A new judge takes over from the last committed memory: after a restart, an update, or a failure."""
+    """A new judge takes over after a restart, an update, or a failure.
+
+    The judge's memory is large, so it is committed as a checkpoint: daily, and with each incident or order.
+    The rows since then are in the journal, and judging them again restores the rest.
+    """
 
     def __init__(self, site: Site, store: JournalStore, updates: Updates, problems: Problems) -> None:
         self._sensors, self._store, self._updates, self._problems = site.sensors, store, updates, problems
@@ -66,14 +72,88 @@ class Judging:
     def _judge(self, observation: Observation, release: Release) -> Verdict:
         time_s, done = observation.time_s, self._memory["orders_done"]
         restated: list[Incident] = []
-        if self._current is None or self._current[0] is not release or time_s <= self._last_time_s:
-            judge = self._new_judge(release, self._memory["judge"], time_s)
+        anew = self._current is None or self._current[0] is not release or time_s <= self._last_time_s
+        if anew or self._current is None:
+            checkpoint = (
+                self._checkpoint(*self._current, self._last_time_s, done, {})
+                if self._current
+                else self._memory
+            )
+            judge, restated = self._resumed(release, checkpoint, time_s)
             done = release.instruct(judge, done)
-            self._current, restated = (release, judge), self._unrecorded(judge, release)
+            self._current, restated = (release, judge), restated + self._unrecorded(judge, release)
         judge = self._current[1]
-        (verdict,) = judge.judge(Table.of([observation], self._channels)).verdicts()
-        self._memory, self._last_time_s = {"judge": judge.memory(), "orders_done": done}, time_s
-        return replace(verdict, incidents=(*restated, *verdict.incidents))
+        (verdict,) = judge.judge(self._table(observation, release)).verdicts()
+        faults = {
+            name: str(fault) for name, fault in observation.faults.items() if name in _screened(release)
+        }
+        self._last_time_s = time_s
+        if (
+            anew
+            or verdict.incidents
+            or faults != self._memory["faults"]
+            or time_s - self._memory["time_s"] >= CHECKPOINT_S
+        ):
+            self._memory = self._checkpoint(release, judge, time_s, done, faults)
+        notices = [one for one in restated if one.kind == IncidentKind.NOTICE]
+        incidents = [one for one in restated if one.kind != IncidentKind.NOTICE]
+        return replace(
+            verdict, incidents=(*incidents, *verdict.incidents), notices=(*notices, *verdict.notices)
+        )
+
+    @staticmethod
+    def _checkpoint(
+        release: Release, judge: Judge, time_s: float, done: list[str], faults: dict[str, str]
+    ) -> dict[str, Any]:
+        """``faults`` are those that the gateway itself reports, of the bundle's channels, from then on."""
+        version = release.bundle.manifest.version if release.bundle else None
+        return {
+            "judge": judge.memory(),
+            "orders_done": done,
+            "time_s": time_s,
+            "faults": faults,
+            "bundle": version,
+        }
+
+    def _resumed(
+        self, release: Release, checkpoint: Mapping[str, Any], time_s: float
+    ) -> tuple[Judge, list[Incident]]:
+        """A judge that has been through the rows since the checkpoint again.
+
+        What they raised has been told, unless another bundle judged them then; in that case it is returned.
+        """
+        before_s = math.nextafter(time_s, -math.inf)
+        until_s = min(checkpoint.get("time_s", math.inf), before_s) if checkpoint["judge"] else before_s
+        past = None
+        if release.bundle:
+            channels = _screened(release)
+            columns = [*channels, *(name + FAULT for name in channels)]
+            past = self._journalled(Period(until_s - release.bundle.lookback_s, until_s), columns)
+        judge = Judge(
+            release.bundle, release.alarms, sensors=self._sensors, memory=checkpoint["judge"], past=past
+        )
+        rows = until_s < before_s and self._journalled(
+            Period(math.nextafter(until_s, math.inf), before_s), None
+        )
+        if not rows:
+            return judge, []
+        found = {name + FAULT for name in _screened(release)}
+        texts = {
+            name: text for name, text in rows.texts.items() if name.endswith(FAULT) and name not in found
+        }
+        texts |= {
+            name + FAULT: np.full(len(rows), fault, object) for name, fault in checkpoint["faults"].items()
+        }
+        again = judge.judge(replace(rows, texts=texts))
+        return judge, [] if again.bundle_version == checkpoint["bundle"] else [
+            *again.incidents,
+            *again.notices,
+        ]
+
+    def _table(self, observation: Observation, release: Release) -> Table:
+        """With a column for each of the bundle's channels, so that what the site states of them applies."""
+        values = dict.fromkeys(_screened(release), math.nan) | dict(observation.values)
+        return Table.of([replace(observation, values=values)], self._channels)
 
     def _unrecorded(self, judge: Judge, release: Release) -> list[Incident]:
         """After a rescue, the journal may lack an open incident, or the judge one that is to be closed."""
@@ -90,28 +170,19 @@ class Judging:
         return missing + [replace(incident, closed_s=closures[incident.id]) for incident in to_close]
 
     def _works_without_bundle(self, observation: Observation, release: Release) -> bool:
-        return self._works(observation, replace(release, bundle=None), self._memory["judge"])
+        return self._works(observation, replace(release, bundle=None), self._memory)
 
     def _works_afresh(self, observation: Observation, release: Release) -> bool:
-        return self._works(observation, replace(release, bundle=None), None)
+        return self._works(observation, replace(release, bundle=None), {"judge": None})
 
-    def _works(self, observation: Observation, release: Release, memory: dict[str, Any] | None) -> bool:
+    def _works(self, observation: Observation, release: Release, checkpoint: Mapping[str, Any]) -> bool:
         try:
-            self._new_judge(release, memory, observation.time_s).judge(
-                Table.of([observation], self._channels)
-            )
+            self._resumed(release, checkpoint, observation.time_s)[0].judge(self._table(observation, release))
         except Exception:
             return False
         return True
 
-    def _new_judge(self, release: Release, memory: dict[str, Any] | None, time_s: float) -> Judge:
-        past = self._past(release.bundle, time_s) if release.bundle else None
-        return Judge(release.bundle, release.alarms, sensors=self._sensors, memory=memory, past=past)
-
-    def _past(self, bundle: Bundle, time_s: float) -> Table | None:
-        channels = [*bundle.manifest.targets, *bundle.manifest.drivers]
-        columns = [*channels, *(name + FAULT for name in channels)]
-        period = Period(time_s - bundle.lookback_s, math.nextafter(time_s, -math.inf))
+    def _journalled(self, period: Period, columns: list[str] | None) -> Table | None:
         try:
             return self._store.use(
                 lambda journal: Table.concatenate(
@@ -120,3 +191,8 @@ class Judging:
             )
         except JournalUnavailableError:
             return None
+
+
+def _screened(release: Release) -> list[str]:
+    """The channels in which the verdict finds faults of its own."""
+    return [*release.bundle.manifest.targets, *release.bundle.manifest.drivers] if release.bundle else []

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
+from spanpulse.bundle.limits import Limits
 from spanpulse.columns import DAMPING, SHAPE, is_mode_name
 from spanpulse.errors import InputError
 from spanpulse.journal.database import Journal
@@ -14,7 +15,6 @@ from spanpulse.settings.site import Site
 from spanpulse.shaking.levels import level_columns, vibration_levels
 from spanpulse.tracking.tracker import Tracker
 from spanpulse.tracking.warm_start import WarmStart
-from spanpulse.verdict.limits import Limits
 from spanpulse_edge.acquisition import Window
 from spanpulse_edge.problems import Problems
 from spanpulse_edge.storage.journal import JournalStore
@@ -83,9 +83,9 @@ class Observer:
 def _modes_in_baseline(limits: Limits) -> dict[str, ModeSettings]:
     shapes = {one.mode: dict(zip(one.channels, one.amplitudes, strict=True)) for one in limits.shapes}
     return {
-        name: ModeSettings(name=name, frequency_hz=stream.frequency, shape=shapes.get(name, {}))
-        for stream in limits.streams
-        if is_mode_name(name := stream.target) and stream.frequency
+        name: ModeSettings(name=name, frequency_hz=target.frequency, shape=shapes.get(name, {}))
+        for name, target in limits.targets.items()
+        if is_mode_name(name) and target.frequency
     }
 
 

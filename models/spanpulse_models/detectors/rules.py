@@ -7,7 +7,7 @@ import numpy as np
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.times import DAY_S
-from spanpulse.verdict.onset import find_change
+from spanpulse_models.detectors.change_point import find_change
 
 _LOF_NEIGHBOURS, _LOF_LIMIT = 20, -0.8
 _CONTAMINATION = 0.05

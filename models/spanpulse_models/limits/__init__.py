@@ -1,6 +1,7 @@
-"""Alarm limits, from a baseline and the residuals of blocks of time that the model did not train on."""
+"""The verdict's limits, from a baseline and its held-out residuals."""
 
 from spanpulse_models.limits.channels import without_faults
-from spanpulse_models.limits.fit import anchored, fit_limits
+from spanpulse_models.limits.fit import fit_limits
+from spanpulse_models.limits.learning import anchored
 
 __all__ = ["anchored", "fit_limits", "without_faults"]

@@ -6,14 +6,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from spanpulse.arrays import Floats, Integers
+from spanpulse.bundle.limits import ChannelLimits
 from spanpulse.channels import Channel
 from spanpulse.features import InputChannel
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S
-from spanpulse.verdict.limits import ChannelLimits
 from spanpulse.verdict.screening import ANY_TEMPERATURE, WINDOW
 
-_NEVER = 1e-9
+_NEVER = 1e-7
+# A logger may hold a value for the first, and weather or a reservoir for the second.
+_FROZEN_S, _RESTING_S = 6 * HOUR_S, 90 * DAY_S
+_BY_HAND_S = 60 * DAY_S  # readings days apart are often taken by hand, and irregularly
 _NOISY_AT = 3.0
 _WEATHER_DEGREES, _WEATHER_SHARE = 3.0, 0.02  # what weather can do in an hour, to air and to a frequency
 _ABSURD_RANGES = 1e4
@@ -39,31 +42,34 @@ def without_faults(table: Table, targets: Sequence[str], drivers: Sequence[str])
 def channel_limits(
     table: Table, name: str, is_target: bool, reading: InputChannel | None = None
 ) -> ChannelLimits:
-    """Rain and wind come in bursts, so of the drivers only a thermometer can be called noisy."""
+    """Rain and wind come in bursts and rest at their bounds, so of the drivers only a thermometer is checked
+    closely. Rows days apart cannot tell noise from movement."""
     column, channel = table.column(name), table.channels[name]
     values, gaps_s = column[np.isfinite(column)], np.diff(table.time_s[np.isfinite(column)])
+    step_s = max(float(np.median(gaps_s)), 1.0)
     low, high = _possible(values, channel, is_target, reading)
     lengths, firsts = _runs(values)
-    rests = None if is_target or channel.is_temperature else _resting_value(lengths, firsts)
-    usual, frozen = _repeats(lengths[firsts != rests])
-    is_mode = channel.is_frequency
-    degree = reading.degree if reading and reading.freezing is not None and not is_target else 0.0
-    weather = (_WEATHER_DEGREES * degree or _WEATHER_SHARE * is_mode * np.median(values)) * max(
-        1, np.median(gaps_s) / HOUR_S
-    )
-    is_fine = np.mean(lengths) < 1.01 and len(np.unique(values)) > len(values) / 2
+    is_steady = is_target or channel.is_temperature
+    rests = None if is_steady else _resting_value(lengths, firsts)
+    usual, frozen = _repeats(lengths[firsts != rests], values)
+    is_thermometer = bool(reading and reading.freezing is not None and not is_target)
+    level = float(np.median(values))
+    weather = _WEATHER_DEGREES * is_thermometer or _WEATHER_SHARE * channel.is_frequency * level
+    harmless = max(weather * max(1, step_s / HOUR_S), (channel.default_least_change(level) or 0) / 2)
+    is_fine = is_steady and np.mean(lengths) < 1.01 and len(np.unique(values)) > len(values) / 2
+    may_be_noisy = (is_target or is_thermometer) and step_s < DAY_S
     return ChannelLimits(
         name=name,
         low=low,
         high=high,
-        longest_gap_s=max(_longest_gap_s(gaps_s), 7 * DAY_S if is_mode else 6 * HOUR_S),
+        longest_gap_s=_longest_gap_s(gaps_s, 7 * DAY_S if channel.is_frequency else 6 * HOUR_S),
         usual_repeats=usual,
-        frozen_repeats=frozen,
+        frozen_repeats=max(frozen, round((_FROZEN_S if is_steady else _RESTING_S) / step_s) - 1),
         clipped_repeats=5 if is_fine else WINDOW,
-        roughness=max(_roughness(values), weather) if is_target or degree else high - low,
+        roughness=max(_roughness(values), harmless) if may_be_noisy else high - low,
         rests=rests,
-        jump=max(_WEATHER_DEGREES * degree, 1.5 * np.quantile(np.abs(np.diff(values)), 0.995))
-        if degree
+        jump=max(_WEATHER_DEGREES, 1.5 * np.quantile(np.abs(np.diff(values)), 0.995))
+        if is_thermometer
         else None,
     )
 
@@ -82,9 +88,8 @@ def _possible(
 ) -> tuple[float, float]:
     low, middle, high = np.quantile(values, (0.05, 0.5, 0.95))
     if reading and reading.freezing is not None:
-        return reading.low, max(reading.freezing + 80 * reading.degree, high + 30 * reading.degree)
-    plausible = (values > ANY_TEMPERATURE[0]) & (values < ANY_TEMPERATURE[1])
-    if not (is_target or reading) and channel.is_temperature and plausible.any():
+        return reading.low, max(80.0, high + 30)
+    if not (is_target or reading) and channel.in_degrees:
         return ANY_TEMPERATURE
     if channel.is_frequency and (values > 0).any() and low >= 0:
         middle = np.median(values[values > 0])
@@ -99,7 +104,7 @@ def _runs(values: Floats) -> tuple[Integers, Floats]:
     return np.diff(starts, append=len(values)), values[starts]
 
 
-def _repeats(lengths: Integers) -> tuple[int, int]:
+def _repeats(lengths: Integers, values: Floats) -> tuple[int, int]:
     """How many repeats are usual, and how many a sensor as coarse as this one would next to never give.
 
     The longest few stretches may be faults, and are left out.
@@ -109,8 +114,13 @@ def _repeats(lengths: Integers) -> tuple[int, int]:
         if len(lengths)
         else np.ones(1, int)
     )
-    chance = 1 - len(ordinary) / (ordinary.sum() + 1)
-    frozen = max(5, math.ceil(1.5 * math.log(_NEVER) / math.log(chance)), 3 * int(ordinary[-1]))
+    resolution = np.diff(np.unique(values)).min(initial=np.ptp(values) or 1)
+    by_resolution = resolution / (2 * np.median(np.abs(np.diff(values))) + 2 * resolution)
+    chance = max(1 - len(ordinary) / ordinary.sum(), min(by_resolution, 1 / len(values)), _NEVER)
+    calm = (
+        2 if len(ordinary) < ordinary.sum() else 1
+    )  # one that ever repeats does so far more in calm weather
+    frozen = max(math.ceil(calm * math.log(_NEVER) / math.log(chance)) - 1, 3 * int(ordinary[-1]) - 2)
     return int(np.quantile(ordinary, 0.98, method="higher")) - 1, frozen
 
 
@@ -122,6 +132,10 @@ def _resting_value(lengths: Integers, firsts: Floats) -> float | None:
     return None
 
 
-def _longest_gap_s(gaps_s: Floats) -> float:
-    """The very longest gap may have been a fault, so the limit rests on the next."""
-    return 4 * float(np.sort(gaps_s)[-2:][0])
+def _longest_gap_s(gaps_s: Floats, least_s: float) -> float:
+    """The longest gaps may have been faults or the whole logger's, so they count only up to a point."""
+    usual_s = float(np.median(gaps_s))
+    longest_s = 4 * float(np.sort(gaps_s)[-2:][0])
+    if usual_s >= DAY_S:
+        return max(longest_s, _BY_HAND_S)
+    return max(min(longest_s, max(2 * DAY_S, 12 * usual_s)), least_s)

@@ -1,161 +1,201 @@
-"""Fitting a bundle's limits, step by step."""
+"""Fitting a bundle's limits: each stream's noise from held-out residuals, and then the filter's estimate."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from spanpulse.arrays import Floats
-from spanpulse.bundle import COHERENCE, ENVIRONMENT, Bundle, Manifest, Prediction
-from spanpulse.errors import InputError
+from spanpulse.arrays import Floats, Mask
+from spanpulse.bundle import ENVIRONMENT, Bundle, Manifest, Prediction, priors
+from spanpulse.bundle.limits import Limits, TargetLimits, Term
+from spanpulse.channels import LEAST_FREQUENCY_CHANGE
+from spanpulse.features import Kind, compute_features
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
-from spanpulse.times import YEAR_S, Period
-from spanpulse.verdict.charts import SPANS_S
-from spanpulse.verdict.conditions import Conditions, Doubt
-from spanpulse.verdict.limits import Limits, StreamLimits, gather
-from spanpulse.verdict.memory import Carry
-from spanpulse.verdict.outliers import tame
-from spanpulse.verdict.running import elapsed, running_means
-from spanpulse.verdict.streams import Rows
-from spanpulse_models.limits import noise, priors
-from spanpulse_models.limits.calibration import calibrated
-from spanpulse_models.limits.channels import channel_limits, without_faults
-from spanpulse_models.limits.outline import outline
+from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period
+from spanpulse.verdict.frost import after_cold, thermometers
+from spanpulse.verdict.running import missing, streak
+from spanpulse_models.limits import noise
+from spanpulse_models.limits.channels import channel_limits
+from spanpulse_models.limits.learning import learnt
 from spanpulse_models.limits.shapes import shape_limits
 
 _FALSE_RUN_S = 100 * YEAR_S
+_RANGE = (0.025, 0.975)
+_REGULAR_SHARE = 0.8
+"""A mode is regular if this share of the rows with other modes have it."""
+_VANISHED = (3, 10, 4 * HOUR_S)
+"""It has vanished after this many times its longest absence, and at least these rows and this time."""
+_SWINGS = 12
+"""A feature's effect is known once the baseline is this many times its span."""
+
+
+@dataclass(frozen=True)
+class _Series:
+    """One stream's rows of the baseline, with the quick features."""
+
+    time_s: Floats
+    values: Floats
+    expected: Floats
+    quick: Floats
 
 
 def fit_limits(
+    bundle: Bundle,
+    history: Table,
     baseline: Table,
     held_out: Prediction,
-    manifest: Manifest,
     alarms: AlarmSettings,
-    *,
     reference: Period | None = None,
 ) -> Limits:
-    """``reference`` is the approved part of the baseline, from which ageing adds up. Default: all."""
-    conditions, streams = outline(baseline, held_out, manifest)
+    """``history`` has the rows before and between the baseline's too, for the drivers' running means.
+
+    ``reference`` is the approved part of the baseline, from which drift adds up. Default: all.
+    """
+    manifest = bundle.manifest
     start_s, end_s = map(float, baseline.time_s[[0, -1]])
+    icy = after_cold(missing(1), baseline.time_s, baseline.matrix(thermometers(manifest)))[0]
+    targets = {name: _target(manifest, baseline, held_out, name, icy) for name in manifest.targets}
+    targets = _with_runs(targets, baseline, held_out, icy)
+    step_s = float(np.median([one.step_s for one in targets.values()]))
+    memories_s = priors.memories_s(step_s)
+    terms, quick = _terms(manifest, history, baseline.time_s, step_s)
+    streams = []
+    for view in sorted(held_out.views, key=lambda view: view != ENVIRONMENT):
+        for (name, target), expected in zip(targets.items(), held_out.views[view].expected.T, strict=True):
+            rows = _unfrozen(baseline, name, target, expected, icy)
+            series = _Series(baseline.time_s[rows], baseline.column(name)[rows], expected[rows], quick[rows])
+            measured = _measured(series, view, name, target, memories_s)
+            streams.append(
+                priors.stream_limits(measured, len(terms), memories_s, driven=bool(manifest.drivers))
+            )
     limits = Limits(
         start_s=start_s,
         end_s=end_s,
         reference_s=(start_s + end_s) / 2,
+        approved_s=(end_s, end_s),
         step_s=manifest.step_s,
+        memories_s=tuple(memories_s),
         channels=tuple(
             channel_limits(baseline, name, name in manifest.targets, manifest.channels.get(name))
             for name in (*manifest.targets, *manifest.drivers)
         ),
-        conditions=conditions,
-        streams=streams,
+        targets=targets,
+        terms=tuple(terms),
+        streams=tuple(streams),
         shapes=shape_limits(baseline, manifest.targets),
     )
-    rows = Rows.of(limits, baseline, held_out)
-    limits = calibrated(_with_noise(limits, rows, has_drivers=bool(manifest.drivers)), rows, alarms)
-    return _anchored(limits, rows, reference or Period())
+    return learnt(bundle.revised(limits=limits), history, baseline.time_s, alarms, reference)
 
 
-def anchored(bundle: Bundle, table: Table, reference: Period) -> Bundle:
-    """The bundle, with ageing counted from the table's rows in an approved period.
+def _target(manifest: Manifest, baseline: Table, held_out: Prediction, name: str, icy: Mask) -> TargetLimits:
+    channel, values = manifest.descriptions[name], baseline.column(name)
+    known = np.isfinite(values)
+    level, gaps_s = float(np.median(values[known])), np.diff(baseline.time_s[known])
+    step_s = max(float(gaps_s[gaps_s <= 10 * np.median(gaps_s)].mean()), manifest.step_s)
+    least = channel.default_least_change(level) or float(np.std(values[known]))
+    expected = held_out.main.expected[:, manifest.targets.index(name)]
+    ceiling = None
+    if channel.may_be_frequency and level > 0:
+        unfrozen = expected[~icy] if ENVIRONMENT in held_out.views else np.array([level])
+        ceiling = np.quantile(unfrozen, _RANGE[1]) if len(unfrozen) else np.median(expected)
+    is_frequency = channel.is_frequency and level > 0
+    return TargetLimits(
+        median=level,
+        frequency=level if is_frequency else None,
+        least_change=least,
+        step_s=step_s,
+        run=noise.FEWEST_RUN,
+        ceiling=ceiling,
+        vanished_rows=_vanished_rows(manifest, baseline, name) if is_frequency else None,
+    )
 
-    A model retrained on later rows has learnt part of any slow decline. That shows on the old rows.
-    """
-    manifest = bundle.manifest
-    if manifest.limits is None:
-        raise InputError("The bundle has no alarm limits; train it again.")
-    table = table.during(Period(reference.start_s - bundle.lookback_s, reference.end_s))
-    table = without_faults(table, manifest.targets, manifest.drivers)
-    rows = Rows.of(manifest.limits, table, bundle.predict(table))
-    return bundle.revised(limits=_anchored(manifest.limits, rows, reference))
 
-
-def _anchored(limits: Limits, rows: Rows, reference: Period) -> Limits:
-    inside = reference.contains(rows.time_s)
-    if not inside.any():
-        raise InputError(f"The reference period {reference} has no rows.")
-    values, weights, _ = _weighted(limits, rows)
-    weights = weights * inside[:, None]
-    anchors = (weights * np.nan_to_num(values)).sum(axis=0) / (weights.sum(axis=0) + 1e-300)
-    first_s, last_s = rows.time_s[inside][[0, -1]]
-    streams = [
-        stream.model_copy(
+def _with_runs(
+    targets: dict[str, TargetLimits], baseline: Table, held_out: Prediction, icy: Mask
+) -> dict[str, TargetLimits]:
+    """The modes come from one tracker, so their bursts are pooled. Errors in frost are no outliers."""
+    bursts = {}
+    for (name, target), expected in zip(targets.items(), held_out.main.expected.T, strict=True):
+        residuals = (baseline.column(name) - expected)[_unfrozen(baseline, name, target, expected, icy)]
+        bursts[name] = noise.burst_lengths(residuals, target.least_change)
+    of_modes = np.concatenate(
+        [np.empty(0, int), *(bursts[name] for name, one in targets.items() if one.frequency)]
+    )
+    baselines = _FALSE_RUN_S / max(float(np.ptp(baseline.time_s)), 1.0)
+    mode_run = noise.outlier_run(of_modes, baselines, noise.FEWEST_RUN_OF_MODE)
+    return {
+        name: one.model_copy(
             update={
-                "anchor": float(anchor),
-                "anchor_std": priors.mean_error(np.array(stream.wander), last_s - first_s),
+                "run": mode_run
+                if one.frequency
+                else noise.outlier_run(bursts[name], baselines, noise.FEWEST_RUN)
             }
         )
-        for stream, anchor in zip(limits.streams, anchors, strict=True)
-    ]
-    return limits.model_copy(update={"streams": tuple(streams), "reference_s": float(first_s + last_s) / 2})
-
-
-def _weighted(limits: Limits, rows: Rows) -> tuple[Floats, Floats, Doubt]:
-    """The tamed residuals, their weights as the charts would give them, and the doubt in each row."""
-    scatter, run, carry = gather(limits.streams, "scatter"), gather(limits.streams, "run"), Carry()
-    values = np.concatenate([tame(carry, block.residuals, scatter, run).values for block in rows.blocks()])
-    doubt = Conditions(limits).doubt({}, rows.time_s, rows.conditions, rows.expected, rows.spread)
-    weights = (
-        np.isfinite(values) * scatter**2 / (scatter**2 + max(1, SPANS_S[1] / limits.step_s) * doubt.rough)
-    )
-    return values, weights, doubt
-
-
-def _with_noise(limits: Limits, rows: Rows, *, has_drivers: bool) -> Limits:
-    """First what bad weather adds; then, with such rows counting for little, what is always there.
-
-    Until the first is known, its errors pass for outliers, so those are counted again at the end.
-    """
-    limits = _with_runs(limits, rows, np.zeros_like(rows.residuals))
-    values, _, doubt = _weighted(limits, rows)
-    smoothed = running_means({}, "", elapsed({}, rows.time_s), values, SPANS_S[1:2])[:, 0]
-    streams = []
-    for index, stream in enumerate(limits.streams):
-        known = np.flatnonzero(np.isfinite(values[:, index]))[:: 1 + len(values) // 3000]
-        centred = smoothed[known, index] - np.median(smoothed[known, index])
-        rough = noise.roughness(centred, doubt.hardships[known, :, index])
-        streams.append(stream.model_copy(update={"rough": tuple(map(float, rough))}))
-    limits = limits.model_copy(update={"streams": tuple(streams)})
-    values, weights, doubt = _weighted(limits, rows)
-    streams = [
-        _with_wander(stream, rows.time_s[known], value[known], weight[known], has_drivers)
-        for stream, value, weight, known in zip(
-            streams, values.T, weights.T, np.isfinite(values).T, strict=True
-        )
-    ]
-    return _with_runs(limits.model_copy(update={"streams": tuple(streams)}), rows, doubt.rough)
-
-
-def _with_runs(limits: Limits, rows: Rows, rough: Floats) -> Limits:
-    """Outliers are the target's, though one view's wider scatter may hide some of them."""
-    runs = {stream.target: 0 for stream in limits.streams}
-    for stream, residuals, variance in zip(limits.streams, rows.residuals.T, rough.T, strict=True):
-        known = np.isfinite(residuals)
-        step_s = max(float(np.median(np.diff(rows.time_s[known]))), limits.step_s)
-        scatter = np.sqrt(stream.scatter**2 + variance[known])
-        run = noise.outlier_run(residuals[known], scatter, _FALSE_RUN_S / step_s * len(runs))
-        runs[stream.target] = max(runs[stream.target], run)
-    streams = [stream.model_copy(update={"run": runs[stream.target]}) for stream in limits.streams]
-    return limits.model_copy(update={"streams": tuple(streams)})
-
-
-def _with_wander(
-    stream: StreamLimits, time_s: Floats, values: Floats, weights: Floats, has_drivers: bool
-) -> StreamLimits:
-    span_s = max(float(np.ptp(time_s)), 1.0)
-    trend = noise.trend_per_year(time_s, values, weights)
-    fitted = noise.variances(time_s, values - trend * (time_s - time_s.mean()) / YEAR_S, weights)
-    white, measured = fitted[0], fitted[1:]
-    wander = priors.slow_wander(measured, stream.scatter, stream.frequency, span_s)
-    low, middle, high = stream.expected
-    explained = min(high - middle, middle - low) / 2
-    if stream.view == ENVIRONMENT and not has_drivers:
-        swing = np.sqrt(measured.sum() + explained**2 + (stream.scatter / 2) ** 2)
-        wander = np.maximum(wander, priors.unmeasured_weather(swing, stream.frequency, span_s))
-    slope = priors.slope_error(measured, stream.scatter, 0 if stream.view == COHERENCE else explained)
-    fields = {
-        "white": np.sqrt(max(white, (0.3 * stream.scatter) ** 2)),
-        "wander": tuple(np.sqrt(wander)),
-        "offset": priors.mean_error(np.sqrt(wander), span_s),
-        "slope": slope,
-        "overshoot": min(slope / explained, 0.3) if stream.view == ENVIRONMENT else 0.0,
-        "trend_per_year": trend,
+        for name, one in targets.items()
     }
-    return StreamLimits(**{**dict(stream), **fields})
+
+
+def _unfrozen(baseline: Table, name: str, target: TargetLimits, expected: Floats, icy: Mask) -> Mask:
+    """The rows with a value. Ice has an error of its own, so it is left out if enough rows remain."""
+    values = baseline.column(name)
+    rows = np.isfinite(values)
+    if target.ceiling is None:
+        return rows
+    highest = np.fmax(noise.running_median(np.where(rows, values, expected)), expected)
+    thawed = rows & ~(icy & (highest > target.ceiling + LEAST_FREQUENCY_CHANGE * target.median))
+    return thawed if thawed.sum() > rows.sum() / 4 else rows
+
+
+def _vanished_rows(manifest: Manifest, baseline: Table, name: str) -> int | None:
+    others = [one for one in manifest.targets if one != name and manifest.descriptions[one].is_frequency]
+    sought = 2 * np.isfinite(baseline.matrix(others)).sum(axis=1) >= len(others)
+    found = np.isfinite(baseline.column(name))[sought]
+    if not found.any() or found.mean() < _REGULAR_SHARE:
+        return None
+    longest = streak(np.zeros(1), ~found[:, None], found[:, None]).max()
+    times, rows, least_s = _VANISHED
+    return int(max(times * longest, rows if manifest.step_s < DAY_S else rows / 2, least_s / manifest.step_s))
+
+
+def _terms(manifest: Manifest, history: Table, time_s: Floats, step_s: float) -> tuple[list[Term], Floats]:
+    """The drivers that the models gave running means are the leading ones.
+
+    Also gives, at these times, the features that are quick enough for the baseline to show their effect.
+    """
+    leading = [one.channel for one in manifest.features if one.kind is Kind.MEAN] or manifest.drivers[:1]
+    features = priors.planned_features({name: manifest.channels[name].step_s for name in leading}, step_s)
+    values = compute_features(features, manifest.channels, history).values
+    values = values[np.searchsorted(history.time_s, time_s)]
+    quantiles = [np.insert(np.nanquantile(column, _RANGE), 1, np.nanmean(column)) for column in values.T]
+    stds = {
+        one.channel: float(np.nanstd(column)) or 1.0
+        for one, column in zip(features, values.T, strict=True)
+        if one.kind is Kind.VALUE
+    }
+    quick = values[:, [max(one.span_s, step_s) * _SWINGS <= np.ptp(time_s) for one in features]]
+    return priors.terms(features, quantiles, stds), np.nan_to_num(quick - np.nanmean(quick, axis=0))
+
+
+def _measured(
+    series: _Series, view: str, name: str, target: TargetLimits, memories_s: Floats
+) -> priors.Measured:
+    """What the filter will learn, a trend and the quick terms, is no noise."""
+    time_s, residuals = series.time_s, noise.winsorised(series.values - series.expected)
+    quick = series.quick if len(time_s) >= _SWINGS * series.quick.shape[1] else series.quick[:, :0]
+    design = np.column_stack([(time_s - time_s.mean()) / YEAR_S, np.ones(len(time_s)), quick])
+    coefficients = np.linalg.lstsq(design, residuals)[0]
+    residuals -= design @ coefficients
+    white, *wanders, walk = np.sqrt(noise.variances(time_s, residuals, memories_s[:3]))
+    swing = float(np.std(noise.winsorised(series.values)))
+    return priors.Measured(
+        view=view,
+        target=name,
+        frequency=target.frequency,
+        span_s=max(float(np.ptp(time_s)), 1.0),
+        white=max(white, 0.3 * noise.scatter(residuals), 1e-6 * swing, 1e-6 * target.least_change),
+        wanders=np.array(wanders),
+        walk=float(walk),
+        trend_per_year=float(coefficients[0]),
+        swing=swing,
+        expected=(float(series.expected.mean()), float(series.expected.std())),
+    )

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from spanpulse.bundle.limits import ShapeLimits
 from spanpulse.columns import shape_column
 from spanpulse.table import Table
-from spanpulse.verdict.limits import ShapeLimits
 from spanpulse.verdict.running import median
-from spanpulse.verdict.shapes import aligned, lasting_means
+from spanpulse.verdict.shapes import ShapeState, aligned, lasting_means
 
 _FEWEST_ROWS = 20
 _LEAST_STD = 0.005
@@ -32,7 +32,7 @@ def _shape(table: Table, mode: str) -> ShapeLimits | None:
     amplitudes = median(aligned(shapes, fullest).T)
     if not np.abs(amplitudes).max() > 0:
         return None
-    means = lasting_means({}, table.time_s, aligned(shapes, amplitudes))
+    means = lasting_means(ShapeState(np.zeros((2, len(names)))), table.time_s, aligned(shapes, amplitudes))
     stds = np.nanquantile(np.abs(means - amplitudes), 0.95, axis=0) / 2
     return ShapeLimits(
         mode=mode,

@@ -85,6 +85,18 @@ class Bundle:
                 f"and the columns are {', '.join(names) or 'none'}."
             )
 
+    def inconvertible(self, table: Table) -> list[str]:
+        """The columns whose unit cannot be converted to the bundle's."""
+        found = []
+        for name in filter(table.numbers.__contains__, self.manifest.descriptions):
+            channel = self.manifest.descriptions[name]
+            unit = _given_unit(table.channels[name], channel)
+            try:
+                scale(unit, channel.unit or unit)
+            except ValueError:
+                found.append(name)
+        return found
+
     def conformed(self, table: Table) -> Table:
         """The table under the bundle's descriptions and in its units, with the table's own labels.
 
@@ -95,7 +107,7 @@ class Bundle:
         numbers, channels = dict(table.numbers), dict(table.channels)
         for name, channel in trained.items():
             own = table.channels[name]
-            unit = own.unit if own.states_unit or own.source_unit else _usual_unit(channel)
+            unit = _given_unit(own, channel)
             try:
                 numbers[name] = convert(numbers[name], unit, channel.unit or unit)
             except ValueError:
@@ -128,8 +140,10 @@ class Bundle:
 
     @cached_property
     def lookback_s(self) -> float:
-        """How much of the past ``predict`` can use."""
-        return lookback_s(self.manifest.inputs, self.manifest.channels)
+        """How much of the past ``predict`` and the verdict can use."""
+        manifest = self.manifest
+        terms = [term.feature for term in manifest.limits.terms] if manifest.limits else []
+        return lookback_s([*manifest.inputs, *terms], manifest.channels)
 
     def predict(self, table: Table, past: Table | None = None) -> Prediction:
         """What a healthy structure would give in each row. ``past`` holds the rows before the table's."""
@@ -175,6 +189,10 @@ class Bundle:
     def __reduce__(self) -> tuple[Any, ...]:
         """A bundle travels between worker processes as its file: a runtime's session cannot."""
         return Bundle.from_bytes, (self.to_bytes(),)
+
+
+def _given_unit(own: Channel, trained: Channel) -> str:
+    return own.unit if own.states_unit or own.source_unit else _usual_unit(trained)
 
 
 def _usual_unit(channel: Channel) -> str:

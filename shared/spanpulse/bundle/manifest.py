@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from spanpulse.bundle.completion import Gaussian
+from spanpulse.bundle.limits import Limits
 from spanpulse.channels import Channel
 from spanpulse.features.definitions import Feature, InputChannel, Stored
 from spanpulse.times import Period
-from spanpulse.verdict.limits import Limits
 
 FORMAT_VERSION = 2
 

@@ -1,240 +1,339 @@
-"""From the charts to incidents of the structure: one change is one incident, until the change has gone."""
+"""From findings to incidents and notices. One change is one incident, until it has gone or grows anew."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from spanpulse.arrays import Floats, Mask
-from spanpulse.bundle import ENVIRONMENT
-from spanpulse.times import DAY_S, HOUR_S
-from spanpulse.verdict.charts import AGEING, LEVELS, SPANS_S, STEPS, TESTS, Reading, span_for
-from spanpulse.verdict.limits import Limits, gather
-from spanpulse.verdict.memory import Carry
-from spanpulse.verdict.onset import Trail
-from spanpulse.verdict.ranking import VISIBLE, Ranking
-from spanpulse.verdict.spells import CLEAR_S, Event, incident_id
-from spanpulse.verdict.thermometers import explains
+from spanpulse.arrays import Floats
+from spanpulse.times import DAY_S
+from spanpulse.verdict import tuning
+from spanpulse.verdict.attribution import Finding, clearest_view
+from spanpulse.verdict.detector import Detector
+from spanpulse.verdict.episodes import incident_id
+from spanpulse.verdict.importance import Importance, Stage, Weather
 from spanpulse.verdict.types import Incident, IncidentKind
-from spanpulse.verdict.watches import Watch, Watches
-from spanpulse.verdict.wording import Finding, Wording
+from spanpulse.verdict.wording import Account, Wording
 
-_CALM = 0.7
-_APART_S = 7 * DAY_S
-_JUMP_S = 2 * DAY_S
-_QUICK_STEPS = slice(STEPS.start, STEPS.start + 2)
 
-OffsetEffect = Callable[[str, float, float, float], Floats]
-"""``thermometers.offset_effect``, with its bundle and rows given."""
+@dataclass
+class Change:
+    """A target's certain change since ``began_s``, as the filter's level less its anchor.
+
+    ``drift`` marks one that counts from the approved reference. ``gone_s`` is since when it has been gone.
+    One that is in no incident has a ``notice``, whose size also holds the ``earlier`` stages.
+    """
+
+    began_s: float
+    stage: Stage
+    size: float = 0.0
+    std: float = 0.0
+    peak: float = 0.0
+    view: int = 0
+    drift: bool = False
+    gone_s: float | None = None
+    earlier: float = 0.0
+    notice: Incident | None = None
 
 
 @dataclass(frozen=True)
-class Block:
-    """Consecutive rows: their charts, the running means of shapes, and the jumps of thermometers."""
+class Accepted:
+    """A change that a person has accepted as the new healthy level. Format 1 did not keep its onset."""
 
-    reading: Reading
-    shapes: Floats
-    jumps: dict[str, Floats]
-    offset_effect: OffsetEffect
+    target: str
+    began_s: float | None
+    size: float
+
+
+@dataclass
+class ChangeState:
+    """This outlasts a bundle. ``changes`` is by target, and ``incidents`` holds the open ones.
+
+    ``passed`` has each target's largest change that soon went by itself. ``moving`` is whether, at the latest
+    review, a change had moved within a day or was waiting for the weather to pass.
+    """
+
+    changes: dict[str, Change] = field(default_factory=dict)
+    incidents: list[Incident] = field(default_factory=list)
+    accepted: list[Accepted] = field(default_factory=list)
+    drift_notices: dict[str, Incident] = field(default_factory=dict)
+    passed: dict[str, float] = field(default_factory=dict)
+    reviewed_s: float = 0.0
+    moving: bool = False
+
+    @property
+    def notices(self) -> list[Incident]:
+        return [*(one.notice for one in self.changes.values() if one.notice), *self.drift_notices.values()]
+
+    def is_paged(self, target: str) -> bool:
+        return any(target in incident.channels for incident in self.incidents)
+
+    def close(self, wanted_id: str, time_s: float) -> list[Incident]:
+        """At a person's word. What no other incident covers is accepted."""
+        closed = [replace(one, closed_s=time_s) for one in self.incidents if one.id == wanted_id]
+        self.incidents = [one for one in self.incidents if one.id != wanted_id]
+        for name in (name for incident in closed for name in incident.channels):
+            if not self.is_paged(name) and (change := self.changes.pop(name, None)):
+                began_s = change.stage.seen_s if change.drift else change.began_s
+                self.accepted.append(Accepted(name, began_s, change.size))
+        return closed
+
+    def forget(self, targets: Sequence[str], time_s: float) -> list[Incident]:
+        """Drop all that is known of these targets. An incident stays open for its other channels."""
+        closed = [one for one in self.notices if one.channels[0] in targets]
+        closed += [one for one in self.incidents if set(one.channels) <= set(targets)]
+        self.incidents = [
+            replace(one, channels=tuple(name for name in one.channels if name not in targets))
+            for one in self.incidents
+            if one not in closed
+        ]
+        self.accepted = [one for one in self.accepted if one.target not in targets]
+        for name in targets:
+            self.changes.pop(name, None)
+            self.drift_notices.pop(name, None)
+        return [replace(one, closed_s=max(time_s, one.raised_s)) for one in closed]
 
 
 class Changes:
-    def __init__(self, limits: Limits, wording: Wording) -> None:
-        self._limits, self._wording = limits, wording
-        self._index = {(stream.view, stream.target): index for index, stream in enumerate(limits.streams)}
-        self._ranking = Ranking(limits)
-        self._trail = Trail(gather(limits.streams, "scatter"))
-        self._environment = np.array([stream.view == ENVIRONMENT for stream in limits.streams])
-        self._frost = np.array([gather(limits.streams, "frost_fall"), gather(limits.streams, "frost_rise")])
+    def __init__(
+        self, state: ChangeState, detector: Detector, importance: Importance, wording: Wording
+    ) -> None:
+        self._state, self._detector, self._importance, self._wording = state, detector, importance, wording
+        self._names = list(detector.limits.targets)
+        self._passed_in_baseline = detector.limits.by_target("passed")
+        self._index = {name: index for index, name in enumerate(self._names)}
 
-    def follow(self, watches: Watches, trail: Carry, block: Block) -> tuple[int, list[Event]]:
-        """Go on until an incident is raised or closed, which the charts must know. Returns the rows used."""
-        reading, events, gone = block.reading, list[Event](), dict[str, Floats]()
-        crossed = reading.score.max(axis=(1, 2)) >= 1
-        used = len(crossed)
-        for row in range(used) if watches.open or crossed.any() or block.jumps else ():
-            now_s = float(reading.time_s[row])
-            for name, jumps in block.jumps.items():
-                if jumps[row]:
-                    watches.jumped_s[name], watches.jumped_by[name] = now_s, float(jumps[row])
-            raised = self._raise(watches, dict(trail), block, row) if crossed[row] else None
-            tended = self._tend(watches, block, row, gone)
-            events += [(row, incident) for incident in (raised, *tended) if incident]
-            if raised or any(incident.closed_s is not None for incident in tended):
-                used = row + 1
-                break
-        self._trail.extend(trail, reading, slice(used))
-        return used, events
+    def returning(self) -> Floats | None:
+        """By stream: the direction in which an open change would go back."""
+        signs = np.zeros(self._detector.shape)
+        for target, _, change in self._changes():
+            signs[change.view, target] = 0 if change.gone_s else -np.sign(change.size)
+        return signs.ravel() if signs.any() else None
 
-    def _tend(self, watches: Watches, block: Block, row: int, gone: dict[str, Floats]) -> list[Incident]:
-        """Close each incident whose change has been gone for a day, and revise the newest now and then.
+    def recent(self) -> Floats:
+        """By target: the size of a change that has moved in the last few days."""
+        sizes, now_s = np.zeros(len(self._names)), self._detector.state.time_s
+        for target, _, change in self._changes():
+            if now_s - change.stage.seen_s <= self._importance.few_days_s[target]:
+                sizes[target] = max(abs(change.size), abs(change.size - change.stage.before))
+        return sizes
 
-        ``gone`` saves each one's evidence for the rest of the block. It is redone when anything changes.
-        """
-        now_s, tended = float(block.reading.time_s[row]), []
-        for watch in list(watches.open):
-            key = f"{watch.incident.id} {watch.size} {len(watches.open)}"
-            if key not in gone:
-                gone[key] = self._gone(watch, block.reading, alone=len(watches.open) == 1)
-            # A model remembers a thermometer's wrong readings for days after it has jumped back.
-            jumped_s = watches.jumped_s.get(watch.incident.channels[0], -np.inf)
-            if gone[key][row] == 1:
-                watch.gone_s = min(watch.gone_s or now_s, now_s)
-                if now_s >= max(watch.gone_s + CLEAR_S, jumped_s + _APART_S):
-                    watches.open.remove(watch)
-                    watches.ended_s = watch.gone_s
-                    tended.append(replace(watch.incident, closed_s=now_s))
-            elif gone[key][row] == 0:
-                watch.gone_s = None
-                if now_s >= watch.revise_s and watch is watches.open[-1]:
-                    watch.revise_s = now_s + min(now_s - watch.incident.raised_s, _APART_S)
-                    tended += filter(None, [self._revise(watch, block, row)])
-        return tended
-
-    def _raise(self, watches: Watches, trail: Carry, block: Block, row: int) -> Incident | None:
-        """The watch follows the channel that has changed most, whichever crossed a limit first."""
-        reading, now_s = block.reading, float(block.reading.time_s[row])
-        score = self._unexplained(watches, reading, row)
-        if score.max() < 1:
-            return None
-        test = int(score.max(axis=1).argmax())
-        z = reading.z[row, test] * ~self._muted(watches)
-        stream = self._ranking.leader(z)
-        self._trail.extend(trail, reading, slice(row + 1))
-        watch = self._new_watch(trail, reading, row, test, stream, watches.ended_s)
-        known = [one.incident.raised_s for one in watches.open if one.incident.kind == IncidentKind.STRUCTURE]
-        if known and watch.incident.onset_s < known[-1] + DAY_S:  # the same step, seen again after a gap
-            return None
-        std = reading.std[row, test, stream] * watch.size / reading.change[row, test, stream]
-        watch.incident = self._described(watch, self._ranking.finding(z, watch.size, std, block.shapes[row]))
-        if thermometer := self._thermometer_to_blame(watches, watch, z, trail, block.offset_effect):
-            kind, onset_s = IncidentKind.INSTRUMENT, watches.jumped_s[thermometer]
-            evidence = self._wording.thermometer(thermometer, onset_s)
-            watch.incident = Incident(
-                incident_id(kind, now_s), kind, now_s, onset_s, (thermometer,), evidence
-            )
-        watches.open.append(watch)
-        return watch.incident
-
-    def _muted(self, watches: Watches) -> Mask:
-        """The environment view, while a thermometer is blamed."""
-        return self._environment & any(one.incident.kind == IncidentKind.INSTRUMENT for one in watches.open)
-
-    def _unexplained(self, watches: Watches, reading: Reading, row: int) -> Floats:
-        """The scores that no open incident accounts for. After a quiet week, a further step is news.
-
-        Not so in a thaw, which only uncovers what the frost had hidden of the same change.
-        """
-        now_s = float(reading.time_s[row])
-        kinds = {watch.incident.kind for watch in watches.open}
-        score = reading.score[row] * ~self._muted(watches)
-        stepped_s = watches.stepped_s
-        if score[_QUICK_STEPS].max() >= 1 or IncidentKind.STRUCTURE not in kinds:
-            watches.stepped_s = now_s
-        if IncidentKind.STRUCTURE not in kinds:
-            return score
-        further = np.zeros_like(score)
-        if stepped_s is None or now_s - stepped_s >= _APART_S:
-            step, slow = reading.change[row, _QUICK_STEPS], reading.means[row, 2:4]
-            away = np.abs(slow + step) - np.abs(slow) > np.abs(step) / 2
-            hidden = reading.frost[row, 2:4] * self._frost[1]
-            further[_QUICK_STEPS] = score[_QUICK_STEPS] * (away & (hidden < np.abs(step) / 2))
-        return further
-
-    def _new_watch(
-        self, trail: Carry, reading: Reading, row: int, test: int, stream: int, ended_s: float | None
-    ) -> Watch:
-        now_s, measured = float(reading.time_s[row]), reading.change[row, test, stream]
-        slow = TESTS[test].slow
-        before: list[float] = []
-        if test == AGEING:
-            onset_s, size, manner = min(self._limits.reference_s, now_s), float(measured), "ageing"
+    def take_in(self, finding: Finding) -> None:
+        """Add a finding to its target's change, and to the filter."""
+        detector, name = self._detector, self._names[finding.target]
+        now_s, change = detector.state.time_s, self._state.changes.get(name)
+        stage = Stage(finding.onset_s, now_s, finding.gradual, 0.0, tuple(finding.z.tolist()))
+        if change and self._goes_on(change, finding):
+            z = np.maximum(change.stage.z, finding.z).tolist()
+            change.stage = replace(change.stage, seen_s=now_s, z=tuple(z))
+        elif change and self._state.is_paged(name):
+            change.stage = replace(stage, before=change.size)
         else:
-            since_s = -np.inf if slow is None else now_s - max(2 * SPANS_S[slow], 12 * self._limits.step_s)
-            since_s = max(since_s, ended_s) if ended_s and ended_s < now_s else since_s
-            level = float(reading.means[row, test, stream] - measured) if slow is None else None
-            point = self._trail.change(trail, stream, since_s, level, measured)
-            onset_s, manner = point.onset_s, "gradual" if point.gradual else "sudden"
-            size = float(measured * max(point.size / measured, 1))
-            before = [] if slow is None else self._trail.levels(trail, since_s, onset_s).tolist()
-        kind, limits = IncidentKind.STRUCTURE, self._limits.streams[stream]
-        incident = Incident(incident_id(kind, now_s), kind, now_s, onset_s, (), "")
-        return Watch(incident, limits.view, limits.target, size, manner, now_s + 6 * HOUR_S, before)
+            earlier, notice = (change.earlier + change.size, change.notice) if change else (0.0, None)
+            self._state.changes[name] = Change(finding.onset_s, stage, earlier=earlier, notice=notice)
+            detector.anchor(finding.target)
+        detector.absorb_target(finding.target, finding.hypothesis, finding.size)
 
-    def _thermometer_to_blame(
-        self, watches: Watches, watch: Watch, z: Floats, trail: Carry, effect: OffsetEffect
-    ) -> str | None:
-        """One whose jump began the change and explains it, if the channels still agree with one another."""
-        own, incident = self._environment, watch.incident
-        if watch.view != ENVIRONMENT or z[~own].max(initial=0) > z[own].max() / 2:
-            return None
-        for name, by in watches.jumped_by.items():
-            at_s = watches.jumped_s[name]
-            if abs(at_s - incident.onset_s) <= _JUMP_S:
-                before = self._trail.levels(trail, at_s - max(_JUMP_S, 12 * self._limits.step_s), at_s)
-                after, std = self._trail.latest(trail, at_s)
-                expected = effect(name, at_s, by, incident.raised_s)
-                if explains(expected, (after - before)[own], std[own], self._index[watch.view, watch.target]):
-                    return name
-        return None
-
-    def _revise(self, watch: Watch, block: Block, row: int) -> Incident | None:
-        if watch.incident.kind != IncidentKind.STRUCTURE:
-            return None
-        reading = block.reading
-        span = span_for(reading.time_s[row] - watch.incident.onset_s)
-        sizes, stds = (part[0, span] for part in self._departures(watch, reading, slice(row, row + 1)))
-        frost = reading.frost[row, span] * np.where(sizes > 0, self._frost[1], self._frost[0])
-        z = np.nan_to_num(np.maximum(np.abs(sizes) - frost, 0) / stds)
-        stream = self._index[watch.view, watch.target]
-        if z[stream] < VISIBLE or reading.frost[row, span, stream] * self._frost[1, stream] > abs(watch.size):
-            return None
-        watch.size *= max(1.0, float(sizes[stream] / watch.size - stds[stream] / abs(watch.size)))
-        leader = self._ranking.leader(z)
-        finding = self._ranking.finding(z, sizes[leader], stds[leader], block.shapes[row])
-        watch.incident = self._described(watch, finding)
-        return watch.incident
-
-    def _departures(self, watch: Watch, reading: Reading, rows: slice) -> tuple[Floats, Floats]:
-        """How far the four quickest means lie from where they were before the change, and how surely.
-
-        While a step is young the model's bias is what it was then, and drops out.
-        """
-        test, span = (AGEING, TESTS[AGEING].fast) if watch.manner == "ageing" else (0, 0)
-        healthy = reading.means[rows, span] - reading.change[rows, test]
-        young = bool(watch.before) & (reading.time_s[rows] - watch.incident.onset_s < SPANS_S[4])
-        departures = reading.means[rows, :4] - np.where(young[:, None], watch.before or 0, healthy)[:, None]
-        levels = reading.std[rows, LEVELS][:, :4]
-        steps = np.minimum(levels, 1.4 * reading.std[rows, STEPS])
-        settled = reading.weights[rows, 2:] > 2 * reading.weights[rows, :4]
-        return departures, np.where(young[:, None, None] & settled, steps, levels)
-
-    def _gone(self, watch: Watch, reading: Reading, *, alone: bool) -> Floats:
-        """By row: 1 if the change has gone, 0 if not, and NaN if its stream has no value.
-
-        Most of it must surely have gone, and the rest must not show.
-        If no other incident could account for them, the other streams must have calmed down too.
-        """
-        stream = self._index.get((watch.view, watch.target))
-        if stream is None:
-            return np.full(len(reading.time_s), np.nan)
-        departures, stds = (part[..., stream] for part in self._departures(watch, reading, slice(None)))
-        masking = reading.frost[:, :4, stream] * self._frost[int(watch.size < 0), stream]
-        left = np.sign(watch.size) * departures + 2 * stds + masking
-        left[:, 1:][(reading.time_s - watch.incident.onset_s)[:, None] < 3 * SPANS_S[1:4]] = np.inf
-        lately = np.sign(watch.size) * departures[:, 1]
-        gone = np.maximum(np.fmin.reduce(left, axis=1), lately) < abs(watch.size) * 2 / 3
-        gone &= lately < VISIBLE * stds[:, 1]
-        gone &= reading.score[:, 1].max(axis=1) < (_CALM if alone else np.inf)
-        return np.where(reading.present[:, stream], gone, np.nan)
-
-    def _described(self, watch: Watch, finding: Finding) -> Incident:
-        return replace(
-            watch.incident,
-            channels=(finding.stream.target, *finding.others),
-            evidence=self._wording.change(finding, watch.incident.onset_s, watch.manner),
-            size=finding.size,
-            size_std=finding.size_std,
+    def take_in_drift(self, name: str, since_s: float, total: float, std: float) -> Iterator[Incident]:
+        """Raise an incident for a drift from the approved reference."""
+        now_s, old = self._detector.state.time_s, self._state.changes.get(name)
+        stage = Stage(since_s, now_s, True, 0.0, (abs(total) / std,) + (0.0,) * (self._detector.shape[0] - 1))
+        change = Change(
+            since_s, stage, total, std, abs(total), drift=True, notice=old.notice if old else None
         )
+        self._state.changes[name] = change
+        self._detector.anchor_behind(self._index[name], total, std)
+        yield from self._page([name], ())
+
+    def review(self, *, icy: bool, spreads: Floats, places: Sequence[str]) -> list[Incident]:
+        """Measure each change anew. Returns what that raised, revised or closed."""
+        state, detector, now_s = self._state, self._detector, self._detector.state.time_s
+        weather, due = Weather(now_s, icy, spreads, self.passed()), []
+        sizes, stds = detector.changes()
+        state.moving = False
+        for target, name, change in self._changes():
+            self._measure(target, change, sizes[:, target], stds[:, target])
+            stage, moved = change.stage, change.size - change.stage.before
+            state.moving |= now_s - stage.seen_s < DAY_S
+            # A stage on the way back pages nobody.
+            if stage.paged or change.gone_s or moved * change.size <= 0:
+                continue
+            if self._importance.may_pass(target, stage, moved, weather):
+                # Its level is freed, so that it shows what is left when the weather should have passed.
+                share = np.clip(
+                    (now_s - max(state.reviewed_s, stage.seen_s)) / self._importance.passing_s[target], 0, 1
+                )
+                detector.shift(target, 0.0, abs(moved) * np.sqrt(share))
+                stage.waited = state.moving = True
+            elif self._importance.matters(target, stage, moved, now_s) and (
+                not stage.waited or abs(moved) > (change.peak - abs(stage.before)) / 2
+            ):
+                due.append(name)
+        state.reviewed_s = now_s
+        events = list(self._page(due, places)) if due else []
+        return [*events, *self._tend_incidents(places), *self._tend_notices()]
+
+    def passed(self) -> Floats:
+        """By target: the largest change that has gone by itself, in the baseline or since."""
+        since = [self._state.passed.get(name, 0.0) for name in self._names]
+        return np.maximum(self._passed_in_baseline, since)
+
+    def _measure(self, target: int, change: Change, sizes: Floats, stds: Floats) -> None:
+        """``sizes`` and ``stds`` are by view."""
+        now_s, stage = self._detector.state.time_s, change.stage
+        change.view = clearest_view(sizes, stds)
+        change.size, change.std = float(sizes[change.view]), float(stds[change.view])
+        change.peak = max(change.peak, abs(change.size))
+        stage.z = tuple(np.maximum(stage.z, np.sign(change.size) * (sizes - stage.before) / stds).tolist())
+        gone = self._importance.has_gone(target, change.size, change.std, change.peak)
+        change.gone_s = min(change.gone_s or now_s, now_s) if gone else None
+
+    def _end(self, name: str) -> None:
+        """A change has gone. If it soon did, it was weather, and the level is where it was."""
+        change, target = self._state.changes.pop(name, None), self._index.get(name)
+        if change and change.gone_s and target is not None:
+            self._detector.return_to_anchor(target)
+            is_small = change.peak < tuning.DRIFT_CHANGES * self._importance.least[target]
+            if is_small and change.gone_s - change.began_s < tuning.RAIN_S:
+                self._state.passed[name] = max(self._state.passed.get(name, 0.0), change.peak)
+
+    def _changes(self) -> list[tuple[int, str, Change]]:
+        """Those of the targets that this bundle has."""
+        return [
+            (self._index[name], name, one) for name, one in self._state.changes.items() if name in self._index
+        ]
+
+    def _goes_on(self, change: Change, finding: Finding) -> bool:
+        """A stage that has not paged lasts a few days, and takes in its own return. One that has paged
+        lasts until a pause or a larger step."""
+        stage, few_days_s = change.stage, self._importance.few_days_s[finding.target]
+        if not stage.paged:
+            returns = -1.5 * change.size**2 <= finding.size * change.size < 0
+            young = finding.onset_s - stage.onset_s <= max(
+                few_days_s, self._importance.passing_s[finding.target]
+            )
+            slow = (
+                min(stage.seen_s - stage.onset_s, self._detector.state.time_s - finding.onset_s)
+                > tuning.RAIN_S
+            )
+            creeps_on = slow and stage.gradual and finding.gradual
+            return (
+                returns or creeps_on or (young and not change.gone_s and abs(finding.size) <= 3 * change.peak)
+            )
+        pause_s = finding.onset_s - stage.seen_s
+        larger = not finding.gradual and abs(finding.size) > abs(change.size) and pause_s > DAY_S / 4
+        return pause_s <= few_days_s and not larger
+
+    def _page(self, names: Sequence[str], places: Sequence[str]) -> Iterator[Incident]:
+        """A change that began before an open incident was a day old, and is no larger, belongs to that."""
+        state, now_s = self._state, self._detector.state.time_s
+        for name in names:
+            change = state.changes[name]
+            change.stage.paged = True
+            notices = filter(None, [change.notice, state.drift_notices.pop(name, None)])
+            yield from (replace(notice, closed_s=now_s) for notice in notices)
+            change.notice = None
+        first = self._ranked(names)[0]
+        onset_s = state.changes[first].stage.onset_s
+        latest = state.incidents[-1] if state.incidents else None
+        if latest and first not in latest.channels and self._belongs(first, latest):
+            state.incidents[-1] = self._described(
+                replace(latest, channels=(*latest.channels, *names)), places
+            )
+        else:
+            kind = IncidentKind.STRUCTURE
+            cause = first if latest and latest.raised_s == now_s else ""
+            incident = Incident(incident_id(kind, now_s, cause), kind, now_s, onset_s, tuple(names), "")
+            state.incidents.append(self._described(incident, places))
+        yield state.incidents[-1]
+
+    def _belongs(self, name: str, incident: Incident) -> bool:
+        stage = self._state.changes[name].stage
+        is_larger = self._ranked([name, *incident.channels])[0] == name
+        return stage.onset_s <= incident.raised_s + (0 if is_larger else DAY_S)
+
+    def _tend_incidents(self, places: Sequence[str]) -> Iterator[Incident]:
+        state, now_s = self._state, self._detector.state.time_s
+        for incident in list(state.incidents):
+            changes = [state.changes[name] for name in incident.channels if name in state.changes]
+            if all(one.gone_s and now_s - one.gone_s >= tuning.CLEAR_S for one in changes):
+                state.incidents.remove(incident)
+                for name in incident.channels:
+                    if not state.is_paged(name):
+                        self._end(name)
+                yield replace(incident, closed_s=now_s)
+            elif not all(one.gone_s for one in changes):
+                revised = self._described(incident, places)
+                if _is_news(incident, revised):
+                    state.incidents[state.incidents.index(incident)] = revised
+                    yield revised
+
+    def _tend_notices(self) -> Iterator[Incident]:
+        state, now_s, kind = self._state, self._detector.state.time_s, IncidentKind.NOTICE
+        for target, name, change in self._changes():
+            if state.is_paged(name):
+                continue
+            stale = now_s - change.stage.seen_s > max(tuning.NOTICE_S, self._importance.few_days_s[target])
+            if stale or (change.gone_s and now_s - change.gone_s >= tuning.CLEAR_S):
+                self._end(name)
+                yield from [replace(change.notice, closed_s=now_s)] if change.notice else []
+            elif not change.gone_s:
+                notice = change.notice or Incident(
+                    incident_id(kind, now_s, name), kind, now_s, change.began_s, (name,), ""
+                )
+                revised = self._described(notice, ())
+                if _is_news(notice, revised):
+                    change.notice = revised
+                    yield revised
+
+    def _ranked(self, names: Sequence[str]) -> list[str]:
+        """The largest in least changes first. What this bundle cannot measure comes last."""
+
+        def weight(name: str) -> float:
+            known = name in self._index and name in self._state.changes
+            return (
+                abs(self._state.changes[name].size) / self._importance.least[self._index[name]]
+                if known
+                else 0.0
+            )
+
+        return sorted(dict.fromkeys(names), key=weight, reverse=True)
+
+    def _described(self, incident: Incident, places: Sequence[str]) -> Incident:
+        first, *others = self._ranked(incident.channels)
+        if first not in self._index or first not in self._state.changes:
+            return incident
+        change, limits = self._state.changes[first], self._detector.limits
+        is_notice = incident.kind == IncidentKind.NOTICE
+        account = Account(
+            target=first,
+            frequency=limits.targets[first].frequency,
+            view=limits.views[change.view],
+            size=change.size + is_notice * change.earlier,
+            std=change.std,
+            began_s=incident.onset_s if is_notice else change.began_s,
+            stage=change.stage,
+            drift=change.drift,
+            others=tuple(others),
+            places=tuple(places),
+        )
+        evidence = self._wording.change(account)
+        return replace(
+            incident,
+            channels=(first, *others),
+            evidence=evidence,
+            size=account.size,
+            size_std=account.std,
+            places=account.places,
+        )
+
+
+def _is_news(told: Incident, now: Incident) -> bool:
+    """Whether a revision is worth a message: other places, a size that has moved, or a far surer one."""
+    if told.size is None or told.size_std is None or now.size is None or now.size_std is None:
+        return told != now
+    moved = abs(now.size - told.size) > max(now.size_std, abs(told.size) / 50)
+    elsewhere = told.channels != now.channels or not set(now.places) <= set(told.places)
+    return moved or now.size_std < told.size_std / 1.5 or elsewhere

@@ -1,59 +1,143 @@
-"""The slow drift of each target, which is reported as a trend for as long as it is no incident."""
+"""The slow movement of each target, from the level and the slope of its main view."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spanpulse.columns import RESIDUAL, SPREAD, STATE
-from spanpulse.table import Table
-from spanpulse.times import DAY_S, YEAR_S
-from spanpulse.verdict.charts import MEMORIES_S
-from spanpulse.verdict.limits import Limits, StreamLimits
-from spanpulse.verdict.types import State
+from spanpulse.arrays import Floats
+from spanpulse.bundle.limits import LEVEL, SLOPE
+from spanpulse.times import YEAR_S
+from spanpulse.verdict import tuning
+from spanpulse.verdict.changes import Changes, ChangeState
+from spanpulse.verdict.detector import Detector
+from spanpulse.verdict.episodes import incident_id
+from spanpulse.verdict.importance import Importance
+from spanpulse.verdict.stored import Array
+from spanpulse.verdict.types import Incident, IncidentKind, Trend
+from spanpulse.verdict.wording import Wording
 
-_BLOCK_S = 15 * DAY_S
-_FEWEST_BLOCKS = 6
+_MARK_S = YEAR_S / 4
+_MARKS = 5
+"""Slopes are kept every quarter for a year, to say whether a trend is speeding up."""
 
 
 @dataclass(frozen=True)
-class Drift:
-    """In the target's unit. ``total`` is how far the last month lies from the approved reference."""
+class Slopes:
+    """Each target's slope at a time, and its spread."""
 
-    target: str
-    per_year: float
-    per_year_std: float
-    total: float
-
-
-def drifts(judged: Table, limits: Limits) -> list[Drift]:
-    """From an assessment's table, for each target that it covers for three months or more."""
-    main = [stream for stream in limits.streams if stream.view == limits.streams[0].view]
-    return [drift for stream in main if (drift := _drift(judged, stream))]
+    time_s: float
+    per_year: Array
+    stds: Array
 
 
-def _drift(judged: Table, stream: StreamLimits) -> Drift | None:
-    """Generalised least squares on fortnightly medians, with the baseline's wander as their noise.
+class Drifts:
+    def __init__(
+        self, state: ChangeState, detector: Detector, importance: Importance, wording: Wording
+    ) -> None:
+        self._state, self._detector, self._importance, self._wording = state, detector, importance, wording
+        self._limits, self._names = detector.limits, list(detector.limits.targets)
+        self._references = self._limits.by_target("reference")
+        self._reference_stds = self._limits.by_target("reference_std")
+        self._certain = float(detector.bank.threshold(tuning.LONGEST_RAMP_S))
 
-    Rows in alarm count in the total only, since a step is no trend. So does any fortnight that has some: its
-    rows before the alarm may already show the step.
-    """
-    residuals = judged.column_or_nan(stream.target + RESIDUAL)
-    fortnight = judged.time_s // _BLOCK_S
-    known = np.isfinite(residuals) & ~np.isin(fortnight, fortnight[judged.text(STATE) == State.ALARM])
-    starts = np.flatnonzero(np.diff(fortnight[known])) + 1
-    if len(starts) < _FEWEST_BLOCKS:
-        return None
-    columns = [judged.time_s, *(judged.column_or_nan(stream.target + part) for part in (RESIDUAL, SPREAD))]
-    blocks = np.split(np.column_stack(columns)[known], starts)
-    time_s, level, spread = np.transpose([np.median(block, axis=0) for block in blocks])
-    wander = np.square(stream.wander) / (1 + _BLOCK_S / (2 * MEMORIES_S))
-    unusual = np.maximum(spread**2 - stream.white**2 - np.square(stream.wander).sum(), 0)
-    own = unusual + 1.6 * stream.white**2 / np.array([len(block) for block in blocks])
-    covariance = np.exp(-np.abs(time_s - time_s[:, None])[..., None] / MEMORIES_S) @ wander + np.diag(own)
-    design = np.column_stack([(time_s - time_s.mean()) / YEAR_S, np.ones(len(time_s))])
-    weighted = np.linalg.solve(covariance, design).T
-    uncertainty = np.linalg.inv(weighted @ design)
-    last_month = judged.time_s >= judged.time_s[np.isfinite(residuals)][-1] - 2 * _BLOCK_S
-    total = np.nanmedian(residuals[last_month]) - stream.anchor
-    rate = (uncertainty @ weighted @ level)[0]
-    return Drift(stream.target, float(rate), float(np.sqrt(uncertainty[0, 0])), float(total))
+    def references(self) -> Floats:
+        """The level that counts as no change: the approved reference, and what people have accepted since."""
+        references, (start_s, end_s) = self._references.copy(), self._limits.approved_s
+        for one in self._state.accepted:
+            if one.target in self._names:
+                # A reference that reaches past the onset holds that share of the change already.
+                share = np.clip(((one.began_s or np.inf) - start_s) / max(end_s - start_s, 1), 0, 1)
+                references[self._names.index(one.target)] += share * one.size
+        return references
+
+    def slopes(self) -> Slopes:
+        return Slopes(self._detector.state.time_s, *self._estimate(SLOPE))
+
+    def marked(self, marks: list[Slopes]) -> list[Slopes]:
+        due = not marks or self._detector.state.time_s - marks[-1].time_s >= _MARK_S
+        return [*marks, self.slopes()][-_MARKS:] if due else marks
+
+    def trends(self, marks: list[Slopes]) -> list[Trend]:
+        now, totals = self.slopes(), self._totals()[0]
+        limits = np.copysign(self._importance.drift_limits, now.per_year)
+        years = (now.time_s - marks[0].time_s) / YEAR_S if marks else 0.0
+        trends = []
+        for index, name in enumerate(self._names):
+            rate, std, total, limit = (float(one[index]) for one in (now.per_year, now.stds, totals, limits))
+            trend = Trend(name, rate, std, total, limit=limit)
+            if abs(rate) >= tuning.TREND_Z * std and (limit - total) / rate > 0:
+                trend = replace(trend, limit_s=now.time_s + (limit - total) / rate * YEAR_S)
+            if years * YEAR_S >= _MARK_S:
+                gained, spread = rate - marks[0].per_year[index], np.hypot(std, marks[0].stds[index])
+                trend = replace(
+                    trend, acceleration=float(gained / years), acceleration_std=float(spread / years)
+                )
+            trends.append(trend)
+        return trends
+
+    def review(self, changes: Changes, marks: list[Slopes], left_out: Collection[str]) -> Iterator[Incident]:
+        """A drift that has added up, or a frequency's that is faster than ageing, is an incident.
+
+        Any other clear trend is a notice, and so is a total of certainly more than a least change.
+        """
+        (totals, stds), slopes, importance = self._totals(), self.slopes(), self._importance
+        sizes, rates, is_frequency = (
+            np.abs(totals),
+            np.abs(slopes.per_year),
+            np.isfinite(importance.frequencies),
+        )
+        pages = (sizes - 2 * stds * ~is_frequency >= importance.drift_limits) & (
+            sizes >= self._certain * stds
+        )
+        pages |= (rates - importance.ageing_per_year >= self._certain * slopes.stds) & (
+            sizes >= self._certain * stds
+        )
+        clear = (rates >= tuning.TREND_Z * slopes.stds) | (sizes - tuning.TREND_Z * stds >= importance.least)
+        faded = (rates < (tuning.TREND_Z - 1) * slopes.stds) & (sizes < importance.least)
+        noticed = [name in self._state.drift_notices for name in self._names]
+        for index in np.flatnonzero(pages | clear | noticed):
+            name, change = self._names[index], self._state.changes.get(self._names[index])
+            if name in left_out or self._state.is_paged(name):
+                continue
+            # A frequency's sudden change waits to be told from rain or ice, and so must its total.
+            waiting = (
+                change is not None and is_frequency[index] and abs(change.size) >= importance.least[index]
+            )
+            if pages[index] and not waiting:
+                yield from changes.take_in_drift(
+                    name, self._since_s(name), float(totals[index]), float(stds[index])
+                )
+            elif faded[index] and noticed[index]:
+                yield replace(self._state.drift_notices.pop(name), closed_s=slopes.time_s)
+            elif clear[index] and (noticed[index] or change is None):
+                yield from self._notice(name, float(totals[index]), float(stds[index]), marks)
+
+    def _notice(self, name: str, total: float, std: float, marks: list[Slopes]) -> Iterator[Incident]:
+        told, now_s, kind = (
+            self._state.drift_notices.get(name),
+            self._detector.state.time_s,
+            IncidentKind.NOTICE,
+        )
+        least = self._importance.least[self._names.index(name)]
+        if told is None or abs(total - (told.size or 0)) > max(2 * std, least / 4):
+            trend = self.trends(marks)[self._names.index(name)]
+            evidence = self._wording.trend(trend, self._limits.targets[name].frequency, now_s)
+            told = told or Incident(
+                incident_id(kind, now_s, f"{name} drift"), kind, now_s, self._since_s(name), (name,), ""
+            )
+            self._state.drift_notices[name] = replace(told, evidence=evidence, size=total, size_std=std)
+            yield self._state.drift_notices[name]
+
+    def _since_s(self, name: str) -> float:
+        return min(self._limits.reference_s, self._detector.state.time_s)
+
+    def _totals(self) -> tuple[Floats, Floats]:
+        levels, stds = self._estimate(LEVEL)
+        return levels - self.references(), np.hypot(stds, self._reference_stds)
+
+    def _estimate(self, state: int) -> tuple[Floats, Floats]:
+        estimate, main = self._detector.state.estimate, slice(len(self._names))
+        return estimate.mean[main, state].copy(), np.sqrt(estimate.covariance[main, state, state])

@@ -6,8 +6,10 @@ import numpy as np
 
 from spanpulse.arrays import Mask
 from spanpulse.columns import FAULT
+from spanpulse.observation import Fault
+from spanpulse.verdict.episodes import Condition, incident_id
 from spanpulse.verdict.screening import Screened
-from spanpulse.verdict.spells import Condition, incident_id
+from spanpulse.verdict.tuning import DROPOUT_S
 from spanpulse.verdict.types import Incident, IncidentKind
 from spanpulse.verdict.wording import Wording
 
@@ -30,4 +32,6 @@ def _fault(screened: Screened, channel: str, counted: Mask, wording: Wording) ->
         name, onset_s = incident_id(kind, now_s, channel), min(first_s, now_s - lead_s)
         return Incident(name, kind, now_s, onset_s, (channel,), wording.fault(channel, fault)), fault
 
-    return Condition(channel, bad, counted & ~bad & working, describe)
+    lasted_s = screened.lead_s.get(channel, np.zeros(len(table)))
+    dropout = (texts == Fault.DEAD) & (lasted_s > 0) & (lasted_s < DROPOUT_S)
+    return Condition(channel, bad, counted & ~bad & working, describe, too_soon=dropout)

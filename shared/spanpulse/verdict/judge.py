@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle import Bundle
@@ -17,22 +17,17 @@ from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.sensors import SensorSettings
 from spanpulse.table import Table
 from spanpulse.verdict.assessment import Assessment
-from spanpulse.verdict.docket import EVERY_CHANNEL, Accepted, Docket
 from spanpulse.verdict.faults import faults
 from spanpulse.verdict.fixed_limits import breach
-from spanpulse.verdict.memory import Carry, pack, unpack
-from spanpulse.verdict.monitor import Monitor, Monitored, Roles
+from spanpulse.verdict.handover import take_over
+from spanpulse.verdict.memory import EVERY_CHANNEL, Memory
+from spanpulse.verdict.monitor import Monitor, Monitored
+from spanpulse.verdict.not_judged import not_judged
 from spanpulse.verdict.screening import Screened, without_absurd_temperatures
-from spanpulse.verdict.spells import Event
-from spanpulse.verdict.streams import Carries
-from spanpulse.verdict.types import Incident, IncidentKind, State
+from spanpulse.verdict.types import Event, Incident, IncidentKind, State
 from spanpulse.verdict.wording import Wording
 
-MEMORY_VERSION = 1
 _STATES = np.array([str(state) for state in State], dtype=object)
-
-
-_DOCKET = TypeAdapter(Docket)
 
 
 class Judge:
@@ -50,147 +45,162 @@ class Judge:
         memory: Mapping[str, Any] | None = None,
         past: Table | None = None,
     ) -> None:
-        if memory and memory.get("format_version") != MEMORY_VERSION:
-            raise InputError("The verdict's memory was written by a newer Spanpulse; install that version.")
         self._bundle, self._alarms, self._works = bundle, alarms, alarms.excluded
+        self._memory = Memory.load(memory)
         self._channels = dict(bundle.manifest.descriptions) if bundle else {}
         self._wording = Wording(sensors, self._channels)
-        self._docket = _DOCKET.validate_python(memory["docket"]) if memory else Docket()
-        self._rates: Carry = unpack(memory["rates"]) if memory else {}
-        self._monitor = bundle and Monitor(bundle, alarms, self._wording, self._docket.watches)
+        self._monitor = bundle and Monitor(
+            bundle, alarms, self._wording, self._memory.changes, self._memory.thermometers
+        )
         if self._monitor:
-            self._resume(self._monitor, memory, past and self._docket.since_rebaselines(past))
+            self._resume(self._monitor, self._conformed(past)[0] if past else Table(np.empty(0), {}))
 
     @property
     def open_incidents(self) -> list[Incident]:
-        return self._docket.incidents
+        return [one for one in self._memory.open if one.kind != IncidentKind.NOTICE]
+
+    @property
+    def open_notices(self) -> list[Incident]:
+        return [one for one in self._memory.open if one.kind == IncidentKind.NOTICE]
 
     def judge(self, table: Table) -> Assessment:
         """The verdicts on the next rows, however many."""
         version = self._bundle.manifest.version if self._bundle else None
         if not len(table):
             return Assessment(Table(table.time_s, {}), (), version)
-        docket, changes = self._docket, [watch.incident for watch in self._docket.watches.open]
-        self._channels |= {
-            name: one
-            for name, one in table.channels.items()
-            if name not in self._channels or one.title != name
-        }
-        was_open = self.open_incidents
-        excluded = self._excluded(table.time_s)
-        table = without_absurd_temperatures(table, self._bundle.manifest.ranges if self._bundle else ())
-        screened = self._monitor.screen(table) if self._monitor else Screened(table)
-        monitored = self._monitored(screened, excluded)
-        conditions = faults(screened, list(docket.faults.running), ~excluded, self._wording)
-        lasting, fault_events = docket.faults.follow(table.time_s, conditions)
-        faulty = np.any([lasting & ~excluded, *(condition.bad for condition in conditions)], axis=0)
-        events = [(0, incident) for incident in docket.unreported] + monitored.events + fault_events
-        events = sorted(events + self._breaches(screened.table, excluded), key=lambda event: event[0])
-        docket.unreported = []
-        alarm = _while_open(IncidentKind.STRUCTURE, was_open, events, len(table))
-        faulty |= _while_open(IncidentKind.INSTRUMENT, changes, monitored.events, len(table))
-        states = np.argmax(
-            [alarm, faulty, monitored.learning, ~monitored.judged, np.ones_like(alarm)], axis=0
-        )
+        memory, monitor, was_open = self._memory, self._monitor, self.open_incidents
+        events, memory.unreported = [(0, incident) for incident in memory.unreported], []
+        works, (conformed, other_units) = self._in_works(table.time_s), self._conformed(table)
+        monitored, learning = self._monitored(without_absurd_temperatures(conformed, self._known()), works)
+        screened = monitored.screened
+        conditions = faults(screened, list(memory.faults.running), ~works, self._wording)
+        lasting, fault_events = memory.faults.follow(table.time_s, conditions)
+        events += monitored.events + fault_events + self._breaches(table, screened.table, works)
+        events = sorted(events + self._vanished(conformed, ~works & ~learning), key=lambda event: event[0])
+        faulty = np.any([lasting & ~works, *(condition.bad for condition in conditions)], axis=0)
+        alarm, unverified = _in_alarm(was_open, events, len(table)), ~monitored.judged.any(axis=1)
+        states = np.argmax([alarm, faulty, learning & ~works, unverified, np.ones_like(alarm)], axis=0)
         marks = {name: text for name, text in screened.table.texts.items() if name.endswith(FAULT)}
         judged = Table(table.time_s, monitored.columns, {STATE: _STATES[states], **marks})
-        return Assessment(judged, events, version)
+        left_out = self._left_out()
+        unjudged = not_judged(screened.table, monitor, left_out, other_units)
+        if not monitor:
+            return Assessment(judged, events, version, unjudged)
+        detectable = {name: one for name, one in monitor.detectable().items() if name not in left_out}
+        trends = [one for one in monitor.trends() if one.channel not in left_out]
+        return Assessment(judged, events, version, unjudged, detectable, trends)
 
     def close(self, incident_id: str, time_s: float) -> list[Incident]:
         """Close an incident at a person's word. The same change raises no other, but a further one does.
 
         Returns what was closed, which the next verdict reports too.
         """
-        docket = self._docket
-        for watch in docket.watches.open:
-            if watch.incident.id == incident_id and self._monitor and docket.latest_s is not None:
-                levels = self._monitor.accept(docket.latest_s - watch.incident.onset_s)
-                docket.accepted = Accepted(
-                    docket.latest_s, [*docket.accepted.channels, *watch.incident.channels], levels
-                )
-        return docket.close(incident_id, time_s)
+        return self._memory.close(incident_id, time_s)
 
     def rebaseline(self, time_s: float, channels: Sequence[str] = ()) -> list[Incident]:
         """Give up what is known of these channels, or of all, until a bundle has learnt from later rows."""
-        docket = self._docket
-        docket.rebaselined_s |= dict.fromkeys(channels or [EVERY_CHANNEL], time_s)
-        docket.accepted = docket.accepted.without(channels)
+        memory = self._memory
+        memory.rebaselined_s |= dict.fromkeys(channels or [EVERY_CHANNEL], time_s)
+        names = channels or [*self._channels, *(name for one in memory.open for name in one.channels)]
+        closed = memory.changes.forget(names, time_s)
+        memory.unreported += closed
+        for name in names:
+            memory.thermometers.blamed.pop(name, None)
         if self._monitor:
-            self._monitor.drop_past(self._ignored())
-            self._monitor.restart(docket.accepted.levels)
-        concerned = [one for one in docket.incidents if not channels or set(channels) & set(one.channels)]
-        return [closed for incident in concerned for closed in docket.close(incident.id, time_s)]
+            self._monitor.past.blank(self._left_out())
+        lasting = [one for episodes in memory.episodes for one in episodes.incidents.values()]
+        concerned = [one for one in lasting if set(names) & set(one.channels)]
+        closed += [one for incident in concerned for one in memory.close(incident.id, time_s)]
+        return [one for one in closed if one.kind != IncidentKind.NOTICE]
 
     def memory(self) -> dict[str, Any]:
         """All that the next judge needs besides the past rows. Its size does not grow with time."""
-        carries = self._monitor.carries if self._monitor else {}
-        return {
-            "format_version": MEMORY_VERSION,
-            "bundle": self._monitor.fingerprint if self._monitor else None,
-            "docket": _DOCKET.dump_python(self._docket, mode="json"),
-            "rates": pack(self._rates),
-            "carries": {name: pack(carry) for name, carry in carries.items()},
-        }
+        return replace(self._memory, monitor=self._monitor.snapshot() if self._monitor else None).dump()
 
-    def _resume(self, monitor: Monitor, memory: Mapping[str, Any] | None, past: Table | None) -> None:
-        works = self._excluded(past.time_s if past else np.empty(0))
-        if memory and memory["bundle"] == monitor.fingerprint:
-            carries = Carries(dict, {name: unpack(carry) for name, carry in memory["carries"].items()})
-            monitor.recall(carries, past, works, self._ignored())
+    def _resume(self, monitor: Monitor, past: Table) -> None:
+        memory, limits = self._memory, monitor.limits
+        past = _since_rebaselines(past, memory.rebaselined_s)
+        if memory.monitor and memory.monitor.fingerprint == monitor.state.fingerprint:
+            monitor.recall(memory.monitor, past, self._in_works(past.time_s))
             return
-        self._take_over(monitor)
-        if past:
-            monitor.rehearse(past, works, self._ignored())
-            self._docket.latest_s = max(self._docket.latest_s or -np.inf, float(past.time_s[-1]))
+        blamed = memory.thermometers.blamed
+        for name in [
+            name for name, jump in blamed.items() if jump.time_s < limits.start_s or name not in self._known()
+        ]:
+            del blamed[name]
+        memory.thermometers.trial = None
+        take_over(monitor, memory.changes, past, self._in_works(past.time_s), self._left_out())
+        if len(past):
+            memory.latest_s = max(memory.latest_s or -np.inf, float(past.time_s[-1]))
 
-    def _take_over(self, monitor: Monitor) -> None:
-        """A new bundle has other residuals: open changes count from its expected values from now on."""
-        docket = self._docket
-        docket.watches.rehearsed = None
-        for watch in docket.watches.open:
-            watch.before = []
-        if monitor.limits.reference_s > docket.accepted.time_s:
-            docket.accepted = Accepted()
-        monitor.restart(docket.accepted.levels)
+    def _conformed(self, table: Table) -> tuple[Table, list[str]]:
+        """The table in the bundle's units, and the channels that had to be left out for theirs."""
+        other_units = self._bundle.inconvertible(table) if self._bundle else []
+        if self._bundle:
+            kept = {name: column for name, column in table.numbers.items() if name not in other_units}
+            table = self._bundle.conformed(replace(table, numbers=kept) if other_units else table)
+        self._channels |= {name: table.channels[name] for name in table.numbers}
+        if self._monitor:
+            self._monitor.follower.importance.follow(self._channels)
+        return table, other_units
 
-    def _monitored(self, screened: Screened, excluded: Mask) -> Monitored:
-        """A clock that steps back into the baseline does not make its rows part of it."""
-        docket, time_s = self._docket, screened.table.time_s
-        clock_s = np.maximum.accumulate(
-            np.r_[-np.inf if docket.latest_s is None else docket.latest_s, time_s]
-        )
-        docket.latest_s = float(clock_s[-1])
-        if not (self._monitor and self._bundle):
-            return Monitored(~excluded, np.zeros(len(time_s), bool))
-        limits, ignored = self._monitor.limits, self._ignored()
-        inside = (clock_s >= limits.start_s) & (clock_s <= limits.end_s)
-        monitored = self._monitor.follow(
-            screened, Roles(excluded, inside[1:], inside[1:] & ~inside[:-1]), ignored
-        )
-        monitored.learning = ~excluded & (inside[1:] | set(self._bundle.manifest.targets).issubset(ignored))
-        return monitored
+    def _monitored(self, table: Table, works: Mask) -> tuple[Monitored, Mask]:
+        """Also gives the rows that are learnt from. A clock that steps back makes no row one of them."""
+        memory, monitor = self._memory, self._monitor
+        clock_s = np.maximum.accumulate(np.append(memory.latest_s or -np.inf, table.time_s))
+        memory.latest_s = float(clock_s[-1])
+        if not monitor:
+            return Monitored(Screened(table), np.zeros((len(table), 1), bool), {}, []), np.ones(
+                len(table), bool
+            )
+        limits, left_out = monitor.limits, self._left_out()
+        monitored = monitor.follow_clock(table, works, clock_s, left_out)
+        inside = (clock_s[1:] >= limits.start_s) & (clock_s[1:] <= limits.end_s)
+        return monitored, inside | set(limits.targets).issubset(left_out)
 
-    def _breaches(self, table: Table, excluded: Mask) -> list[Event]:
-        spells, conditions = self._docket.breaches, []
+    def _vanished(self, table: Table, counted: Mask) -> list[Event]:
+        if not self._monitor:
+            return []
+        vanishing, episodes, left_out = self._monitor.vanishing, self._memory.vanished, self._left_out()
+        wanted = np.array([name not in left_out for name in vanishing.modes], bool)
+        conditions = vanishing.conditions(self._monitor.state.vanishing, table, counted[:, None] & wanted)
+        return episodes.follow(table.time_s, conditions)[1]
+
+    def _breaches(self, given: Table, screened: Table, works: Mask) -> list[Event]:
+        """A fixed limit is in the unit that its channel comes in."""
+        episodes, conditions = self._memory.breaches, []
         for limit in dict.fromkeys(self._alarms.limits):
-            values = np.where(excluded, np.nan, trusted(table, limit.channel))
-            conditions.append(breach(self._rates, limit, table.time_s, values, self._wording))
-        lifted = [spells.running.pop(key) for key in set(spells.running) - {one.key for one in conditions}]
-        closed = [one for spell in lifted for one in spells.close(spell.incident_id, float(table.time_s[0]))]
-        return [(0, incident) for incident in closed] + spells.follow(table.time_s, conditions)[1]
+            name = limit.channel
+            values = given.source_column(name) if name in given.numbers else np.full(len(given), np.nan)
+            values = np.where(works | np.isnan(trusted(screened, name)), np.nan, values)
+            wording = replace(
+                self._wording,
+                channels={name: given.channels[name].at_source()} if name in given.numbers else {},
+            )
+            conditions.append(breach(self._memory.last_day, limit, given.time_s, values, wording))
+        lifted = [
+            episodes.running.pop(key) for key in set(episodes.running) - {one.key for one in conditions}
+        ]
+        closed = [
+            one for episode in lifted for one in episodes.close(episode.incident_id, float(given.time_s[0]))
+        ]
+        return [(0, incident) for incident in closed] + episodes.follow(given.time_s, conditions)[1]
 
-    def _excluded(self, time_s: Floats) -> Mask:
+    def _in_works(self, time_s: Floats) -> Mask:
         return np.any(
             [np.zeros(len(time_s), bool), *(works.contains(time_s) for works in self._works)], axis=0
         )
 
-    def _ignored(self) -> set[str]:
+    def _known(self) -> list[str]:
+        return list(self._bundle.manifest.ranges) if self._bundle else []
+
+    def _left_out(self) -> list[str]:
         """The channels given up since the bundle's baseline."""
         if not self._monitor:
-            return set()
+            return []
         limits = self._monitor.limits
-        names = {name for name, at_s in self._docket.rebaselined_s.items() if at_s >= limits.end_s}
-        return {stream.target for stream in limits.streams} if EVERY_CHANNEL in names else names
+        names = [name for name, at_s in self._memory.rebaselined_s.items() if at_s >= limits.end_s]
+        return list(limits.targets) if EVERY_CHANNEL in names else names
 
 
 def assess(
@@ -202,15 +212,25 @@ def assess(
     """Judge a history as a gateway with this bundle would have."""
     alarms = alarms or AlarmSettings()
     bundle.check_channels(table.numbers)
-    table = bundle.conformed(table)
+    bundle.conformed(table.rows(slice(0)))  # a desk is told of a unit that cannot be converted
     for limit in alarms.limits:
         if limit.channel not in table.numbers:
             raise InputError(f"A fixed limit is set on {limit.channel!r}, and the table has no such column.")
     return Judge(bundle, alarms, sensors=sensors).judge(table)
 
 
-def _while_open(kind: IncidentKind, before: Sequence[Incident], events: Sequence[Event], rows: int) -> Mask:
-    """The rows at which an incident of this kind was open."""
+def _since_rebaselines(past: Table, rebaselined_s: Mapping[str, float]) -> Table:
+    """Without the values that a channel gave before it was given up."""
+    past = past.rows(past.time_s >= rebaselined_s.get(EVERY_CHANNEL, -np.inf))
+    named = [(name, at_s) for name, at_s in rebaselined_s.items() if name in past.numbers]
+    return past.with_numbers(
+        {name: np.where(past.time_s < at_s, np.nan, past.column(name)) for name, at_s in named}
+    )
+
+
+def _in_alarm(before: Sequence[Incident], events: Sequence[Event], rows: int) -> Mask:
+    """The rows at which an incident of the structure was open."""
+    kind = IncidentKind.STRUCTURE
     is_open, ids = np.empty(rows, bool), {incident.id for incident in before if incident.kind == kind}
     is_open[:] = bool(ids)
     for row, incident in events:

@@ -1,203 +1,296 @@
-"""The part of the verdict that needs a bundle: screening, prediction, charts and changes."""
+"""The part of the verdict that needs a bundle: from screened rows to changes, trends and derived columns."""
 
 from __future__ import annotations
 
 import zlib
-from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle import Bundle
-from spanpulse.columns import COHERENCE, EXPECTED, RESIDUAL, SCORE, SPREAD
+from spanpulse.bundle.limits import SENSITIVITIES, Limits
+from spanpulse.columns import COHERENCE, DETECTABLE, EXPECTED, FAULT, RESIDUAL, SCORE, SPREAD, TOTAL_CHANGE
 from spanpulse.errors import InputError
+from spanpulse.observation import Fault
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
-from spanpulse.verdict.changes import Block, Changes, OffsetEffect
-from spanpulse.verdict.charts import Reading
-from spanpulse.verdict.docket import Levels
-from spanpulse.verdict.limits import gather
-from spanpulse.verdict.running import block_rows
-from spanpulse.verdict.screening import Screened, Screening
-from spanpulse.verdict.shapes import shape_means
-from spanpulse.verdict.spells import Event
-from spanpulse.verdict.streams import Carries, Rows, Streams
-from spanpulse.verdict.thermometers import offset_effect
-from spanpulse.verdict.types import Incident
-from spanpulse.verdict.watches import Watches
+from spanpulse.verdict import tuning
+from spanpulse.verdict.changes import ChangeState
+from spanpulse.verdict.detector import DetectorState
+from spanpulse.verdict.drift import Slopes
+from spanpulse.verdict.following import Followed, Follower
+from spanpulse.verdict.frost import thermometers
+from spanpulse.verdict.past import Past, UsedValues
+from spanpulse.verdict.regressors import Regressors, RegressorState, Rows
+from spanpulse.verdict.screening import Screened, Screening, ScreeningState
+from spanpulse.verdict.sensitivity import Sensitivity, SensitivityState
+from spanpulse.verdict.shapes import ShapeState, shape_means
+from spanpulse.verdict.thermometers import Jump, ThermometerState, offset_effects
+from spanpulse.verdict.types import Detectable, Event, Trend
+from spanpulse.verdict.vanishing import Vanishing, VanishingState
 from spanpulse.verdict.wording import Wording
 
-_BLIND_AT = 10
-"""A stream judges nothing once it would miss a step of 10 % in a frequency, or ten times its usual least."""
-
-
-@dataclass(frozen=True)
-class Roles:
-    """By row: whether it falls in works, is only rehearsed, and is the first of the baseline."""
-
-    works: Mask
-    rehearsed: Mask
-    entering: Mask
-
-    def alike(self, start: int, most: int) -> slice:
-        """The rows from ``start`` that are all rehearsed, or all not."""
-        same = self.rehearsed[start : start + most] == self.rehearsed[start]
-        return slice(start, start + int(np.r_[same, False].argmin()))
+_CELLS_AT_ONCE = 30_000
+"""Rows × streams in one segment, which keeps the memory flat."""
 
 
 @dataclass
-class Monitored:
-    """By row: whether it is being learnt from, whether any view could judge it, and the derived columns."""
+class MonitorState:
+    """All that belongs to one bundle, whose limits have this ``fingerprint``."""
 
-    learning: Mask
+    fingerprint: int
+    screening: ScreeningState
+    vanishing: VanishingState
+    regressors: RegressorState
+    detector: DetectorState
+    sensitivity: SensitivityState
+    shapes: ShapeState
+    slopes: list[Slopes] = field(default_factory=list)
+    used: UsedValues | None = None
+    stated: list[tuple[float, float] | None] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Monitored:
+    """``screened`` also names a thermometer that is blamed. ``judged`` is rows × targets."""
+
+    screened: Screened
     judged: Mask
-    columns: dict[str, Floats] = field(default_factory=dict)
-    events: list[Event] = field(default_factory=list)
+    columns: dict[str, Floats]
+    events: list[Event]
 
 
 class Monitor:
-    """Rows that the bundle was trained on, or that an earlier bundle judged, are only rehearsed.
+    """Rows of the baseline are not filtered again: the bundle holds the estimate at their end."""
 
-    A rehearsal warms the running means, and clears them after a passing change, but reports nothing.
-    """
-
-    def __init__(self, bundle: Bundle, alarms: AlarmSettings, wording: Wording, watches: Watches) -> None:
+    def __init__(
+        self,
+        bundle: Bundle,
+        alarms: AlarmSettings,
+        wording: Wording,
+        changes: ChangeState,
+        jumps: ThermometerState,
+    ) -> None:
         if bundle.manifest.limits is None:
             raise InputError("The bundle has no alarm limits; train it again.")
-        self.limits = limits = bundle.manifest.limits
-        self.carries: Carries = defaultdict(dict)
-        self.streams = Streams(limits, alarms)
-        self._bundle, self._watches, self._past = bundle, watches, Table(np.empty(0), {})
-        self._screening, self._names = Screening(limits), [channel.name for channel in limits.channels]
-        self._changes = Changes(limits, wording)
-        self.fingerprint = zlib.crc32(limits.model_dump_json().encode())
-        usual = [limits.detectable[stream.target].day for stream in limits.streams]
-        self._blind = _BLIND_AT * np.fmax(usual, gather(limits.streams, "frequency") / 100)
-
-    def screen(self, table: Table) -> Screened:
-        return self._screening.screen(self.carries["screening"], table)
-
-    def recall(self, carries: Carries, past: Table | None, works: Mask, ignored: Collection[str]) -> None:
-        """After a restart: the features need the past, and the carries know which of its values were used.
-
-        A fault that began before the past cannot be found in it again. Only other rows are screened anew.
-        """
-        self.carries, kept = carries, carries["past"]
-        if not past:
-            return
-        if kept and past.time_s[-1] == kept["last_s"] and len(past) <= kept["rows"]:
-            used = np.unpackbits(kept["used"], axis=0, count=int(kept["rows"]))[-len(past) :]
-            values = np.where(used, past.matrix(self._names), np.nan)
-            past = Table(past.time_s, dict(zip(self._names, values.T, strict=True)))
-        else:
-            past = self._screening.screen({}, past).table
-        self._keep(self._usable(past, works, ignored))
-
-    def rehearse(self, past: Table, works: Mask, ignored: Collection[str]) -> None:
-        every = np.ones(len(past), bool)
-        self.follow(self.screen(past), Roles(works, every, ~every), ignored)
-
-    def follow(self, screened: Screened, roles: Roles, ignored: Collection[str]) -> Monitored:
-        table = self._usable(screened.table, roles.works, ignored)
-        prediction = self._bundle.predict(table, self._past)
-        effect = partial(offset_effect, self._bundle, table, self._past)
-        self._keep(table)
-        rows = Rows.of(self.limits, table, prediction)
-        if not np.isfinite(rows.expected).all():
-            raise InputError("The bundle gives expected values that are not numbers.")
-        shapes = shape_means(self.carries["shapes"], self.limits.shapes, table)
-        events, parts, start = list[Event](), [], 0
-        while start < len(table):
-            events += [(start, one) for one in self._enter_baseline()] if roles.entering[start] else []
-            part = roles.alike(start, block_rows(len(self.limits.streams)))
-            jumps = {name: column[part] for name, column in screened.jumps.items()}
-            reading, found = self._block(
-                rows.part(part), shapes[part], jumps, effect, bool(roles.rehearsed[start])
-            )
-            events += [(start + row, incident) for row, incident in found]
-            score = np.where(reading.present.any(axis=1), reading.score.max(axis=(1, 2)), np.nan)
-            parts.append((score, reading.spread, self._can_judge(reading)))
-            start += len(score)
-        score, spread, judged = map(np.concatenate, zip(*parts, strict=True))
-        columns = self._columns(screened, rows.expected, spread) | {SCORE: score, **prediction.proxies}
-        return Monitored(roles.rehearsed, judged, columns, events)
-
-    def accept(self, age_s: float) -> Levels:
-        """Take a change of this age as healthy. Returns all that has been accepted."""
-        levels: Levels = {}
-        accepted = self.streams.charts.accept(self.carries["charts"], age_s)
-        for stream, (level, std) in zip(self.limits.streams, accepted.T.tolist(), strict=True):
-            if std:
-                levels.setdefault(stream.target, {})[stream.view] = level, std
-        self.restart(levels)
-        return levels
-
-    def drop_past(self, channels: Collection[str]) -> None:
-        self._past = _blanked(self._past, channels)
-
-    def restart(self, accepted: Levels) -> None:
-        """Start the charts afresh, with these changes taken as healthy."""
-        levels = [accepted.get(one.target, {}).get(one.view, (0.0, 0.0)) for one in self.limits.streams]
-        self.carries["charts"]["accepted"] = np.transpose(levels)
-        self.streams.charts.forget(self.carries["charts"])
-
-    def _block(
-        self, rows: Rows, shapes: Floats, jumps: dict[str, Floats], effect: OffsetEffect, rehearsed: bool
-    ) -> tuple[Reading, list[Event]]:
-        """Read as many of the rows as can be before an incident is raised or closed."""
-        watches = self._watches.rehearsal() if rehearsed else self._watches.performance()
-        self.streams.charts.hold(self.carries["charts"], changed=bool(watches.open))
-        before = {name: dict(carry) for name, carry in self.carries.items() if name != "trail"}
-        reading = self.streams.read(self.carries, rows)
-        block = Block(reading, shapes, jumps, effect)
-        used, events = self._changes.follow(watches, self.carries["trail"], block)
-        if used < len(rows.time_s):
-            self.carries = defaultdict(dict, before, trail=self.carries["trail"])
-            reading = self.streams.read(self.carries, rows.part(slice(used)))
-        if any(incident.closed_s is not None for _, incident in events):
-            self.streams.charts.forget(self.carries["charts"])
-        return reading, [] if rehearsed else events
-
-    def _enter_baseline(self) -> list[Incident]:
-        """The baseline is healthy by definition, so a change that was seen before it has gone."""
-        closed = [replace(watch.incident, closed_s=self.limits.start_s) for watch in self._watches.open]
-        self._watches.open.clear()
-        self.streams.charts.forget(self.carries["charts"])
-        return closed
-
-    def _can_judge(self, reading: Reading) -> Mask:
-        least = self.streams.charts.least_step(reading)
-        return np.count_nonzero(reading.present & (least < self._blind), axis=1) > 0
-
-    def _columns(self, screened: Screened, expected: Floats, spread: Floats) -> dict[str, Floats]:
-        columns, first_view = {}, self.limits.streams[0].view
-        for index, stream in enumerate(self.limits.streams):
-            name = stream.target + ("" if stream.view == first_view else COHERENCE)
-            columns[name + EXPECTED], columns[name + SPREAD] = expected[:, index], spread[:, index]
-            columns[name + RESIDUAL] = screened.measured[stream.target] - expected[:, index]
-        return columns
-
-    def _usable(self, table: Table, works: Mask, ignored: Collection[str]) -> Table:
-        table, targets = _blanked(table, ignored), self._bundle.manifest.targets
-        return table.with_numbers(
-            {name: np.where(works, np.nan, table.column_or_nan(name)) for name in targets}
+        self.limits: Limits = bundle.manifest.limits
+        limits, self._bundle, self._thermometers = self.limits, bundle, jumps
+        self._changes = changes
+        self._regressors, self._screening = Regressors(bundle.manifest, limits), Screening(limits)
+        self.follower = Follower(limits, alarms, wording, changes, self._regressors.peer_weights)
+        self.vanishing = Vanishing(bundle.manifest, limits, wording)
+        self.sensitivity = Sensitivity(limits, self.follower.detector.bank)
+        self.past = Past([channel.name for channel in limits.channels], bundle.lookback_s)
+        self.state = MonitorState(
+            zlib.crc32(limits.model_dump_json().encode()),
+            self._screening.start(),
+            self.vanishing.start(),
+            self._regressors.start(),
+            self.follower.detector.state,
+            self.sensitivity.start(),
+            ShapeState.start(limits.shapes),
+            [self.follower.drifts.slopes()],
+            stated=[None] * len(limits.targets),
         )
 
-    def _keep(self, table: Table) -> None:
-        """Add rows to the past, less what is too old, or too new after a clock that stepped back."""
-        channels = {name: table.column_or_nan(name) for name in self._names}
-        earlier = self._past.rows(slice(np.searchsorted(self._past.time_s, table.time_s[0], "right")))
-        past = Table.concatenate([earlier, Table(table.time_s, channels)])
-        oldest = np.searchsorted(past.time_s, past.time_s[-1] - self._bundle.lookback_s)
-        self._past = past = past.rows(slice(oldest, None))
-        used = np.packbits(np.isfinite(past.matrix(self._names)), axis=0)
-        self.carries["past"] = {"used": used, "rows": np.array(len(past)), "last_s": past.time_s[-1:]}
+    def snapshot(self) -> MonitorState:
+        return replace(self.state, detector=self.follower.detector.state, used=self.past.used())
+
+    def recall(self, state: MonitorState, past: Table | None, works: Mask) -> None:
+        """After a restart. The state knows which values of the past were used; others are screened anew."""
+        self.state, self.follower.detector.state = state, state.detector
+        if past and not self.past.restore(past, state.used):
+            screened = self._screening.screen(self._screening.start(), past, self._excused(past))
+            self.past.add(self._usable(screened.table, works, ()))
+
+    def detectable(self) -> dict[str, Detectable]:
+        """As of the latest value of each target; within the baseline, for ordinary conditions."""
+        found = {}
+        for name, stated, within_s in zip(
+            self.limits.targets, self.state.stated, self.sensitivity.within_s.T, strict=True
+        ):
+            usual = self.limits.detectable.get(name)
+            if sizes := stated or (usual and (usual.day, usual.month)):
+                found[name] = Detectable(*sizes, *within_s.tolist())
+        return found
+
+    def trends(self) -> list[Trend]:
+        return self.follower.drifts.trends(self.state.slopes)
+
+    def silent(self, now_s: float) -> list[str]:
+        """The targets that have had no value for longer than their stated time, since the baseline."""
+        read_s = self.state.sensitivity.read_s[: len(self.limits.targets)]
+        return list(compress(self.limits.targets, now_s - read_s > self.sensitivity.within_s[0]))
+
+    def blind(self) -> list[str]:
+        stated = np.array([sizes[0] if sizes else 0 for sizes in self.state.stated])
+        return list(compress(self.limits.targets, stated > self._blind()))
+
+    def follow_clock(
+        self, table: Table, works: Mask, clock_s: Floats, left_out: Collection[str]
+    ) -> Monitored:
+        """``clock_s`` is the latest time so far, before the table and at each row.
+
+        Rows before the baseline are judged by the prior alone. The baseline is healthy by definition, so a
+        change that was seen in them has gone when it begins.
+        """
+        limits, detector = self.limits, self.follower.detector
+        early = clock_s < limits.start_s
+        if early[1] and np.isinf(clock_s[0]):
+            detector.state = detector.unlearnt(2 * clock_s[1] - limits.start_s)
+        first, parts = int(early[1:].sum()), []
+        if first:
+            parts.append(
+                self.follow(table.rows(slice(first)), works[:first], np.zeros(first, bool), left_out)
+            )
+        if first < len(table):
+            rows, closed = slice(first, None), []
+            if early[first] and np.isfinite(clock_s[first]):
+                closed = self._changes.forget(list(limits.targets), limits.start_s)
+                detector.state = detector.learnt()
+                self.state.slopes = [self.follower.drifts.slopes()]
+            part = self.follow(table.rows(rows), works[rows], clock_s[1:][rows] <= limits.end_s, left_out)
+            parts.append(replace(part, events=[(0, one) for one in closed] + part.events))
+        return parts[0] if len(parts) == 1 else _joined(*parts)
+
+    def follow(self, table: Table, works: Mask, learning: Mask, left_out: Collection[str]) -> Monitored:
+        screened = self._screening.screen(self.state.screening, table, self._excused(table))
+        usable = self._usable(screened.table, works, left_out)
+        shapes = shape_means(self.state.shapes, self.limits.shapes, usable)
+        usable = usable.only({name: usable.column_or_nan(name) for name in self._inputs()})
+        parts, events, start = [], list[Event](), 0
+        blamed = {name: np.zeros(len(table)) for name in thermometers(self._bundle.manifest)}
+        while start < len(table):
+            stop = self._segment_end(start, table.time_s, learning, screened.jumps)
+            for name, jump in self._thermometers.blamed.items():
+                blamed[name][start:stop] = np.maximum(table.time_s[start:stop] - jump.time_s, 1e-3)
+            rows = _without(usable.rows(slice(start, stop)), self._thermometers.blamed)
+            columns, found = self._segment(rows, shapes[start:stop], left_out, learning=bool(learning[start]))
+            events += [(start + row, incident) for row, incident in found]
+            parts.append(columns)
+            start += len(columns[SCORE])
+        joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        stated = np.column_stack([joined[name + DETECTABLE] for name in self.limits.targets])
+        return Monitored(_with_blame(screened, blamed), stated <= self._blind(), joined, events)
+
+    def _segment_end(self, start: int, time_s: Floats, learning: Mask, jumps: Mapping[str, Floats]) -> int:
+        """Note the jumps of this row. A segment lies on one side of the baseline's ends, and has no other."""
+        for name, sizes in jumps.items():
+            jump = Jump(name, float(time_s[start]), float(sizes[start]))
+            absurd = abs(jump.size) > max(tuning.ABSURD_JUMP_C, 2 * self._screening.usual_jump(name))
+            if jump.size and not learning[start] and self._thermometers.note(jump, absurd=absurd):
+                self.follower.detector.restart_offset()
+        alike = (
+            learning[start : start + max(_CELLS_AT_ONCE // len(self.limits.streams), 1)] == learning[start]
+        )
+        stop = start + int(np.append(alike, False).argmin())
+        return stop if learning[start] else self._thermometers.next_jump(jumps, start + 1, stop)
+
+    def _segment(
+        self, table: Table, shapes: Floats, left_out: Collection[str], *, learning: bool
+    ) -> tuple[dict[str, Floats], list[Event]]:
+        """The derived columns and events of the rows, or of those until a thermometer is blamed."""
+        state, trial = self.state, self._thermometers.trial
+        rows, regressors, proxies = self._rows(table)
+        if learning:
+            followed = self.follower.pass_over(rows)
+        else:
+            on_trial = self._thermometers.on_trial(table.time_s)
+            if trial and on_trial[0]:
+                effects = offset_effects(
+                    self._bundle, trial, table.rows(slice(int(on_trial.sum()))), self.past.table, rows
+                )
+                rows.offset_effects[:, : effects.shape[1]] = effects
+            followed = self.follower.follow(
+                rows, shapes, state.slopes, left_out, trial if on_trial[0] else None
+            )
+        if followed.rows < len(table):
+            table = table.rows(slice(followed.rows))
+            rows, regressors, proxies = self._rows(table)
+        state.regressors = regressors
+        self.past.add(table)
+        if trial and followed.blames:
+            self._thermometers.blamed[trial.thermometer], self._thermometers.trial = trial, None
+            self.past.blank([trial.thermometer], since_s=trial.time_s)
+        return self._columns(rows, followed) | proxies, followed.events
+
+    def _rows(self, table: Table) -> tuple[Rows, RegressorState, dict[str, Floats]]:
+        prediction = self._bundle.predict(table, self.past.table)
+        rows, state = self._regressors.rows(self.state.regressors, table, self.past.table, prediction)
+        if not np.isfinite(rows.expected).all():
+            raise InputError("The bundle gives expected values that are not numbers.")
+        return rows, state, dict(prediction.proxies)
+
+    def _columns(self, rows: Rows, followed: Followed) -> dict[str, Floats]:
+        """The expected values hold the weather that the filter has learnt, and none of its level."""
+        done, state = slice(followed.rows), self.state
+        weather = np.einsum("srk,srk->sr", rows.design[..., SENSITIVITIES], followed.sensitivities[:, done])
+        spread, columns = self.follower.detector.spreads(rows), {SCORE: followed.score[done]}
+        for index, stream in enumerate(self.limits.streams):
+            name = stream.target + ("" if stream.view == self.limits.views[0] else COHERENCE)
+            columns[name + EXPECTED], columns[name + SPREAD] = (
+                rows.expected[index] + weather[index],
+                spread[index],
+            )
+            columns[name + RESIDUAL] = rows.residuals[index] - weather[index]
+        steps = self.sensitivity.steps(
+            followed.variances[:, done], followed.noise[:, done], self.follower.importance.least
+        )
+        stated, state.sensitivity = self.sensitivity.stated(state.sensitivity, rows.time_s, steps)
+        for index, name in enumerate(self.limits.targets):
+            judged = np.isfinite(steps[:, 0, index])
+            columns[name + DETECTABLE] = np.where(judged, stated[:, 0, index], np.nan)
+            columns[name + TOTAL_CHANGE] = np.where(judged, followed.totals[index, done], np.nan)
+            if judged.any():
+                state.stated[index] = tuple(stated[judged, :, index][-1].tolist())
+        return columns
+
+    def _blind(self) -> Floats:
+        usual = [self.limits.detectable[name].day for name in self.limits.targets]
+        return np.maximum(
+            tuning.BLIND_CHANGES * self.follower.importance.least, tuning.BLIND_FACTOR * np.array(usual)
+        )
+
+    def _excused(self, table: Table) -> dict[str, Mask]:
+        """While other modes are found, a missing one is no dead sensor."""
+        return dict.fromkeys(self.vanishing.modes, self.vanishing.sought(table)[0])
+
+    def _inputs(self) -> list[str]:
+        proxied = [name for names in self._bundle.manifest.proxies.values() for name in names]
+        return [channel.name for channel in self.limits.channels] + proxied
+
+    def _usable(self, table: Table, works: Mask, left_out: Collection[str]) -> Table:
+        blanked = {name: np.where(works, np.nan, table.column_or_nan(name)) for name in self.limits.targets}
+        return _without(table.with_numbers(blanked), left_out)
 
 
-def _blanked(table: Table, channels: Collection[str]) -> Table:
-    return replace(
-        table, numbers={name: column for name, column in table.numbers.items() if name not in channels}
+def _joined(first: Monitored, second: Monitored) -> Monitored:
+    tables, lead_s = (first.screened.table, second.screened.table), first.screened.lead_s
+    return Monitored(
+        Screened(
+            Table.concatenate(tables),
+            {name: np.append(lead_s[name], second.screened.lead_s[name]) for name in lead_s},
+        ),
+        np.vstack([first.judged, second.judged]),
+        {name: np.append(column, second.columns[name]) for name, column in first.columns.items()},
+        first.events + [(row + len(tables[0]), incident) for row, incident in second.events],
     )
+
+
+def _without(table: Table, names: Collection[str]) -> Table:
+    return table.with_numbers({name: np.full(len(table), np.nan) for name in names}) if names else table
+
+
+def _with_blame(screened: Screened, blamed_s: Mapping[str, Floats]) -> Screened:
+    """``blamed_s`` is, by row, for how long each thermometer has had its offset."""
+    table, lead_s = screened.table, dict(screened.lead_s)
+    for name, lasted_s in blamed_s.items():
+        marked = (lasted_s > 0) & (table.text(name + FAULT) == "")
+        if marked.any():
+            marks = np.where(marked, str(Fault.JUMPED), table.text(name + FAULT))
+            table = replace(table, texts={**table.texts, name + FAULT: marks})
+            lead_s[name] = np.where(marked, lasted_s, lead_s[name])
+    return replace(screened, table=table, lead_s=lead_s)

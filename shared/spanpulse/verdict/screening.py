@@ -1,20 +1,21 @@
 """Which values cannot be believed, from the table alone and from the faults that the gateway found."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from spanpulse.arrays import Floats, Integers, Mask
+from spanpulse.bundle.limits import ChannelLimits, Limits, gather
 from spanpulse.columns import FAULT
 from spanpulse.observation import Fault
 from spanpulse.table import Table
 from spanpulse.times import HOUR_S
-from spanpulse.verdict.limits import ChannelLimits, Limits, gather
-from spanpulse.verdict.memory import Carry
-from spanpulse.verdict.running import blocks, elapsed, last_values, median, streak
+from spanpulse.verdict.running import held, last_values, median, missing, streak
+from spanpulse.verdict.stored import Array
 
 WINDOW = 25
+_CELLS_AT_ONCE = 4000
 ANY_TEMPERATURE = (-95.0, 400.0)
 _FOUND = (Fault.DEAD, Fault.IMPOSSIBLE, Fault.CLIPPED, Fault.FROZEN, Fault.NOISY)
 _TEXTS = np.array(["", *map(str, _FOUND)], dtype=object)
@@ -24,72 +25,102 @@ _TEXTS = np.array(["", *map(str, _FOUND)], dtype=object)
 class Screened:
     """``table`` lacks the values that are no evidence, and names the faults found in its ``_fault`` columns.
 
-    By channel, ``measured`` has every possible value, ``lead_s`` says about how long a fault has lasted,
-    and ``jumps`` how far a thermometer moved where that was faster than its weather, and 0 elsewhere.
+    By channel, ``lead_s`` says about how long a fault has lasted, and ``jumps`` how far a thermometer
+    moved where that was faster than its weather, and 0 elsewhere.
     """
 
     table: Table
-    measured: dict[str, Floats] = field(default_factory=dict)
     lead_s: dict[str, Floats] = field(default_factory=dict)
     jumps: dict[str, Floats] = field(default_factory=dict)
+
+
+@dataclass
+class ScreeningState:
+    """By channel: its latest values and the time of the last; how long it has been missing, for how many rows
+    it has repeated itself, and for how many it has been noisy. The latest row came at ``time_s``."""
+
+    recent: Array
+    read_s: Array
+    gap_s: Array
+    repeats: Array
+    noisy: Array
+    time_s: float | None = None
 
 
 class Screening:
     """No check looks at how far a possible value has moved: a pier that really tilts is no bad sensor."""
 
     def __init__(self, limits: Limits) -> None:
-        self._step_s, self._start_s, self._end_s = limits.step_s, limits.start_s, limits.end_s
+        self._step_s, self._end_s = limits.step_s, limits.end_s
         channels = limits.channels
         self._names = [channel.name for channel in channels]
         self._limit = {name: gather(channels, name) for name in ChannelLimits.model_fields if name != "name"}
 
-    def screen(self, carry: Carry, table: Table) -> Screened:
-        values = table.matrix(self._names)
-        reported = np.column_stack([table.text(name + FAULT) != "" for name in self._names])
+    def start(self) -> ScreeningState:
+        count = len(self._names)
+        return ScreeningState(missing(count, WINDOW), missing(count), *np.zeros((3, count)))
+
+    def usual_jump(self, name: str) -> float:
+        return float(self._limit["jump"][self._names.index(name)])
+
+    def screen(self, state: ScreeningState, table: Table, excused: Mapping[str, Mask]) -> Screened:
+        """``excused`` gives, for some channels, the rows from which they may be missing."""
+        values, never = table.matrix(self._names), np.zeros(len(table), bool)
+        reported = np.column_stack(
+            [
+                table.texts[name + FAULT] != "" if name + FAULT in table.texts else never
+                for name in self._names
+            ]
+        )
+        may_lack = np.column_stack([excused.get(name, never) for name in self._names])
+        size = max(_CELLS_AT_ONCE // len(self._names), 16)
         parts = [
-            self._check(carry, table.time_s[rows], values[rows], reported[rows])
-            for rows in blocks(*values.shape)
+            self._check(state, table.time_s[rows], values[rows], reported[rows], may_lack[rows])
+            for rows in (slice(start, start + size) for start in range(0, len(table), size))
         ]
-        codes, believed, measured, lead_s, jumps = map(np.concatenate, zip(*parts, strict=True))
+        codes, believed, lead_s, jumps = map(np.concatenate, zip(*parts, strict=True))
         return Screened(
             self._marked(table, believed, codes),
-            dict(zip(self._names, measured.T, strict=True)),
             dict(zip(self._names, lead_s.T, strict=True)),
             {name: column for name, column in zip(self._names, jumps.T, strict=True) if column.any()},
         )
 
     def _check(
-        self, carry: Carry, time_s: Floats, values: Floats, reported: Mask
-    ) -> tuple[Integers, Floats, Floats, Floats, Floats]:
+        self, state: ScreeningState, time_s: Floats, values: Floats, reported: Mask, excused: Mask
+    ) -> tuple[Integers, Floats, Floats, Floats]:
         limit, absent = self._limit, np.isnan(values)
-        # While the whole logger is down, or before the baseline, no one channel is missed.
-        logged_s = np.minimum(elapsed(carry, time_s), self._step_s) * (time_s > self._start_s)
+        # While the whole logger is down, or until the baseline has ended, no one channel is missed.
+        steps_s = np.diff(time_s, prepend=state.time_s or time_s[0])
+        logged_s = np.clip(steps_s, 0, self._step_s) * (time_s > self._end_s)
         impossible = (values < limit["low"]) | (values > limit["high"])
         usable = ~(absent | impossible | reported)
         measured = np.where(usable, values, np.nan)
-        recent = last_values(carry, "recent", measured, WINDOW)
-        # A channel may begin within the baseline.
-        begun = (time_s > self._end_s)[:, None] | np.isfinite(recent[..., -1])
-        gap_s = streak(carry, "gap_s", (absent & begun) * logged_s[:, None], ~absent)
+        recent = last_values(state.recent, measured)
+        gap_s = streak(state.gap_s, absent * logged_s[:, None], ~absent | excused)
         step, may_repeat = recent[..., -1] - recent[..., -2], usable & (values != limit["rests"])
         same = may_repeat & (step == 0)
-        repeats = streak(carry, "repeats", same, usable & ~same)
+        repeats = streak(state.repeats, same, usable & ~same)
+        noisy = streak(state.noisy, *_noisy(recent, limit["roughness"]))
         found = [
             gap_s > limit["longest_gap_s"],
             impossible,
             may_repeat & _clipped(recent, limit["clipped_repeats"]),
             usable & (repeats > limit["frozen_repeats"]),
-            usable & (streak(carry, "noisy", *_noisy(recent, limit["roughness"])) > 0),
+            usable & (noisy > 0),
         ]
         codes = np.where(reported, 0, np.select(found, list(range(1, len(found) + 1))))
         believed = np.where((codes == 0) & (repeats <= limit["usual_repeats"]), measured, np.nan)
         lead_s = self._step_s * np.select(found, [gap_s / self._step_s - 1, 0, 0, repeats - 1, WINDOW // 2])
-        return codes, believed, measured, lead_s, self._jumps(carry, time_s, usable, step)
+        jumps = self._jumps(state, time_s, usable, np.where(codes == 0, step, 0))
+        state.recent, state.time_s = recent[-1].copy(), float(time_s[-1])
+        state.gap_s, state.repeats, state.noisy = gap_s[-1], repeats[-1], noisy[-1]
+        return codes, believed, lead_s, jumps
 
-    def _jumps(self, carry: Carry, time_s: Floats, usable: Mask, step: Floats) -> Floats:
+    def _jumps(self, state: ScreeningState, time_s: Floats, usable: Mask, step: Floats) -> Floats:
         """Across a gap the weather goes further, like a random walk."""
-        read_s = last_values(carry, "read_s", np.where(usable, time_s[:, None], np.nan), 2)
-        steps = np.fmax((read_s[..., 1] - read_s[..., 0]) / max(self._step_s, HOUR_S), 1)
+        read_s = np.vstack([state.read_s, held(state.read_s, np.where(usable, time_s[:, None], np.nan))])
+        state.read_s = read_s[-1]
+        steps = np.fmax(np.diff(read_s, axis=0) / max(self._step_s, HOUR_S), 1)
         return np.where(usable & (np.abs(step) > self._limit["jump"] * np.sqrt(steps)), step, 0)
 
     def _marked(self, table: Table, believed: Floats, codes: Integers) -> Table:

@@ -1,16 +1,16 @@
 """Where a mode's shape has changed: evidence for an incident, never its cause."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from spanpulse.arrays import Floats
+from spanpulse.bundle.limits import ShapeLimits
 from spanpulse.columns import shape_column
 from spanpulse.table import Table
 from spanpulse.times import HOUR_S
-from spanpulse.verdict.limits import ShapeLimits
-from spanpulse.verdict.memory import Carry
-from spanpulse.verdict.running import elapsed, running_means
+from spanpulse.verdict.stored import Array
 
 _SPAN_S = 12 * HOUR_S
 _CLEAR = 5.0
@@ -24,7 +24,19 @@ def aligned(shapes: Floats, reference: Floats) -> Floats:
     return shapes * (np.sign((known * reference).sum(axis=1)) * scale)[:, None]
 
 
-def shape_means(carry: Carry, shapes: Sequence[ShapeLimits], table: Table) -> Floats:
+@dataclass
+class ShapeState:
+    """The fading sums of the amplitudes and of their number, as of ``time_s``."""
+
+    sums: Array
+    time_s: float | None = None
+
+    @classmethod
+    def start(cls, shapes: Sequence[ShapeLimits]) -> "ShapeState":
+        return cls(np.zeros((2, sum(len(shape.channels) for shape in shapes))))
+
+
+def shape_means(state: ShapeState, shapes: Sequence[ShapeLimits], table: Table) -> Floats:
     """The running mean of each mode's amplitude at each channel, side by side."""
     if not shapes:
         return np.empty((len(table), 0))
@@ -35,13 +47,19 @@ def shape_means(carry: Carry, shapes: Sequence[ShapeLimits], table: Table) -> Fl
         )
         for shape in shapes
     ]
-    return lasting_means(carry, table.time_s, np.hstack(columns))
+    return lasting_means(state, table.time_s, np.hstack(columns))
 
 
-def lasting_means(carry: Carry, time_s: Floats, amplitudes: Floats) -> Floats:
-    """Over twelve hours, and at least twelve rows, so that one poor estimate is no change."""
-    steps_s = np.minimum(elapsed(carry, time_s), HOUR_S)
-    return running_means(carry, "means", steps_s, amplitudes, np.array([_SPAN_S]))[:, 0]
+def lasting_means(state: ShapeState, time_s: Floats, amplitudes: Floats) -> Floats:
+    """Means over twelve hours, and at least twelve rows, so that one poor estimate is no change."""
+    steps_s = np.clip(np.diff(time_s, prepend=state.time_s or time_s[0]), 0, HOUR_S)
+    sums = np.stack([np.nan_to_num(amplitudes), np.isfinite(amplitudes)], axis=1)
+    previous = state.sums
+    for kept, row in zip(np.exp(-steps_s / _SPAN_S), sums, strict=True):
+        row += kept * previous
+        previous = row
+    state.sums, state.time_s = previous.copy(), float(time_s[-1])
+    return sums[:, 0] / np.where(sums[:, 1] > 1e-100, sums[:, 1], np.nan)
 
 
 def changed_places(shapes: Sequence[ShapeLimits], means: Floats) -> list[str]:

@@ -1,36 +1,98 @@
-"""Whether a change is only the model's answer to a thermometer that has gained an offset."""
+"""Whether a thermometer that jumped has gained an offset, which the structure does not feel.
+
+After a jump, what an offset would add to the residuals is one more hypothesis, shared by all streams.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from spanpulse.arrays import Floats
+from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle import ENVIRONMENT, Bundle
 from spanpulse.table import Table
-from spanpulse.verdict.ranking import VISIBLE
+from spanpulse.verdict import tuning
+from spanpulse.verdict.detector import Detector, Scan
+from spanpulse.verdict.regressors import Rows
 
-_MATCH = (0.5, 1.5)  # of the offset to the jump, which holds the weather of one step too
-_MODEL_ERROR = 0.25
+_UNEXPLAINED_SHARE = 0.25
+"""Of a stream's z², for the model's own error in the effect of an offset."""
 
 
-def offset_effect(
-    bundle: Bundle, table: Table, past: Table, name: str, since_s: float, offset: float, now_s: float
-) -> Floats:
-    """By target: what an offset in a thermometer's readings since then has added to the residual by now."""
-    read = Table.concatenate([past.rows(past.time_s < table.time_s[0]), table.rows(table.time_s <= now_s)])
-    mended = read.with_numbers({name: read.column_or_nan(name) - offset * (read.time_s >= since_s)})
-    true, false = (
-        bundle.predict(one.rows(slice(-1, None)), one.rows(slice(-1))).views[ENVIRONMENT].expected[0]
-        for one in (mended, read)
+@dataclass(frozen=True)
+class Jump:
+    thermometer: str
+    time_s: float
+    size: float
+
+
+@dataclass
+class ThermometerState:
+    """The latest jump, while it is on ``trial``; by thermometer, the one for which it is ``blamed``, and the
+    largest that was ``weather`` after all."""
+
+    trial: Jump | None = None
+    blamed: dict[str, Jump] = field(default_factory=dict)
+    weather: dict[str, float] = field(default_factory=dict)
+
+    def next_jump(self, jumps: Mapping[str, Floats], start: int, stop: int) -> int:
+        """The first row from ``start`` with a jump that matters, or ``stop``."""
+        for name, sizes in jumps.items():
+            rows = np.flatnonzero(np.abs(sizes[start:stop]) > self.weather.get(name, 0))
+            stop = start + int(rows[0]) if len(rows) else stop
+        return stop
+
+    def note(self, jump: Jump, *, absurd: bool) -> bool:
+        """Returns whether the jump goes on trial. A blamed thermometer is believed once it jumps back."""
+        name, trial = jump.thermometer, self.trial
+        if abs(jump.size) <= self.weather.get(name, 0):
+            return False
+        if name in self.blamed:
+            if -jump.size / self.blamed[name].size > tuning.JUMP_MATCH[0]:
+                del self.blamed[name]
+            return False
+        if absurd:
+            self.blamed[name] = jump
+            return False
+        if trial:
+            self.weather[trial.thermometer] = tuning.JUMP_MATCH[0] * abs(trial.size)
+        self.trial = jump
+        return True
+
+    def on_trial(self, time_s: Floats) -> Mask:
+        if self.trial is None:
+            return np.zeros(len(time_s), bool)
+        return np.abs(time_s - self.trial.time_s) <= tuning.JUMP_TRIAL_S[1]
+
+
+def offset_effects(bundle: Bundle, jump: Jump, table: Table, past: Table, rows: Rows) -> Floats:
+    """Streams × the table's rows, which are the first of ``rows``."""
+    table, past = (
+        one.with_numbers(
+            {jump.thermometer: one.column_or_nan(jump.thermometer) - jump.size * (one.time_s >= jump.time_s)}
+        )
+        for one in (table, past)
     )
-    return true - false
+    views = bundle.predict(table, past).views
+    mended = np.hstack([views[name].expected for name in sorted(views, key=lambda name: name != ENVIRONMENT)])
+    return mended.T - rows.expected[:, : len(table)]
 
 
-def explains(effect: Floats, change: Floats, std: Floats, leader: int) -> bool:
-    """One offset, about the size of the jump, must give most of the leader's change, and leave none over.
-
-    The arrays are by target. ``change`` is NaN for one that has had no value since the jump.
-    """
-    weight = np.where(np.isfinite(change), effect / std**2, 0)
-    fitted = effect * np.clip(np.nansum(weight * change) / (np.nansum(weight * effect) or 1), *_MATCH)
-    left = np.abs(change - fitted)
-    unexplained = left > VISIBLE * std + _MODEL_ERROR * np.abs(fitted)
-    return bool(left[leader] < abs(change[leader]) / 2 and not unexplained.any())
+def weigh_offset(detector: Detector, scan: Scan, jump: Jump) -> tuple[Mask, Mask]:
+    """By row: whether an offset about as large as the jump explains all streams, and whether surely."""
+    offset, main = detector.bank.offset, slice(detector.shape[1])
+    sums, informations = scan.sums[..., offset], scan.informations[..., offset]
+    information = informations[main].sum(axis=0) + 1e-300
+    share = sums[main].sum(axis=0) / information
+    gains = 2 * share * sums - share**2 * informations
+    rivals = (scan.squared_scores * detector.bank.thresholds**2).max(axis=2)
+    unexplained = (rivals >= detector.bank.thresholds[0] ** 2 / 2) & (
+        (1 - _UNEXPLAINED_SHARE) * rivals - gains > tuning.SUPPORT_Z**2
+    )
+    age_s = scan.time_s - jump.time_s
+    explains = (share > tuning.JUMP_MATCH[0]) & (share < tuning.JUMP_MATCH[1]) & ~unexplained.any(axis=0)
+    explains &= age_s <= tuning.JUMP_TRIAL_S[1]
+    certain = share * np.sqrt(information) >= detector.bank.threshold(tuning.LONGEST_STEP_S)
+    return explains, explains & certain & (age_s >= tuning.JUMP_TRIAL_S[0])

@@ -29,7 +29,10 @@ class IncidentKind(StrEnum):
 
 @dataclass(frozen=True)
 class Incident:
-    """One change. ``channels`` has the most affected first, and ``size`` is that one's, in its own unit."""
+    """One change. ``channels`` has the most affected first, and ``size`` is that one's, in its own unit.
+
+    ``places`` are the channels at which mode shapes have changed, the clearest first.
+    """
 
     id: str
     kind: IncidentKind
@@ -40,6 +43,7 @@ class Incident:
     size: float | None = None
     size_std: float | None = None
     closed_s: float | None = None
+    places: tuple[str, ...] = ()
 
     @property
     def raised(self) -> datetime:

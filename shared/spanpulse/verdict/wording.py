@@ -8,7 +8,10 @@ from spanpulse.observation import Fault
 from spanpulse.settings.alarms import FixedLimit
 from spanpulse.settings.sensors import SensorSettings
 from spanpulse.times import readable
-from spanpulse.verdict.limits import StreamLimits
+from spanpulse.verdict.importance import Stage
+from spanpulse.verdict.phrases import Scale, trend_sentence
+from spanpulse.verdict.tuning import SUPPORT_Z
+from spanpulse.verdict.types import Trend
 
 _FAULTS = {
     Fault.DEAD: "has stopped giving values",
@@ -18,20 +21,32 @@ _FAULTS = {
     Fault.IMPOSSIBLE: "gives impossible values",
     Fault.GAPS: "has gaps in its samples",
     Fault.CLOCK: "is spoilt by a wrong sample clock, as measured by the gateway",
+    Fault.JUMPED: "jumped faster than the weather, and the structure did not follow it",
 }
 _VIEWS = {"environment": "for the conditions", "coherence": "from the other channels"}
 
 
 @dataclass(frozen=True)
-class Finding:
-    """A change as one stream shows it, with ``others`` that changed, and the ``places`` where shapes did."""
+class Account:
+    """A target's whole change since ``began_s``, as one view shows it, and its latest stage.
 
-    stream: StreamLimits
+    ``others`` changed with it, and ``places`` is where mode shapes did.
+    """
+
+    target: str
+    frequency: float | None
+    view: str
     size: float
-    size_std: float
-    others: tuple[str, ...] = ()
-    both_views: bool = False
-    places: tuple[str, ...] = ()
+    std: float
+    began_s: float
+    stage: Stage
+    drift: bool
+    others: tuple[str, ...]
+    places: tuple[str, ...]
+
+
+def fault_clause(fault: str) -> str:
+    return _FAULTS[Fault(fault)] if fault in _FAULTS else f"has the fault {fault!r}"
 
 
 @dataclass(frozen=True)
@@ -43,42 +58,37 @@ class Wording:
     def units(self) -> dict[str, str]:
         return {name: channel.unit for name, channel in self.channels.items() if channel.unit}
 
-    def change(self, finding: Finding, onset_s: float, manner: str) -> str:
-        """``manner`` is ``sudden``, ``gradual`` or ``ageing``."""
-        stream = finding.stream
-        side = f"{'below' if finding.size < 0 else 'above'} what is expected {_VIEWS[stream.view]}"
-        sentences = [
-            f"{self.channel(stream.target)} is {self._size(finding)} {side}.",
-            {
-                "sudden": f"It changed suddenly, at about {readable(onset_s)}.",
-                "gradual": f"It has drifted faster than ageing, since about {readable(onset_s)}.",
-                "ageing": f"A slow drift since {readable(onset_s)} has added up to more than ageing may.",
-            }[manner],
-        ]
-        if finding.both_views:
+    def change(self, account: Account) -> str:
+        side = f"{'below' if account.size < 0 else 'above'} what is expected {_VIEWS[account.view]}"
+        sentences = [f"{self.channel(account.target)} is {self._size(account)} {side}.", _course(account)]
+        if len(account.stage.z) > 1 and min(account.stage.z) >= SUPPORT_Z:
             sentences.append("It is out of step both with the conditions and with the other channels.")
-        if finding.others:
-            sentences.append(f"Also changed: {', '.join(map(self.channel, finding.others))}.")
-        if finding.places:
+        if account.others:
+            sentences.append(f"Also changed: {', '.join(map(self.channel, account.others))}.")
+        if account.places:
             sentences.append(
-                f"Mode shapes have changed; look near {' and '.join(map(self.channel, finding.places))}."
+                f"Mode shapes have changed; look near {' and '.join(map(self.channel, account.places))}."
             )
         return " ".join(sentences)
 
-    def fault(self, channel: str, fault: str) -> str:
-        if fault == Fault.DEAD and channel in self.channels and self.channels[channel].is_frequency:
-            return (
-                f"Mode {channel} has disappeared: it has been missing for far longer than usual. Check the "
-                "sensors; if they work, it may have moved too far to be recognised, which can be damage."
-            )
-        what = _FAULTS[Fault(fault)] if fault in _FAULTS else f"has the fault {fault!r}"
-        return f"{self.channel(channel)} {what}. It is left out, and the other channels are still judged."
+    def trend(self, trend: Trend, frequency: float | None, now_s: float) -> str:
+        scale = Scale(self.units.get(trend.channel, ""), frequency)
+        return f"{self.channel(trend.channel)} has drifted. {trend_sentence(trend, scale, now_s)}"
 
-    def thermometer(self, channel: str, onset_s: float) -> str:
-        return (
-            f"{self.channel(channel)} jumped faster than the weather at about {readable(onset_s)}, and the "
-            "structure did not follow it. Until it agrees again, channels are only judged by one another."
+    def vanished(self, mode: str, since_s: float, *, regular: bool) -> str:
+        usual = (
+            "It was nearly always found before"
+            if regular
+            else "It has come and gone before, but never for so long"
         )
+        return (
+            f"Mode {self.channel(mode)} has disappeared since about {readable(since_s)}, while the sensors "
+            f"work. {usual}. Damage can move a mode too far to be recognised."
+        )
+
+    def fault(self, channel: str, fault: str) -> str:
+        what = fault_clause(fault)
+        return f"{self.channel(channel)} {what}. It is left out, and the other channels are still judged."
 
     def breach(self, limit: FixedLimit, value: float, outside: float, per_day: float) -> str:
         name = limit.channel
@@ -105,10 +115,22 @@ class Wording:
     def amount(self, channel: str, value: float, digits: int = 4) -> str:
         return f"{value:.{digits}g} {self.units.get(channel, '')}".strip()
 
-    def _size(self, finding: Finding) -> str:
-        target, frequency = finding.stream.target, finding.stream.frequency
-        size, std = abs(finding.size), finding.size_std
+    def _size(self, account: Account) -> str:
+        target, frequency = account.target, account.frequency
+        size, std = abs(account.size), account.std
         if frequency:
             percent = f"{100 * size / frequency:.2f} ± {100 * std / frequency:.2f} %"
             return f"{percent} ({self.amount(target, size, 2)})" if target in self.units else percent
         return f"{size:.3g} ± {self.amount(target, std, 2)}"
+
+
+def _course(account: Account) -> str:
+    stage, began = account.stage, readable(account.began_s)
+    moved = "has moved gradually since" if stage.gradual else "changed suddenly, at"
+    if stage.onset_s > account.began_s:
+        last = f"It last {moved.removeprefix('has ')} about {readable(stage.onset_s)}."
+        return f"That is the whole change since {began}. {last}"
+    if account.drift:
+        allowed = "ageing may" if account.frequency else "its limit"
+        return f"A slow drift since {began} has added up to more than {allowed}."
+    return f"It {moved} about {began}."

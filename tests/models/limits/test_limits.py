@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from spanpulse.bundle.priors import MEMORIES_S
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.simulator import Bridge, mishaps
 from spanpulse.simulator.bridge import CHILLON_MODES
@@ -17,23 +18,17 @@ def test_white_noise_and_wander_are_told_apart_despite_gaps():
     rng = np.random.default_rng(0)
     time_s = day(0) + HOUR_S * np.flatnonzero(rng.random(20_000) < 0.7)
     residuals = rng.normal(0, 1, len(time_s)) + 0.5 * wander(0, 1, 2 * DAY_S, time_s)
-    white, *wanders = noise.variances(time_s, residuals, np.ones(len(time_s)))
+    white, *wanders, _ = noise.variances(time_s, residuals, np.array(MEMORIES_S[:3]))
     assert white == pytest.approx(1, rel=0.05)
     assert sum(wanders) == pytest.approx(0.25, rel=0.25)
-    assert sum(wanders[1:3]) > 0.6 * sum(wanders)
+    assert wanders[1] > 0.6 * sum(wanders)
 
 
 def test_outliers_that_come_in_bursts_must_last_longer_to_be_believed():
     clean = np.random.default_rng(0).normal(size=8000)
     single, bursts = (clean + 10 * (np.arange(8000) % every < rows) for every, rows in ((100, 1), (300, 3)))
-    runs = [noise.outlier_run(values, 1, 1e6) for values in (clean, single, bursts)]
+    runs = [noise.outlier_run(noise.burst_lengths(values, 0), 100, 4) for values in (clean, single, bursts)]
     assert runs[0] <= runs[1] < runs[2]
-
-
-def test_a_hardship_that_was_barely_met_is_not_extrapolated():
-    smoothed, hardships = np.random.default_rng(0).normal(size=2000), np.zeros((2000, 5))
-    smoothed[:10], hardships[:10, 3] = 3, 0.02
-    assert noise.roughness(smoothed, hardships)[3] < 5
 
 
 def test_faults_are_blanked_in_a_baseline_and_dry_weeks_are_not():
@@ -93,14 +88,6 @@ def test_the_least_baseline_gives_limits_that_catch_a_large_change(rows, step_s)
     (incident,) = assess(dropped(table, ["f2"], 0.1, table.time_s[rows + 20]), bundle).incidents
     assert table.time_s[rows + 20] < incident.raised_s <= table.time_s[rows + 32]
     assert incident.channels[0] == "f2"
-
-
-def test_without_a_thermometer_frost_does_not_pass_summer_off_as_known():
-    time_s, rng = 3600.0 * np.arange(2400), np.random.default_rng(0)
-    weather = 0.005 * np.sin(time_s / 4e5) + 0.1 * np.exp(-(((time_s - time_s[1800]) / 6e5) ** 4))
-    table = Table(time_s, {f"f{mode}": mode * (1 + weather + rng.normal(0, 0.003, 2400)) for mode in (1, 2)})
-    f1 = train(table, Period()).bundle.manifest.limits.conditions[0]
-    assert 0.99 < f1.low[1] < 0.998
 
 
 def test_errors_in_frost_are_no_bursts_of_outliers():

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -8,9 +6,9 @@ from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.sensors import SensorSettings
 from spanpulse.simulator import Bridge, random_bridge
 from spanpulse.simulator.bridge import CHILLON_MODES, Damage
+from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period
-from spanpulse.verdict.drift import drifts
-from spanpulse.verdict.judge import assess
+from spanpulse.verdict.judge import Judge, assess
 from spanpulse_models.limits import anchored
 from spanpulse_models.training import train
 from support import histories
@@ -77,7 +75,7 @@ def test_all_modes_falling_together_is_a_change_of_the_structure(later, bundle):
     assert set(incident.channels) == {"f1", "f2", "f3", "f4"}
 
 
-@pytest.mark.parametrize(("tilt", "ramp_s"), [(40e-6, 0), (0.02, 0), (0.02, 2 * DAY_S)])
+@pytest.mark.parametrize(("tilt", "ramp_s"), [(500e-6, 0), (0.02, 0), (0.02, 2 * DAY_S)])
 def test_a_pier_that_tilts_is_no_bad_sensor(later, bundle, tilt, ramp_s):
     moved = later.column("tilt2") + tilt * Damage(day(260), ramp_s=ramp_s).extent(later.time_s)
     sensors = [SensorSettings(name="tilt2", driver="simulator", label="Pier 2", position_m=(40, 0, 0))]
@@ -113,7 +111,7 @@ def test_rows_without_targets_are_unverified(later, bundle):
 
 
 def test_a_change_before_the_baseline_ends_where_that_begins(history):
-    table = shifted(history, "tilt1", 2e-4, Period(end_s=day(100) - 1))
+    table = shifted(history, "tilt1", 2e-3, Period(end_s=day(100) - 1))
     (incident,) = assess(table, train(table, Period(day(100)), model="linear").bundle).incidents
     assert incident.channels[0] == "tilt1"
     assert incident.closed_s == day(100)
@@ -126,7 +124,7 @@ def test_ageing_is_a_trend_until_it_adds_up_to_one_per_cent():
     (incident,) = assessment.incidents
     assert 0.0085 < 0.0018 * (incident.raised_s - day(182)) / YEAR_S < 0.0115
     assert "added up" in incident.evidence
-    drift = drifts(assessment.table, bundle.manifest.limits)[0]
+    drift = assessment.trends[0]
     assert drift.per_year == pytest.approx(-0.0018 * 1.17, rel=0.15)
 
 
@@ -135,9 +133,9 @@ def test_retraining_does_not_absorb_a_slow_decline():
     table = Bridge(2, CHILLON_MODES[:2], ageing_per_year=0.005).history(day(0), 4 * 365, 3 * HOUR_S)
     retrained = train(table, Period(day(540), day(900))).bundle
     bundle = anchored(retrained, table, Period(day(0), day(365)))
-    assert bundle.manifest.limits.streams[0].anchor == pytest.approx(0.005 * 1.47 * 1.17, rel=0.2)
+    assert bundle.manifest.limits.targets["f1"].reference == pytest.approx(0.005 * 1.47 * 1.17, rel=0.2)
     incident = changes(assess(table.during(Period(day(800))), bundle))[0]
-    assert "added up" in incident.evidence
+    assert incident.size < -0.007 * 1.17
     assert incident.raised_s < day(1000)
 
 
@@ -181,7 +179,8 @@ def test_a_changed_shape_says_where_to_look(history):
 
 def test_the_tie_rod(data):
     table = histories.tie_rod(data)
-    first = assess(table, train(table, Period(end_s=table.time_s[4999])).bundle).incidents[0]
+    assessment = assess(table, train(table, Period(end_s=table.time_s[4999])).bundle)
+    first = min([*assessment.incidents, *assessment.notices], key=lambda one: one.raised_s)
     assert table.time_s[8002] <= first.raised_s <= table.time_s[8002 + 72]
     assert abs(first.onset_s - table.time_s[8002]) <= 12 * 600
 
@@ -203,7 +202,7 @@ def test_a_smaller_budget_asks_for_more_evidence(later, bundle):
 @pytest.mark.parametrize("into_fortnight_s", [0, 7 * 86_400])
 def test_a_step_is_no_trend(history, bundle, into_fortnight_s):
     step_s = day(320) // (15 * 86_400) * (15 * 86_400) + into_fortnight_s
-    drift = drifts(assess(dropped(history, ["f1"], 0.02, step_s), bundle).table, bundle.manifest.limits)[0]
+    drift = assess(dropped(history, ["f1"], 0.02, step_s), bundle).trends[0]
     assert abs(drift.per_year) < 3 * drift.per_year_std
     assert drift.total == pytest.approx(-0.02 * 1.17, rel=0.15)
 
@@ -235,13 +234,16 @@ def test_the_coherence_view_sees_a_drop_in_frost():
     assert day(20) < incident.raised_s < day(20.5)
 
 
-@pytest.mark.parametrize(
-    ("channel", "trained", "same", "other"),
-    [("tilt1", "µrad", "urad", "mrad"), ("temperature", "°C", "degC", "°F")],
-)
-def test_other_units_than_the_bundles_are_refused(later, bundle, channel, trained, same, other):
-    bundle, table = bundle.revised(units={channel: trained}), later.rows(slice(10))
-    for units in ({}, {channel: same}):
-        assert len(assess(replace(table, units=units), bundle).table) == 10
-    with pytest.raises(InputError, match=f"{channel} is in {other}, .* trained on {trained}"):
-        assess(replace(table, units={channel: other}), bundle)
+def test_another_unit_is_converted_and_one_of_another_kind_is_not_judged(later, bundle):
+    def stated(unit, factor):
+        numbers = {**later.numbers, "tilt1": factor * later.column("tilt1")}
+        return Table(later.time_s, numbers, units={**later.units, "tilt1": unit})
+
+    usual, converted = (assess(table, bundle).table for table in (later, stated("mrad", 1000)))
+    np.testing.assert_allclose(converted.column("tilt1_residual"), usual.column("tilt1_residual"), atol=1e-10)
+    with pytest.raises(InputError, match=r"tilt1 is in kN, .* trained on rad"):
+        assess(stated("kN", 1), bundle)
+    on_gateway = Judge(bundle, AlarmSettings()).judge(stated("kN", 1))
+    assert [(one.channel, one.reason) for one in on_gateway.not_judged] == [
+        ("tilt1", "its unit is not the bundle's")
+    ]

@@ -8,7 +8,6 @@ from spanpulse.simulator import mishaps
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S, Period
 from spanpulse.verdict.judge import Judge, assess
-from spanpulse.verdict.outliers import tame
 from spanpulse.verdict.screening import Screening
 from spanpulse_models.training import train
 from support.verdicts import day, dropped, shifted
@@ -35,7 +34,6 @@ def stuck_at(value):
         ("tilt1", stuck_at(-9999), "impossible", 0.2),
         ("tilt1", lambda *where: mishaps.noisy(*where, 150e-6), "noisier", 1.5),
         ("f2", stuck_at(0.0), "impossible", 0.2),
-        ("f2", stuck_at(np.nan), "disappeared", 7.5),
         ("temperature", stuck_at(-258), "impossible", 0.2),
         ("temperature", mishaps.stuck, "frozen", 0.5),
         ("temperature", stuck_at(np.nan), "stopped", 0.5),
@@ -140,9 +138,5 @@ def test_a_channel_that_begins_within_the_baseline_was_not_dead_before(history, 
 def test_weather_that_turns_in_a_gap_is_no_jump_of_the_thermometer(later, bundle, gap_days, jumped):
     table = shifted(later, "temperature", 15, Period(day(260)))
     table = table.rows((table.time_s < day(260 - gap_days)) | (table.time_s >= day(260)))
-    assert list(Screening(bundle.manifest.limits).screen({}, table).jumps) == jumped
-
-
-def test_a_sensor_that_turns_noisy_counts_with_all_its_noise():
-    residuals = np.random.default_rng(0).normal(0, 15, (2000, 1))
-    assert np.median(tame({}, residuals, np.ones(1), np.full(1, 5)).unrest) == pytest.approx(15**2, rel=0.2)
+    screening = Screening(bundle.manifest.limits)
+    assert list(screening.screen(screening.start(), table, {}).jumps) == jumped

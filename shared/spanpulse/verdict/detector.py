@@ -1,0 +1,262 @@
+"""The filter and its hypotheses together: they scan rows for a change, and take it into the estimate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spanpulse.arrays import Floats, Mask
+from spanpulse.bundle.limits import ANCHOR, FADING, LEVEL, SLOPE, WANDERS, Limits, gather
+from spanpulse.times import DAY_S, YEAR_S
+from spanpulse.verdict import tuning
+from spanpulse.verdict.hypotheses import Bank, Evidence
+from spanpulse.verdict.kalman import Dynamics, Estimate, Filtered, Measurements, running_sums
+from spanpulse.verdict.regressors import Rows
+from spanpulse.verdict.stored import Array
+
+
+@dataclass
+class DetectorState:
+    """As of the row at ``time_s``.
+
+    ``scales`` (2 × streams) are the factors on the variance of white noise and of wander. ``surprise`` is
+    the sum, over this cycle's rows, of the squared standardised innovation less one.
+    """
+
+    time_s: float
+    estimate: Estimate
+    evidence: Evidence
+    scales: Array
+    surprise: Array
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A block of rows that the detector has looked at, and not yet moved past. Streams × rows × hypotheses.
+
+    ``squared_scores`` is 1 at a hypothesis's threshold.
+    """
+
+    time_s: Floats
+    filtered: Filtered
+    noise: Floats
+    ages: Floats
+    sums: Floats
+    informations: Floats
+    squared_scores: Floats
+
+
+class Detector:
+    def __init__(self, limits: Limits, false_alarms_per_decade: float) -> None:
+        self.limits, self.bank = limits, Bank(limits, false_alarms_per_decade)
+        self.shape = len(limits.views), len(limits.targets)
+        self._prior, self._walk = gather(limits.streams, "prior"), gather(limits.streams, "walk")
+        self._white = gather(limits.streams, "white") ** 2
+        # So ``run`` wild values in a row just pass the threshold, however wild they are, and fewer never do.
+        self._clips = self.bank.thresholds[0] / np.sqrt(limits.by_stream("run") - 0.5)
+        self.state = self.learnt()
+
+    def unlearnt(self, time_s: float) -> DetectorState:
+        """The state before any row."""
+        count, states = self._prior.shape
+        covariance = self._prior[..., None] ** 2 * np.eye(states)
+        estimate = Estimate(
+            np.zeros((count, states)), covariance, np.zeros((count, states, self.bank.offset + 1))
+        )
+        return DetectorState(time_s, estimate, self.bank.start(), np.ones((2, count)), np.zeros(count))
+
+    def learnt(self) -> DetectorState:
+        """The state at the end of the baseline."""
+        state, streams = self.unlearnt(self.limits.end_s), self.limits.streams
+        if all(stream.mean for stream in streams):
+            state.estimate.mean, state.estimate.covariance = (
+                gather(streams, "mean"),
+                gather(streams, "covariance"),
+            )
+            state.scales = gather(streams, "noise_scales").T.copy()
+        return state
+
+    def rows_left_in_cycle(self) -> int:
+        return self.bank.cycle_rows - self.state.evidence.position
+
+    def scan(self, rows: Rows, returning: Floats | None = None) -> Scan:
+        """The rows must end within the cycle. ``returning`` is, by stream, the sign of an awaited return."""
+        state, evidence = self.state, self.state.evidence
+        steps = np.maximum(rows.time_s - np.concatenate([[state.time_s], rows.time_s[:-1]]), 0) / YEAR_S
+        ages = self.bank.ages(evidence, steps)
+        noise = (state.scales[0] * self._white)[:, None] + rows.noise
+        signatures = self.bank.signatures(ages, rows.offset_effects)
+        measurements = Measurements(steps, rows.residuals, rows.design, noise, signatures, self._clips)
+        filtered = Filtered(state.estimate, self._dynamics(), measurements)
+        weighted = filtered.signatures * filtered.weights[..., None]
+        sums = running_sums(weighted * filtered.innovations[..., None]) + evidence.sums[:, None]
+        informations = running_sums(weighted * filtered.signatures) + evidence.informations[:, None]
+        scores = (
+            sums * sums / (informations + 1e-300) * self._inverse_squared_thresholds(sums, ages, returning)
+        )
+        return Scan(rows.time_s, filtered, noise, ages, sums, informations, scores)
+
+    def advance(self, scan: Scan, rows: int) -> None:
+        """Move past the first ``rows`` of a scan."""
+        state, evidence, filtered, last = self.state, self.state.evidence, scan.filtered, rows - 1
+        state.time_s, state.estimate = float(scan.time_s[last]), filtered.estimate(rows)
+        evidence.ages, evidence.position = scan.ages[:, last].copy(), evidence.position + rows
+        evidence.sums, evidence.informations = scan.sums[:, last].copy(), scan.informations[:, last].copy()
+        weights = filtered.weights[:, :rows]
+        state.surprise += (filtered.innovations[:, :rows] ** 2 * weights - (weights > 0)).sum(axis=1)
+
+    def end_cycle(self) -> None:
+        """Learn the noise, and renew the hypotheses.
+
+        Each factor moves until its statistic has unit variance: the innovations for white noise, and the
+        recent ramps' z for wander. Neither goes below what the baseline showed.
+        """
+        state, bank = self.state, self.bank
+        squares = np.minimum(state.evidence.z[:, bank.recent_ramps] ** 2, tuning.LARGEST_SURPRISE)
+        pace = min(bank.cycle_s / DAY_S, 1)
+        white = state.surprise / bank.cycle_rows / tuning.WHITE_CYCLES
+        wander = (squares.mean(axis=1) - 1) / tuning.WANDER_CYCLES
+        state.scales = np.maximum(state.scales * (1 + pace * np.array([white, wander])), 1)
+        state.surprise = np.zeros_like(state.surprise)
+        bank.renew(state.evidence, state.estimate.responses)
+
+    def sizes(self, hypothesis: int) -> tuple[Floats, Floats]:
+        """Views × targets: how far the hypothesis has moved each stream by now, and the spread of that."""
+        evidence = self.state.evidence
+        reach = np.maximum(evidence.ages[:, hypothesis], 1e-12) if self.bank.is_ramp(hypothesis) else 1.0
+        informations = (evidence.informations * evidence.counts)[:, hypothesis].reshape(self.shape) + 1e-100
+        sums = (evidence.sums * evidence.counts)[:, hypothesis].reshape(self.shape)
+        return reach * sums / informations, reach / np.sqrt(informations)
+
+    def absorb_target(self, target: int, hypothesis: int, likely_size: float) -> None:
+        """Take a target's change into all of its streams, and restart its hypotheses."""
+        for stream in range(target, len(self._white), self.shape[1]):
+            self._absorb(stream, hypothesis, likely_size, [LEVEL])
+        self._restart_hypotheses(target)
+
+    def absorb_spill(self, stream: int, certain: Mask) -> None:
+        """Take the likeliest certain hypothesis into one stream, as no change of its target's own."""
+        hypothesis = int(np.argmax(certain * np.abs(self.state.evidence.z[stream])))
+        self._absorb(stream, hypothesis, float(self.sizes(hypothesis)[0].ravel()[stream]), [LEVEL, ANCHOR])
+
+    def remove_offset(self) -> None:
+        """Undo what a thermometer's offset has done to the estimates, and to the evidence."""
+        estimate = self.state.estimate
+        estimate.mean -= estimate.responses[..., self.bank.offset]
+        for target in range(self.shape[1]):
+            self._restart_hypotheses(target)
+
+    def spreads(self, rows: Rows) -> Floats:
+        """Streams × rows: the standard deviation of a residual about its level, by the baseline's noise."""
+        fading = np.einsum("srk,sk->sr", rows.design[..., FADING] ** 2, self._prior[:, FADING] ** 2)
+        return np.sqrt(self._white[:, None] + rows.noise + fading)
+
+    def _absorb(self, stream: int, hypothesis: int, likely_size: float, moved: list[int]) -> None:
+        """Take the change into the stream's estimate, as if it had been in the model from its onset.
+
+        ``likely_size`` serves as a vague prior, for a view that has seen little of the change. A ramp is
+        taken to end now, unless it has lasted long enough to be a new slope.
+        """
+        estimate, evidence = self.state.estimate, self.state.evidence
+        effect = np.zeros(estimate.mean.shape[1])
+        age = evidence.ages[stream % self.shape[1], hypothesis]
+        effect[moved] = age if self.bank.is_ramp(hypothesis) else 1
+        effect[SLOPE] = self.bank.is_ramp(hypothesis) and age * YEAR_S > tuning.LONGEST_STEP_S
+        likely, counts = likely_size / effect[LEVEL], evidence.counts[stream, hypothesis]
+        information = counts * evidence.informations[stream, hypothesis] + likely**-2
+        size = (counts * evidence.sums[stream, hypothesis] + 1 / likely) / information
+        correction = effect - estimate.responses[stream, :, hypothesis]
+        estimate.mean[stream] += size * correction
+        estimate.covariance[stream] += np.outer(correction, correction) / information
+        estimate.covariance[stream, SLOPE, SLOPE] += (effect[SLOPE] * size / 2) ** 2
+        evidence.counts[stream] = False
+
+    def _restart_hypotheses(self, target: int) -> None:
+        """From the next row on."""
+        estimate, evidence, streams = self.state.estimate, self.state.evidence, self.streams_of(target)
+        own = slice(self.bank.offset)
+        evidence.ages[target] = np.minimum(evidence.ages[target], 0)
+        evidence.sums[streams, own] = evidence.informations[streams, own] = estimate.responses[
+            streams, :, own
+        ] = 0
+        evidence.counts[streams] = True
+
+    def restart_offset(self) -> None:
+        estimate, evidence, offset = self.state.estimate, self.state.evidence, self.bank.offset
+        evidence.sums[:, offset] = evidence.informations[:, offset] = estimate.responses[..., offset] = 0
+        evidence.counts[:, offset] = True
+
+    def anchor(self, target: int) -> None:
+        """Measure the target's change from its present level: the anchor becomes a copy of that state."""
+        estimate, streams = self.state.estimate, self.streams_of(target)
+        for array in (
+            estimate.mean,
+            estimate.responses,
+            estimate.covariance,
+            estimate.covariance.transpose(0, 2, 1),
+        ):
+            array[streams, ANCHOR] = array[streams, LEVEL]
+
+    def anchor_behind(self, target: int, size: float, std: float) -> None:
+        """Measure it from a level that it has already left by this much."""
+        self.anchor(target)
+        estimate, streams = self.state.estimate, self.streams_of(target)
+        estimate.mean[streams, ANCHOR] -= size
+        estimate.covariance[streams, ANCHOR, ANCHOR] += std**2
+
+    def shift(self, target: int, size: float, std: float) -> None:
+        """Move the target's level by a change that is known from elsewhere."""
+        estimate, streams = self.state.estimate, self.streams_of(target)
+        estimate.mean[streams, LEVEL] += size
+        estimate.covariance[streams, LEVEL, LEVEL] += std**2
+
+    def spill(self, sizes: Floats) -> None:
+        """Allow for what such a change does to the other targets' residuals in the last view."""
+        estimate, view = self.state.estimate, slice(-self.shape[1], None)
+        for state in (LEVEL, ANCHOR):
+            estimate.mean[view, state] -= sizes
+            estimate.covariance[view, state, LEVEL] += sizes**2
+            estimate.covariance[view, state, ANCHOR] += sizes**2
+
+    def changes(self) -> tuple[Floats, Floats]:
+        """Views × targets: the level less the anchor, and the spread of that."""
+        mean, covariance = self.state.estimate.mean, self.state.estimate.covariance
+        variance = (
+            covariance[:, LEVEL, LEVEL] + covariance[:, ANCHOR, ANCHOR] - 2 * covariance[:, LEVEL, ANCHOR]
+        )
+        return (mean[:, LEVEL] - mean[:, ANCHOR]).reshape(self.shape), np.sqrt(np.abs(variance)).reshape(
+            self.shape
+        )
+
+    def return_to_anchor(self, target: int) -> None:
+        """Observe that the level equals the anchor, in each of the target's streams that allows it."""
+        estimate, (sizes, stds) = self.state.estimate, self.changes()
+        for view in np.flatnonzero(np.abs(sizes[:, target]) < tuning.SUPPORT_Z * stds[:, target]):
+            stream = view * self.shape[1] + target
+            cross = estimate.covariance[stream, LEVEL] - estimate.covariance[stream, ANCHOR]
+            gain = cross / stds[view, target] ** 2
+            estimate.mean[stream] -= gain * sizes[view, target]
+            estimate.covariance[stream] -= np.outer(gain, cross)
+        self._restart_hypotheses(target)
+
+    def streams_of(self, target: int) -> slice:
+        return slice(target, None, self.shape[1])
+
+    def _dynamics(self) -> Dynamics:
+        variances, (white, wander) = self._walk**2, self.state.scales
+        variances[:, FADING] = self._prior[:, FADING] ** 2
+        variances[:, WANDERS] *= wander[:, None]
+        variances[:, WANDERS.start] *= np.maximum(white / wander, 1)
+        variances[:, LEVEL] *= wander
+        return Dynamics(np.array(self.limits.memories_s) / YEAR_S, variances)
+
+    def _inverse_squared_thresholds(self, sums: Floats, ages: Floats, returning: Floats | None) -> Floats:
+        counts = self.state.evidence.counts.copy()
+        counts[:, self.bank.offset] = False
+        inverse = (counts / self.bank.thresholds**2)[:, None]
+        if returning is None:
+            return inverse
+        old = np.tile(ages * YEAR_S > self.bank.cycle_s + 1, (self.shape[0], 1, 1))
+        lowered = np.maximum(inverse, (counts[:, None] & old) / tuning.RETURN_Z**2)
+        return np.where(sums * returning[:, None, None] > 0, lowered, inverse)

@@ -1,0 +1,97 @@
+"""Real is not the same as important: which certain changes page someone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from spanpulse.arrays import Floats
+from spanpulse.bundle.limits import Limits
+from spanpulse.channels import Channel
+from spanpulse.settings.alarms import AlarmSettings
+from spanpulse.times import YEAR_S
+from spanpulse.verdict import tuning
+
+
+@dataclass
+class Stage:
+    """One stretch of movement of a target, which began when its change stood at ``before``.
+
+    ``seen_s`` is when the latest of it became certain. ``z`` is its strongest evidence so far, by view.
+    """
+
+    onset_s: float
+    seen_s: float
+    gradual: bool
+    before: float
+    z: tuple[float, ...]
+    waited: bool = False
+    paged: bool = False
+
+
+@dataclass(frozen=True)
+class Weather:
+    """What may disturb the targets at ``now_s``: ice, each one's ``spreads`` about its level, and the
+    largest change that has ``passed`` by itself in each."""
+
+    now_s: float
+    icy: bool
+    spreads: Floats
+    passed: Floats
+
+
+class Importance:
+    """``least`` is each target's least change. It follows the site's settings."""
+
+    def __init__(self, limits: Limits, alarms: AlarmSettings) -> None:
+        self.least, self.frequencies = limits.by_target("least_change"), limits.by_target("frequency")
+        self.ageing_per_year = self.frequencies * alarms.ageing_percent_per_year / 100
+        self.few_days_s = np.maximum(tuning.FEW_DAYS_S, limits.by_target("run") * limits.by_target("step_s"))
+        self.passing_s = np.where(np.isfinite(self.frequencies), tuning.RAIN_S, tuning.SUN_S)
+        self._targets = limits.targets
+        self._ageing = self.frequencies * alarms.ageing_percent / 100
+        self._stiffens = np.isfinite(limits.by_target("ceiling"))
+        self._stiffest = tuning.STIFFEST * limits.by_target("median")
+
+    def follow(self, channels: Mapping[str, Channel]) -> None:
+        """Take the least changes that the site now states."""
+        self.least = np.array(
+            [channels[name].least_change or one.least_change for name, one in self._targets.items()]
+        )
+
+    @property
+    def drift_limits(self) -> Floats:
+        """The total at which a slow drift is an incident."""
+        return np.where(np.isfinite(self._ageing), self._ageing, tuning.DRIFT_CHANGES * self.least)
+
+    def matters(self, target: int, stage: Stage, moved: float, now_s: float) -> bool:
+        """Whether a stage in which the target has ``moved`` this far is large and quick enough to page."""
+        took_s, few_days_s = max(stage.seen_s - stage.onset_s, 1), self.few_days_s[target]
+        # A step takes some days to become certain, but one that takes weeks may as well be a drift.
+        allowed_s = few_days_s * (1 if stage.gradual else tuning.STEP_PATIENCE)
+        quick = abs(moved) * min(allowed_s / took_s, 1) >= self.least[target]
+        if np.isnan(self.frequencies[target]):
+            return bool(quick and now_s - stage.seen_s <= few_days_s)
+        outruns_ageing = abs(moved) * YEAR_S / took_s > self.ageing_per_year[target]
+        outruns_ageing &= abs(moved) >= tuning.LEAST_DRIFT * self.least[target]
+        return bool(quick or (stage.gradual and took_s > tuning.RAIN_S and outruns_ageing))
+
+    def may_pass(self, target: int, stage: Stage, moved: float, weather: Weather) -> bool:
+        """Whether passing weather could have done this, so that it has to outlast that weather to page."""
+        size, least = abs(moved), self.least[target]
+        if weather.icy and self._stiffens[target] and 0 < moved < self._stiffest[target]:
+            return True
+        if weather.now_s - stage.onset_s >= self.passing_s[target]:
+            return False
+        seen_before = size < min(tuning.PASSING_MARGIN * weather.passed[target], tuning.DRIFT_CHANGES * least)
+        if np.isnan(self.frequencies[target]):
+            return bool(
+                seen_before
+                or size < min(tuning.SUN_SPREADS * weather.spreads[target], tuning.DRIFT_CHANGES * least)
+            )
+        sudden = not stage.gradual or stage.seen_s - stage.onset_s <= tuning.SUN_S
+        clear_fall = moved < 0 and sudden and stage.z[0] >= tuning.SUDDEN_FALL_Z
+        return bool(seen_before or (size < tuning.RAIN * self.frequencies[target] and not clear_fall))
+
+    def has_gone(self, target: int, size: float, std: float, peak: float) -> bool:
+        return abs(size) < max(tuning.GONE * self.least[target], 2 * std) and abs(size) + std < peak / 2

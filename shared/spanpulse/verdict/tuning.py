@@ -1,0 +1,93 @@
+"""Every tuned constant of the verdict, with its unit and its reason. ``benchmarks/alarms.py`` measures them.
+
+The priors of the noise model are in ``spanpulse.bundle.priors``, and each bundle stores what they gave.
+"""
+
+from spanpulse.times import DAY_S, HOUR_S
+
+# The tests
+TAILS = 1.35
+"""Thresholds are this many times the Gaussian quantile of the budget, since real noise has heavier tails."""
+SHORTEST_LOOK_S = 6 * HOUR_S
+"""Hypotheses younger than this overlap so much that together they count as one look at the data."""
+RETURN_Z = 4.0
+"""The threshold for a change to go back. There is only one place and one direction to look in."""
+SUPPORT_Z = 3.0
+"""Once a change is certain, this much evidence is enough to say that a second view sees it too."""
+TREND_Z = 3.0
+"""The threshold for a trend, which amounts to about one look a year."""
+CYCLE_ROWS = (4, 24)
+"""Hypotheses are renewed after a day's rows, but after no fewer and no more rows than these."""
+LONGEST_STEP_S = 30 * DAY_S
+LONGEST_RAMP_S = 256 * DAY_S
+"""How long evidence for a step and for a ramp is collected. What is slower is the slope's."""
+
+# Learning the noise
+WHITE_CYCLES = 4
+WANDER_CYCLES = 20
+"""The memories, in days or cycles if those are longer, of the factors on white noise and on wander."""
+LARGEST_SURPRISE = 16.0
+"""No squared z counts for more than this in those factors, so that a real change does not widen them."""
+WHITE_SHARE = 0.3
+"""The share of the model's error that differs from row to row, when inputs are missing or there is ice."""
+
+# What pages
+FEW_DAYS_S = 3 * DAY_S
+"""A least change within this time is an incident."""
+STEP_PATIENCE = 2
+"""A step counts in full if it is certain within this many times as long."""
+DRIFT_CHANGES = 5
+"""A slower drift is one when it has added up to this many least changes."""
+LEAST_DRIFT = 0.7
+"""In least changes. A frequency that has drifted less shows no rate that could be held against ageing."""
+RAIN = 0.02
+RAIN_S = 4 * DAY_S
+"""Rain moves a healthy bridge's frequencies by up to this share, either way, for up to this long."""
+SUDDEN_FALL_Z = 5.0
+"""A sudden fall that the environment view shows this clearly is not taken for rain."""
+SUN_SPREADS = 5.0
+SUN_S = 12 * HOUR_S
+"""Sun and showers move other channels by up to this many of their residual's spreads, for up to this long."""
+PASSING_MARGIN = 1.5
+"""A change under this many times the largest that has passed by itself must outlast the weather too."""
+GONE = 0.75
+"""A change has gone when it is under this share of a least change, and under half of its peak."""
+CLEAR_S = DAY_S
+"""An incident closes when nothing of its cause has shown for this long."""
+NOTICE_S = 30 * DAY_S
+"""A notice of a change closes this long after the last news of it. The trend's total still holds it."""
+
+# What is stated
+POWER_Z = 1.645
+"""A stated step lies this many standard deviations beyond the threshold, so 19 in 20 are caught."""
+POWER_MARGIN = 1.15
+"""For the evidence that is lost while the filter doubts the first rows of a step."""
+BLIND_CHANGES = 8
+BLIND_FACTOR = 3
+"""A row judges a target unless the detectable step is over this many least changes, and times the usual."""
+
+# Frost
+ICY_C = 3.0
+ICE_LASTS_S = 3 * DAY_S
+"""There may be ice until this long after a thermometer read below this. It can read above the deck."""
+ICY_RISE = 0.005
+"""Without a thermometer, a rise of this share that the modes have in common is taken for ice."""
+STIFFEST = 0.2
+"""Ice raises a frequency by no more than this share; Z24's rose by 13 %."""
+ICE_ERROR = 0.4
+COHERENCE_ICE_ERROR = 0.1
+"""The share of ice's effect that each view may get wrong."""
+
+# Instruments
+ROWS_TO_RAISE = 3
+"""A fault, or a value beyond a fixed limit, must last this many rows."""
+DROPOUT_S = DAY_S
+"""A channel that is missing shows as ``instrument`` sooner, but pages only after this long."""
+TOGETHER_S = 6 * HOUR_S
+"""Faults of one kind that begin within this time share an incident."""
+ABSURD_JUMP_C = 15.0
+"""No weather does this in an hour, as a switch to °F does."""
+JUMP_TRIAL_S = (12 * HOUR_S, 4 * DAY_S)
+"""A smaller jump is blamed between these times after it. A shower's cooling has passed by the first."""
+JUMP_MATCH = (0.5, 1.5)
+"""The offset that the structure shows, as a share of the jump, which holds one step's weather too."""
