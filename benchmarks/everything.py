@@ -24,6 +24,8 @@ COMMANDS = [
     ("–", "spanpulse --help"),
     ("10 min × 11 channels, CSV", "spanpulse identify record.csv"),
     ("", "spanpulse identify record.csv --report out.html"),
+    ("", "spanpulse compare record.csv record.csv"),
+    ("", "spanpulse event record.csv"),
     ("30 such windows", "spanpulse track archive -o out.csv"),
     ("A year of hours × 8 modes", f"spanpulse train history.csv {BASELINE} -o bundle"),
     ("", "spanpulse assess history.csv --bundle bundle -o out.csv"),

@@ -79,6 +79,6 @@ def _measured(files: list[Path], weather: Path | None, channels: list[str], read
         if weather or len(files) > 1:
             raise
     columns = read_columns(files[0], decimal=reading.decimal)
-    numbers = {name: values for name, values in columns.items() if values.dtype.kind == "f"}
+    numbers = {name: values.astype(float) for name, values in columns.items() if values.dtype.kind == "f"}
     rows = np.arange(len(next(iter(columns.values()))), dtype=float)
     return respell(Table(rows, numbers), channels)

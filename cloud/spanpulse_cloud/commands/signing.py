@@ -57,7 +57,7 @@ def _as_typed(arguments: Mapping[str, Any], parameters: Mapping[str, inspect.Par
     """The options that differ from their defaults."""
     for name, value in arguments.items():
         parameter, flag = parameters[name], "--" + name.replace("_", "-")
-        declared = next(iter(get_args(parameter.annotation)[-1:]), None)
+        declared: Any = (None, *get_args(parameter.annotation))[-1]
         if isinstance(declared, ArgumentInfo) or parameter.default in (parameter.empty, value):
             continue
         if isinstance(value, bool):  # typer keeps an annotated option's "--on/--off" as its default

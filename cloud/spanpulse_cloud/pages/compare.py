@@ -51,7 +51,9 @@ def _state(comparison: Comparison) -> str:
 def _add_changes(page: Page, pairs: tuple[Pair, ...]) -> None:
     page.heading("Frequency and damping")
     frequency = _changes_figure(pairs, "Change of frequency (%)", [(p.change, p.change_std) for p in pairs])
-    page.figure(frequency, "The bars reach 1.96 σ each way: 95 % intervals.", half=True)
+    page.figure(
+        frequency, "The bars reach 1.96 σ each way: 95 % intervals. Open marks are doubtful pairs.", half=True
+    )
     damping = [(pair.damping_change, pair.damping_change_std) for pair in pairs]
     page.figure(
         _changes_figure(pairs, "Change of damping (% of critical)", damping),
@@ -82,7 +84,7 @@ def _add_shapes(page: Page, comparison: Comparison, pairs: list[Pair], layout: L
     )
     geometry, dofs = placed.geometry, [placed.dofs[row] for row in rows if placed.dofs]
     if geometry:
-        page.text(f"Orange is before, and blue is after. {HOW_TO_READ}")
+        page.text(f"Blue is before, and orange is after. {HOW_TO_READ}")
     if places := comparison.places:
         nodes = {name: dofs[entries.names.index(name)].node for name in places if geometry}
         picture = (

@@ -11,9 +11,7 @@ from scipy.ndimage import median_filter
 from spanpulse.arrays import Floats, Integers
 from spanpulse.columns import STATE, is_mode_name
 from spanpulse.table import Table
-from spanpulse_cloud.pages.palette import BAND as BAND
 from spanpulse_cloud.pages.palette import COLOURS, GREY, INK, STATE_COLOURS
-from spanpulse_cloud.pages.palette import STATE_MARKS as STATE_MARKS
 
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "triangle-down", "star")
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")

@@ -11,8 +11,9 @@ from spanpulse.verdict.types import Incident, State
 from spanpulse_cloud.fleet.compensation import Compensated
 from spanpulse_cloud.fleet.month import Month
 from spanpulse_cloud.pages import figures, logbook
-from spanpulse_cloud.pages.figures import BAND, STATE_COLOURS, TIME_AXIS, dates
+from spanpulse_cloud.pages.figures import TIME_AXIS, dates
 from spanpulse_cloud.pages.page import Page
+from spanpulse_cloud.pages.palette import BAND, STATE_COLOURS
 
 TREND_HEADERS = [
     "Channel",

@@ -70,7 +70,7 @@ def marked_channels(layout: Layout, channels: Sequence[str]) -> Markup | None:
 def structure_picture(geometry: Geometry, marked: Mapping[str, str] | None = None) -> Markup:
     """At rest.
 
-    ``marked`` gives a node for each label, the most important first; with none, nodes are named.
+    ``marked`` gives a node for each label, the most important first.
     """
     view = _View.of(geometry.points)
     places = dict(zip(geometry.nodes, view.project(geometry.points), strict=True))
@@ -83,8 +83,8 @@ def structure_picture(geometry: Geometry, marked: Mapping[str, str] | None = Non
         ring = Markup('<circle cx="{:.1f}" cy="{:.1f}" r="{}" fill="none" stroke="{}" stroke-width="3"/>')
         parts += [ring.format(x, y, 9 if rank else 12, colour)]
         parts += [_text(x, y + (26 if rank % 2 else -17), ", ".join(names), colour, 16)]
-    if not marked and len(places) <= _MOST_NAMED_NODES:
-        parts += [_text(x + 3, y - 6, node, INK, 12) for node, (x, y) in places.items()]
+    if not (marked and geometry.lines) and len(places) <= _MOST_NAMED_NODES:
+        parts += [_text(x + 3, y - 6, node, INK, 12) for node, (x, y) in places.items() if node not in labels]
     description = f"The structure, marked at {', '.join(marked)}" if marked else "The structure's nodes"
     return _svg(view, parts, description)
 
@@ -104,7 +104,7 @@ def shape_picture(geometry: Geometry, motions: Complexes, earlier: Complexes | N
     parts = [_lines(geometry.lines, rest, "#c5ccd3", 1), _dots(rest.values(), GREY, 3)]
     rows = {node: row for row, node in enumerate(geometry.nodes)}
     layers = []
-    for shape, swing, colour in zip(shapes, swings, (COLOURS[1], COLOURS[0])[-len(shapes) :], strict=True):
+    for shape, swing, colour in zip(shapes, swings, COLOURS, strict=False):
         places = dict(zip(geometry.nodes, view.project(points + swing.real), strict=True))
         measured = [node for node, row in rows.items() if np.isfinite(shape[row, 0])]
         known = [len(set(line).intersection(measured)) for line in geometry.lines]
@@ -148,10 +148,8 @@ def _svg(view: _View, parts: Iterable[Markup], description: str, model: str = ""
     origin = np.array([24, view.height - 18])
     ends = origin + 20 * _axes(view.azimuth).T
     triad = [_path(" ".join(_segment(origin, end) for end in ends), GREY, 1)]
-    triad += [
-        _text(*(origin + 1.3 * (end - origin) + (0, 3)), axis, GREY, 11)
-        for axis, end in zip("xyz", ends, strict=True)
-    ]
+    tips = origin + 1.3 * (ends - origin)
+    triad += [_text(x, y + 3, axis, GREY, 11) for axis, (x, y) in zip("xyz", tips, strict=True)]
     return Markup(
         '<svg xmlns="http://www.w3.org/2000/svg" class="structure" viewBox="0 0 {} {}" '
         'role="img" aria-label="{}"{}><g>{}</g><g>{}</g></svg>'

@@ -142,7 +142,7 @@ def _smoothest(
         joined = [joined_mode(list(group.values())) for group in candidate.members(modes) if len(group) > 1]
         return smoothness(joined, placement.dofs, plan.geometry)
 
-    for setup in np.flatnonzero((grouping.signs < 0).any(axis=1)):
+    for setup in np.flatnonzero((grouping.signs < 0).any(axis=1)).tolist():
         if len(references := placement.references(setup)) == 2:
             other = replace(grouping, signs=grouping.signs.copy())
             other.signs[setup, references] *= -1

@@ -44,7 +44,7 @@ class Entries:
         """By node and direction, or else by name, or else, if there are as many, in order."""
         same_count = len(before.channels) == len(after.channels)
         by_name = {name: (index, 1) for index, name in enumerate(after.channels)}
-        ways = {
+        ways: dict[str, Sequence[tuple[int, int] | None]] = {
             "place": [dof.find_in(after.dofs) for dof in before.dofs],
             "name": [by_name.get(name) for name in before.channels],
             "order": [(index, 1) for index in range(len(before.channels))] if same_count else [],

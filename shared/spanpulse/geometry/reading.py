@@ -14,6 +14,7 @@ from spanpulse.settings.geometry import FrameSettings, PlacedChannel, Vector, no
 
 _AXES = ("x", "y", "z")
 _WORKBOOKS = (".xlsx", ".xls", ".ods")
+_LINE_ENDS = ("from", "to", "start", "end")
 _LINE_NUMBERS = ("line", "id", "no", "number", "element", "member")
 
 
@@ -111,15 +112,22 @@ def _line_rows(path: Path, nodes: dict[str, Vector]) -> list[list[Any]]:
     """
     if path.suffix.lower() in _WORKBOOKS:
         columns = _columns(path)
-        rows = [list(columns), *zip(*columns.values(), strict=True)]
+        rows = [list(columns), *map(list, zip(*columns.values(), strict=True))]
     else:
         text = read_text(path)
         separator = "[,;\t]" if re.search("[,;\t]", text) else " +"
         rows = [[cell.strip().strip('"') for cell in re.split(separator, line)] for line in text.splitlines()]
-    filled = [cells for row in rows if (cells := list(filter(_is_filled, row)))]
-    headings = list(takewhile(lambda row: not any(node_name(cell) in nodes for cell in row), filled))
-    is_numbered = bool(headings) and len(headings[-1]) > 2 and headings[-1][0].lower() in _LINE_NUMBERS
-    return [row[is_numbered:] for row in filled[len(headings) :]] or filled[-1:]
+    rows = [row for row in rows if any(map(_is_filled, row))]
+    headings = list(takewhile(lambda row: not any(node_name(cell) in nodes for cell in row), rows))
+    names = [str(cell).lower() for row in headings[-1:] for cell in row]
+    chosen = [index for index, name in enumerate(names) if name in _LINE_ENDS]
+    if len(chosen) != 2:
+        is_numbered = len(names) > 2 and names[0] in _LINE_NUMBERS
+        chosen = list(range(is_numbered, max(map(len, rows), default=0)))
+    return [
+        [row[i] for i in chosen if i < len(row) and _is_filled(row[i])]
+        for row in rows[len(headings) :] or rows[-1:]
+    ]
 
 
 def _columns(path: Path) -> dict[str, list[Any]]:

@@ -58,8 +58,8 @@ class Geometry:
         are resolved, and a direction that was not measured stays still.
         """
         entries: dict[str, list[int]] = {}
-        for index in np.flatnonzero(np.isfinite(shape)):
-            entries.setdefault(dofs[index].node, []).append(int(index))
+        for index in np.flatnonzero(np.isfinite(shape)).tolist():
+            entries.setdefault(dofs[index].node, []).append(index)
         motions = np.full((len(self.nodes), 3), np.nan, complex)
         for row, node in enumerate(self.nodes):
             if own := entries.get(node):

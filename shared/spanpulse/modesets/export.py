@@ -68,7 +68,7 @@ def seeds_text(modeset: ModeSet) -> str:
 
 def _write_csv(modeset: ModeSet, path: Path) -> None:
     shape_headers = [part + name for part in (REAL, IMAGINARY) for name in modeset.channels]
-    rows = [
+    rows: list[list[Any]] = [
         [
             number,
             modeset.labels.get(mode, ""),

@@ -78,7 +78,7 @@ class ModeSet:
 
     def document(self) -> dict[str, Any]:
         """As JSON, from which ``saved.read_saved`` makes it again."""
-        document = {
+        document: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
             "start_s": self.start_s,
             "band_hz": self.band_hz and list(self.band_hz),

@@ -141,30 +141,35 @@ def _json_documents(path: Path) -> list[dict[str, Any]]:
 
 
 def _csv_documents(path: Path) -> list[dict[str, Any]]:
-    """A row for each mode is told from a row for each time by its columns ``mode`` and ``frequency_hz``."""
+    """Saved modes have the columns ``mode`` and ``frequency_hz``; a history would repeat its modes."""
     from spanpulse.readers.tables import read_columns
 
     with path.open("rb") as stream:
         head = decode(stream.read(_HEAD_BYTES)).lower()
     if not ("frequency_hz" in head and "mode" in head):
         return []
-    columns = {name: values.tolist() for name, values in read_columns(path).items()}
-    lowered = {name.lower(): values for name, values in columns.items()}
-    if not {"mode", "frequency_hz"} <= lowered.keys() or "time" in lowered:
+    columns = {_heading(name): values.tolist() for name, values in read_columns(path).items()}
+    if not {"mode", "frequency_hz"} <= columns.keys() or len(set(columns["mode"])) < len(columns["mode"]):
         return []
     channels = [name.removeprefix(REAL) for name in columns if name.startswith(REAL)]
-    modes = [
-        {name: lowered[name][row] for name in MODE_COLUMNS if name in lowered and _known(lowered[name][row])}
-        | {"label": str(_known(lowered["label"][row]) or "") if "label" in lowered else ""}
-        | {
-            part.rstrip(":"): [
-                _known(columns[part + name][row]) for name in channels if part + name in columns
-            ]
-            for part in (REAL, IMAGINARY)
-        }
-        for row in range(len(lowered["mode"]))
-    ]
-    return [{"modes": modes, "channels": channels}]
+    rows = (
+        dict(zip(columns, map(_known, cells), strict=True)) for cells in zip(*columns.values(), strict=True)
+    )
+    return [{"modes": [_mode_in(row, channels) for row in rows], "channels": channels}]
+
+
+def _mode_in(row: dict[str, Any], channels: list[str]) -> dict[str, Any]:
+    return {name: row[name] for name in MODE_COLUMNS if row.get(name) is not None} | {
+        "label": str(row.get("label") or ""),
+        "shape_real": [row[REAL + name] for name in channels],
+        "shape_imag": [row.get(IMAGINARY + name, 0.0) for name in channels],
+    }
+
+
+def _heading(name: str) -> str:
+    """In small letters, but for a channel's name."""
+    kind, colon, channel = name.partition(":")
+    return kind.lower() + colon + channel
 
 
 def _known(cell: Any) -> Any:

@@ -8,7 +8,7 @@ import tomli_w
 
 from spanpulse import Record, Table
 from spanpulse.settings.site import load_site
-from spanpulse.writers import write_record
+from spanpulse.writers import write_record, write_table
 from spanpulse_cloud.pages.structure import where_to_look
 from support.browser import moves_on_screen_only
 from support.campaigns import FREQUENCIES_HZ, LINES, NODES, Footbridge, visit
@@ -148,3 +148,23 @@ def test_an_event_gives_its_peaks_traces_and_spectrum(tmp_path, inspect_page):
     assert (periods_s[base.argmax()], base[0]) == pytest.approx((0.5, 0.981), rel=0.02)
     text = inspect_page(tmp_path / "event.html")
     assert "<b>roof: peak 0.49 m/s²" in text and "response spectrum, with 5 % damping" in text
+
+
+def test_an_incident_is_marked_on_the_sites_geometry(folder):
+    rng, hours = np.random.default_rng(0), np.arange(24 * 60)
+    columns = {
+        name: rng.normal(0, 0.01, len(hours)) + (name == "L5") * (hours > 1200) for name in ("L3", "L5", "R6")
+    }
+    write_table(Table(3600.0 * hours, columns), folder / "history.csv")
+    options = [
+        "--baseline",
+        "..1970-02-10",
+        "--model",
+        "linear",
+        "--site",
+        "site.toml",
+        "--report",
+        "assess.html",
+    ]
+    run("spanpulse", "assess", "history.csv", *options, cwd=folder)
+    assert "The structure, marked at L5" in (folder / "assess.html").read_text()

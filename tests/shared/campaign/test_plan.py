@@ -52,7 +52,14 @@ def test_a_geometry_is_the_same_however_it_is_written(tmp_path, head, nodes, lin
 
 
 @pytest.mark.parametrize(
-    "lines", ["A,B\nB,C\n", "start,end\nA,B\nB,C\n", "A,B,C\n", "line,from,to\n1,A,B\n2,B,C\n"]
+    "lines",
+    [
+        "A,B\nB,C\n",
+        "start,end\nA,B\nB,C\n",
+        "A,B,C\n",
+        "from,to,note\nA,B,deck\nB,C,\n",
+        "line,from,to\n1,A,B\n2,B,C\n",
+    ],
 )
 @pytest.mark.parametrize("header", ["node,x,y,z\n", ""])
 def test_nodes_may_have_names_and_files_need_no_header(tmp_path, header, lines):
