@@ -19,7 +19,7 @@ from spanpulse.record import Record
 
 if TYPE_CHECKING:
     from spanpulse.campaign.result import Campaign
-    from spanpulse.geometry.layout import Layout
+    from spanpulse.geometry.layout import SensorLayout
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class VisitOptions:
     reading: ReadingOptions = field(default_factory=ReadingOptions)
     band_hz: tuple[float, float] | None = None
     channels: Sequence[str] | None = None
-    layout: Layout | None = None
+    layout: SensorLayout | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +112,7 @@ def chosen_run(visits: Sequence[Visit], number: int | None, option: str) -> Visi
     return visits[number - 1]
 
 
-def _visit(name: str, run: Run, layout: Layout | None) -> Visit:
+def _visit(name: str, run: Run, layout: SensorLayout | None) -> Visit:
     if not (layout and layout.directed):
         return Visit(ModeSet.of(name, run.record, run.found), run)
     from spanpulse.campaign.identification import place_run

@@ -5,7 +5,7 @@ from plotly.graph_objects import Figure
 
 from spanpulse.comparison.changes import Pair
 from spanpulse.comparison.result import PAIR_HEADERS, Comparison
-from spanpulse.geometry.layout import Layout
+from spanpulse.geometry.layout import SensorLayout
 from spanpulse.modesets.modeset import ModeSet
 from spanpulse.times import readable
 from spanpulse_cloud.pages.figures import new_figure
@@ -16,7 +16,7 @@ from spanpulse_cloud.pages.structure import marked_channels, shape_picture, stru
 _BEFORE_AXIS = "Frequency before (Hz)"
 
 
-def comparison_page(comparison: Comparison, layout: Layout | None = None) -> Page:
+def comparison_page(comparison: Comparison, layout: SensorLayout | None = None) -> Page:
     page = Page("Before and after")
     page.facts({"Before": _described(comparison.before), "After": _described(comparison.after)})
     page.verdict(_state(comparison), comparison.headline)
@@ -74,7 +74,7 @@ def _changes_figure(pairs: tuple[Pair, ...], title: str, changes: list[tuple[flo
     return figure.update_xaxes(rangemode="tozero").update_yaxes(rangemode="tozero", zerolinewidth=2)
 
 
-def _add_shapes(page: Page, comparison: Comparison, pairs: list[Pair], layout: Layout | None) -> None:
+def _add_shapes(page: Page, comparison: Comparison, pairs: list[Pair], layout: SensorLayout | None) -> None:
     page.heading("Shapes")
     entries = comparison.entries
     placed, rows = (

@@ -6,7 +6,7 @@ import numpy as np
 from plotly.graph_objects import Figure
 
 from spanpulse.campaign.result import SETUP_HEADERS, Campaign
-from spanpulse.geometry.layout import Layout
+from spanpulse.geometry.layout import SensorLayout
 from spanpulse.modal import summary
 from spanpulse.modal.identification import Identification
 from spanpulse.modal.mode import Mode
@@ -24,7 +24,7 @@ _FREQUENCY_AXIS = "Frequency (Hz)"
 
 
 def identification_page(
-    name: str, visits: Sequence[Visit], between_runs: Sequence[str] = (), layout: Layout | None = None
+    name: str, visits: Sequence[Visit], between_runs: Sequence[str] = (), layout: SensorLayout | None = None
 ) -> Page:
     page = Page(f"Modes of {name}")
     for remark in between_runs:
@@ -49,7 +49,7 @@ def identification_page(
     return page
 
 
-def _add_modes(page: Page, visit: Visit, layout: Layout | None) -> None:
+def _add_modes(page: Page, visit: Visit, layout: SensorLayout | None) -> None:
     modeset = visit.modeset
     page.facts({"Modes": len(modeset.modes)} | visit.facts())
     if modeset.warnings:

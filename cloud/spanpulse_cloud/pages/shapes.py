@@ -9,7 +9,7 @@ import numpy as np
 from plotly.graph_objects import Figure
 
 from spanpulse.arrays import Floats
-from spanpulse.geometry.layout import Layout
+from spanpulse.geometry.layout import SensorLayout
 from spanpulse.modesets.modeset import ModeSet
 from spanpulse_cloud.pages.figures import SYMBOLS, new_figure, plain
 from spanpulse_cloud.pages.page import Page
@@ -26,7 +26,7 @@ HOW_TO_READ = (
 _AMPLITUDE = "Amplitude (relative)"
 
 
-def add_shapes(page: Page, modeset: ModeSet, layout: Layout | None = None) -> None:
+def add_shapes(page: Page, modeset: ModeSet, layout: SensorLayout | None = None) -> None:
     page.heading("Shapes")
     if len(modeset.channels) < 2:
         page.text("One channel shows no shape.")
@@ -47,7 +47,7 @@ def add_shapes(page: Page, modeset: ModeSet, layout: Layout | None = None) -> No
             page.figure(shape_figure(modeset.channels, parts, layout), modeset.title(mode), half=True)
 
 
-def shape_figure(channels: Sequence[str], series: dict[str, Floats], layout: Layout | None) -> Figure:
+def shape_figure(channels: Sequence[str], series: dict[str, Floats], layout: SensorLayout | None) -> Figure:
     """No line joins the points, since nothing says which channels lie in a row."""
     names = [plain(name) for name in channels]
     if along := _positions(channels, layout):
@@ -62,7 +62,7 @@ def shape_figure(channels: Sequence[str], series: dict[str, Floats], layout: Lay
     return figure.update_yaxes(range=np.array([-1.1, 1.1]) * max(np.nanmax(np.abs(list(series.values()))), 1))
 
 
-def _positions(channels: Sequence[str], layout: Layout | None) -> tuple[str, Floats] | None:
+def _positions(channels: Sequence[str], layout: SensorLayout | None) -> tuple[str, Floats] | None:
     """The axis along which the channels spread most, and their places on it; None unless all have a place."""
     nodes = [node for channel in channels if layout and (node := layout.node_of(channel))]
     if not layout or len(nodes) < len(channels) or len(set(nodes)) < 2:

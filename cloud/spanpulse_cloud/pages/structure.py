@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from spanpulse.arrays import Complexes, Floats
 from spanpulse.errors import InputError
-from spanpulse.geometry.layout import Layout
+from spanpulse.geometry.layout import SensorLayout
 from spanpulse.geometry.structure import Geometry
 from spanpulse.settings.site import Site
 from spanpulse_cloud.pages.palette import COLOURS, GREY, INK, STATE_COLOURS
@@ -55,14 +55,14 @@ class _View:
 def where_to_look(site: Site, channels: Sequence[str]) -> Markup | None:
     """The site's structure with these channels marked; None if none of them has a place on it."""
     try:
-        layout = Layout.of_site(site)
+        layout = SensorLayout.of_site(site)
     except InputError as error:  # a faulty drawing must not keep an incident from being shown
         log.warning("The structure cannot be drawn. %s", error)
         return None
     return marked_channels(layout, channels)
 
 
-def marked_channels(layout: Layout, channels: Sequence[str]) -> Markup | None:
+def marked_channels(layout: SensorLayout, channels: Sequence[str]) -> Markup | None:
     nodes = {channel: node for channel in channels if (node := layout.node_of(channel))}
     return structure_picture(layout.geometry, nodes) if nodes and len(layout.geometry.nodes) > 1 else None
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.campaign.joining import LARGEST_OFFSET, reference_macs
-from spanpulse.campaign.plan import Placement, Plan
+from spanpulse.campaign.plan import CampaignPlan, Placement
 from spanpulse.campaign.result import SetupFit
 from spanpulse.campaign.smoothness import reversed_entries
 from spanpulse.modal.identification import Run
@@ -28,7 +28,7 @@ class Checks:
 
     def __init__(
         self,
-        plan: Plan,
+        plan: CampaignPlan,
         placement: Placement,
         runs: Sequence[Run],
         groups: Mapping[Mode, Mapping[int, Mode]],

@@ -10,13 +10,13 @@ import numpy as np
 from spanpulse.campaign.checks import Checks
 from spanpulse.campaign.grouping import Grouping, group_modes
 from spanpulse.campaign.joining import joined_mode
-from spanpulse.campaign.plan import Placement, Plan, Setup
+from spanpulse.campaign.plan import CampaignPlan, Placement, Setup
 from spanpulse.campaign.result import Campaign
 from spanpulse.campaign.smoothness import smoothness
 from spanpulse.campaign.unmixing import unmixed
 from spanpulse.console import OnProgress
 from spanpulse.errors import InputError
-from spanpulse.geometry.layout import Layout
+from spanpulse.geometry.layout import SensorLayout
 from spanpulse.modal.identification import Run, identify
 from spanpulse.modal.mode import Mode, WeakMode
 from spanpulse.modal.shapes import normalised
@@ -30,7 +30,7 @@ from spanpulse.units import same_unit
 
 
 def identify_campaign(
-    plan: Plan,
+    plan: CampaignPlan,
     band_hz: tuple[float, float] | None = None,
     reading: ReadingOptions | None = None,
     on_progress: OnProgress = lambda done, total: None,
@@ -50,13 +50,13 @@ def identify_campaign(
     return join_setups(plan, runs)
 
 
-def place_run(name: str, run: Run, layout: Layout) -> Campaign:
+def place_run(name: str, run: Run, layout: SensorLayout) -> Campaign:
     """One record on a geometry is a campaign of one set-up, whose entries keep the channels' names."""
     placed = {channel.name: channel for channel in layout.directed}
     if absent := [channel for channel in run.record.channels if channel not in placed]:
         raise InputError(f"The geometry gives channel {absent[0]!r} no node and direction.")
     channels = [placed[channel] for channel in run.record.channels]
-    plan = Plan(name, layout.geometry, (Setup(run.name, (), channels),))
+    plan = CampaignPlan(name, layout.geometry, (Setup(run.name, (), channels),))
     campaign = join_setups(plan, [replace(run, record=_with_units(run.record, channels))])
     if len(campaign.modeset.dofs) < len(channels):
         return campaign
@@ -77,7 +77,7 @@ def _with_units(record: Record, channels: Sequence[PlacedChannel]) -> Record:
     return Record(record.samples, record.rate_hz, record.channels, units, record.start_s)
 
 
-def join_setups(plan: Plan, runs: Sequence[Run]) -> Campaign:
+def join_setups(plan: CampaignPlan, runs: Sequence[Run]) -> Campaign:
     """A mode is listed if some set-up shows it clearly, and at least half show it at all."""
     placement = Placement.of(plan.setups)
     modes = [
@@ -134,7 +134,7 @@ def _placed(mode: Mode, record: Record, entries: Sequence[tuple[int, int]], coun
 
 
 def _smoothest(
-    grouping: Grouping, modes: Sequence[Sequence[Mode]], placement: Placement, plan: Plan
+    grouping: Grouping, modes: Sequence[Sequence[Mode]], placement: Placement, plan: CampaignPlan
 ) -> Grouping:
     """Of two references that disagree in sign, either may be the reversed one: only the shapes can tell."""
 

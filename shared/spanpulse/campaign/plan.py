@@ -54,7 +54,7 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Plan:
+class CampaignPlan:
     """``files`` are all that the campaign reads."""
 
     name: str
@@ -106,7 +106,7 @@ class Placement:
         return order
 
 
-def read_plan(path: Path | str) -> Plan:
+def read_plan(path: Path | str) -> CampaignPlan:
     path = Path(path)
     given = read_toml(path, "campaign", FORMAT_VERSION)
     if "setups" not in given and given.keys() & {"structure", "channels"}:
@@ -123,7 +123,7 @@ def read_plan(path: Path | str) -> Plan:
         setups.append(Setup(name, files, setup.channels, setup.rate_hz))
     _check_linked(setups, path)
     files = (*geometry_files(settings, path), *(file for setup in setups for file in setup.files))
-    return Plan(path.name, geometry, tuple(setups), settings.band_hz, files)
+    return CampaignPlan(path.name, geometry, tuple(setups), settings.band_hz, files)
 
 
 def _files(pattern: str, path: Path, name: str) -> list[Path]:

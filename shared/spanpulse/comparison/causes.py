@@ -26,7 +26,7 @@ _SAME_LEVEL = 1.5
 
 
 @dataclass(frozen=True)
-class Conditions:
+class VisitConditions:
     """``level_ratio`` is the RMS vibration after ÷ before, and ``peaks_m_s2`` each visit's largest."""
 
     temperatures_c: tuple[float, float] | None
@@ -36,7 +36,7 @@ class Conditions:
     @classmethod
     def of(
         cls, before: ModeSet, after: ModeSet, entries: Entries, temperatures_c: tuple[float, float] | None
-    ) -> Conditions:
+    ) -> VisitConditions:
         rows = zip(entries.before, entries.after, strict=True) if before.levels and after.levels else ()
         levels = [(before.levels[i], after.levels[j]) for i, j in rows]
         ratios = [new.rms / old.rms for old, new in levels if old.rms and new.rms and old.unit == new.unit]

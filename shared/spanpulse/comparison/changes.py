@@ -146,7 +146,7 @@ class Pair:
 
 
 @dataclass(frozen=True, eq=False)
-class Changes:
+class ModeChanges:
     """``lost`` and ``new`` are modes with no partner, not even a weak peak, in the band of both visits."""
 
     entries: Entries
@@ -156,7 +156,7 @@ class Changes:
     reversed_channel: str | None
 
 
-def find_changes(before: ModeSet, after: ModeSet) -> Changes:
+def find_changes(before: ModeSet, after: ModeSet) -> ModeChanges:
     entries = Entries.common(before, after)
     old, new = [*before.modes, *before.weak_modes], [*after.modes, *after.weak_modes]
     first, signs = _on(old, entries.before, np.ones(len(entries.names))), np.array(entries.signs, float)
@@ -177,7 +177,7 @@ def find_changes(before: ModeSet, after: ModeSet) -> Changes:
         )
         for i, j in matches
     ]
-    return Changes(
+    return ModeChanges(
         entries,
         tuple(sorted(pairs, key=lambda pair: pair.before.frequency_hz)),
         _unpaired(before, {i for i, _ in matches}, after),

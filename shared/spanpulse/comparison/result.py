@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spanpulse.arrays import Floats
-from spanpulse.comparison.causes import Conditions
+from spanpulse.comparison.causes import VisitConditions
 from spanpulse.comparison.changes import Entries, Pair, find_changes
 from spanpulse.display import Tabular, some_of
 from spanpulse.modal import summary
@@ -45,14 +45,14 @@ class Comparison(Tabular):
     lost: tuple[Mode, ...]
     new: tuple[Mode, ...]
     reversed_channel: str | None
-    conditions: Conditions
+    conditions: VisitConditions
 
     @classmethod
     def of(
         cls, before: ModeSet, after: ModeSet, temperatures_c: tuple[float, float] | None = None
     ) -> Comparison:
         changes = find_changes(before, after)
-        conditions = Conditions.of(before, after, changes.entries, temperatures_c)
+        conditions = VisitConditions.of(before, after, changes.entries, temperatures_c)
         return cls(before, after, **vars(changes), conditions=conditions)
 
     @property

@@ -16,7 +16,7 @@ from spanpulse.settings.validation import validated
 
 
 @dataclass(frozen=True)
-class Layout:
+class SensorLayout:
     """``sensors`` are those of a site that have a position: each is a node, named after it."""
 
     geometry: Geometry
@@ -25,7 +25,7 @@ class Layout:
     files: Sequence[Path] = ()
 
     @classmethod
-    def of_site(cls, site: Site) -> Layout:
+    def of_site(cls, site: Site) -> SensorLayout:
         """Its ``[geometry]``, with the positions of its sensors. It has no nodes if the site has neither."""
         given = _layout(site.geometry, site.path) if site.geometry else cls(Geometry({}))
         positions = {sensor.name: sensor.position_m for sensor in site.sensors if sensor.position_m}
@@ -43,20 +43,20 @@ class Layout:
         return tuple(channel for channel in self.channels if channel.direction)
 
 
-def read_layout(path: Path | str) -> Layout:
+def read_layout(path: Path | str) -> SensorLayout:
     """From a site, or from a file that holds only what a site has under ``[geometry]``."""
     path = Path(path)
     settings = {} if path.is_dir() else read_toml(path, "geometry", FORMAT_VERSION)
     if not (path.is_dir() or "structure" in settings):
         settings.pop("format_version", None)
         return _layout(validated(GeometrySettings, settings.get("geometry", settings), str(path)), path)
-    layout = Layout.of_site(load_site(path))
+    layout = SensorLayout.of_site(load_site(path))
     if not layout.geometry.nodes:
         raise InputError(f"{path} has no [geometry], and none of its sensors has a position_m.")
     return layout
 
 
-def _layout(settings: GeometrySettings, path: Path) -> Layout:
+def _layout(settings: GeometrySettings, path: Path) -> SensorLayout:
     geometry = read_geometry(settings, path)
     check_channels(settings.channels, geometry, str(path))
-    return Layout(geometry, settings.channels, files=geometry_files(settings, path))
+    return SensorLayout(geometry, settings.channels, files=geometry_files(settings, path))
