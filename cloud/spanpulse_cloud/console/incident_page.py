@@ -79,7 +79,7 @@ def _evidence(visit: Visit, standing: Standing, incident: Incident, ledger: Ledg
     return {
         "briefing": briefing,
         "channels": channels,
-        "picture": where_to_look(site, incident.channels),
+        "picture": where_to_look(site, (*incident.places, *incident.channels)),
         "readings": readings,
         "files": files_around(incident, site, visit.setting.server),
         "near_hz": last_value(rows.column_or_nan(mode + EXPECTED)) if mode else None,

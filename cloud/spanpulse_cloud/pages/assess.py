@@ -42,7 +42,7 @@ def assessment_page(summary: Summary, history: Table, name: str, site: Site | No
     for kind in (IncidentKind.STRUCTURE, IncidentKind.INSTRUMENT):
         for incident in summary.open_incidents(kind)[:_MOST_TOLD]:
             _tell(page, summary, plotted, incident)
-            if picture := site and where_to_look(site, incident.channels):
+            if picture := site and where_to_look(site, (*incident.places, *incident.channels)):
                 page.picture(picture, "Where to look")
     for title, headers, rows in summary.findings():
         page.heading(title)
