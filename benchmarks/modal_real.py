@@ -93,6 +93,8 @@ def measure(analyse, case, most):
         for windows in case.series[:most]
     ]
     modes, seconds = zip(*found.values(), strict=True)
+    if len(found) == 1 and not most:  # one time alone is too noisy
+        seconds = [np.median([*seconds, *(timed(analyse, case.records[0])[1] for _ in range(2))])]
     shown = [
         any(abs(mode.frequency_hz / reference_hz - 1) < 0.02 for mode in listed)
         for listed in modes
@@ -104,12 +106,12 @@ def measure(analyse, case, most):
 def compare_tools(tools, all_cases):
     print("| Record | Tool | CPU ms | Times ours | Modes | References | Recur | Within error bars |")
     print("|---" * 8 + "|")
-    ratios = {tool: [] for tool in tools}
+    times = {tool: [] for tool in tools}
     for name, case in all_cases.items():
         for tool, (analyse, most) in tools.items():
             seconds, count, shown, share, pairs = measure(analyse, case, most)
-            ours = seconds if tool == "Spanpulse" else ours  # noqa: F821
-            ratios[tool].append(seconds / ours)
+            times[tool].append(seconds)
+            ours = times["Spanpulse"][-1]
             scores = [
                 abs(a.frequency_hz - b.frequency_hz) / np.hypot(a.frequency_std_hz, b.frequency_std_hz)
                 for a, b in pairs
@@ -118,7 +120,9 @@ def compare_tools(tools, all_cases):
             inside = f"{np.mean(np.less(scores, 1.96)):.0%}" if tool == "Spanpulse" else "–"
             cells = f"{1000 * seconds:,.0f} | {seconds / ours:.1f} | {count:.1f} | {shown:.0%} | {share:.0%}"
             print(f"| {name} | {tool} | {cells} | {inside} |", flush=True)
-    print("Geometric means:", {tool: f"{np.exp(np.log(each).mean()):.1f}" for tool, each in ratios.items()})
+    for tool, each in times.items():
+        ratio = np.exp(np.log(np.divide(each, times["Spanpulse"])).mean())
+        print(f"{tool} takes {ratio:.1f} times as long, as a geometric mean")
 
 
 def track(name, windows):

@@ -19,7 +19,7 @@ NARROWEST_TO_DIVIDE = 1.15  # a band's top over its bottom
 OVERLAP = 0.15  # of a band's width, on each side
 CORRELATION_BINS = 256  # at most
 
-_ENOUGH_LINES = 1024
+_ENOUGH_VALUES = 4096
 _WHITENING_LINES = 16
 
 
@@ -48,7 +48,10 @@ class Band:
         """The mean square of the load's power over its squared mean: 1 for a steady load, and 10 for one
         that acts a tenth of the time. The band holds that many times less evidence than its width suggests.
         """
-        count = fft.prev_fast_len(min(self.width, _ENOUGH_LINES) // _WHITENING_LINES) * _WHITENING_LINES
+        count = (
+            fft.prev_fast_len(min(self.width, _ENOUGH_VALUES // len(self.lines)) // _WHITENING_LINES)
+            * _WHITENING_LINES
+        )
         start = (self.width - count) // 2
         blocks = self.lines[:, start : start + count].reshape(-1, count // _WHITENING_LINES, _WHITENING_LINES)
         sizes = np.sqrt(np.mean(blocks.real**2 + blocks.imag**2, axis=2, keepdims=True))

@@ -79,7 +79,7 @@ class Fitter:
     def deviances(self, others: Mapping[Candidate, Sequence[Candidate]]) -> dict[Candidate, float]:
         """Only what each candidate adds to the likelihood, beside its ``others``."""
         settings = {c: self._setting(c, set(others[c]), WIDE) for c in others}
-        return {candidate: fits.deviance[row] for candidate, fits, row in _fitted(settings)}
+        return {candidate: fits.deviance[row] for candidate, fits, row in _fitted(settings, may_skew=False)}
 
     def _setting(self, candidate: Candidate, others: set[Candidate], reach: int) -> tuple[Beam, Company]:
         """The beam that blocks the candidate's twins, and the neighbours that show most in it."""
@@ -111,14 +111,14 @@ def _may_fit_narrowly(peak: Peak) -> bool:
 
 
 def _fitted(
-    settings: Mapping[Candidate, tuple[Beam, Company]],
+    settings: Mapping[Candidate, tuple[Beam, Company]], may_skew: bool = True
 ) -> Iterator[tuple[Candidate, whittle.Fits, int]]:
     """Each candidate with the fits of its batch, and its row among them."""
     candidates = list(settings)
     for start in range(0, len(candidates), _BATCH):
         batch = candidates[start : start + _BATCH]
         rows = [_problem(candidate, *settings[candidate]) for candidate in batch]
-        fits = whittle.fit(whittle.Problems(*map(np.array, zip(*rows, strict=True))))
+        fits = whittle.fit(whittle.Problems(*map(np.array, zip(*rows, strict=True))), may_skew=may_skew)
         yield from ((candidate, fits, row) for row, candidate in enumerate(batch))
 
 

@@ -13,7 +13,7 @@ LEAP = 15  # times the usual step from sample to sample
 LOUD = 6  # times the usual level
 FEWEST_JUMPS = 10
 GAIN_JUMP = 2.5  # a smaller one does not split a mode
-SPELLS, SPELL_SAMPLES = 64, 256
+SPELLS, SPELL_SAMPLES = 64, 128
 MOST_UPSET = 0.25  # of the record
 
 
@@ -85,7 +85,7 @@ def gain_jumps(signals: Mapping[int, Floats]) -> list[int]:
     spells = np.array(
         [s[: count * SPELLS].reshape(SPELLS, count)[:, :SPELL_SAMPLES] for s in signals.values()]
     )
-    steps = np.nan_to_num(np.abs(np.diff(spells))).mean(axis=2)
+    steps = np.fmax(np.abs(np.diff(spells)), 0).mean(axis=2)
     levels = np.log(steps[:, steps.all(axis=0)])
     if levels.shape[1] < SPELLS // 2:
         return []

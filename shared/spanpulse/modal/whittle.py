@@ -26,6 +26,7 @@ _IDENTITY = np.eye(PARAMETERS)
 _SKEW_BY_CHANCE = 5  # squared standard deviations
 _USUAL_SKEW = 0.3
 _MOST_STEPS, _MOST_FURTHER_STEPS = 12, 10  # only fits of things that are no peak take longer
+_NO_EVIDENCE = 12  # of the log-likelihood: under 5 standard deviations
 _CONVERGED = 0.02  # of the log-likelihood; a tenth of a standard deviation costs 0.005
 
 
@@ -63,10 +64,10 @@ class Fits:
     misfit: Floats
 
 
-def fit(problems: Problems) -> Fits:
+def fit(problems: Problems, *, may_skew: bool = True) -> Fits:
     parameters, _ = _minimise(problems, problems.prior_mean, _MOST_STEPS)
     total, peaks, slopes = model(problems, parameters)
-    freedom = _skew_freedom(problems, total, slopes)
+    freedom = _skew_freedom(problems, total, slopes) if may_skew else np.zeros(len(total))
     if (skewed := freedom > 0).any():
         problems = replace(problems, prior_std=problems.prior_std + np.outer(freedom, _IDENTITY[SKEW]))
         parameters[skewed], _ = _minimise(problems.rows(skewed), parameters[skewed], _MOST_FURTHER_STEPS)
@@ -144,33 +145,47 @@ def _minimise(
 ) -> tuple[Floats, Floats]:
     """Fisher scoring with Levenberg's damping. Finished rows leave the batch.
 
-    With a ``rival`` cost, only the distance from it matters, and to a hundredth.
+    With a ``rival`` cost, only the distance from it matters, to a few per cent, and only while it is large
+    enough to count as evidence.
     """
-    best, best_cost = start.copy(), np.full(len(start), np.inf)
-    scores, informations = np.zeros_like(start), np.zeros((*start.shape, PARAMETERS))
-    rows, trial, damping = np.arange(len(start)), start, np.full(len(start), 3.0)
+    found, found_cost, rows = start.copy(), np.empty(len(start)), np.arange(len(start))
+    best, best_cost, trial, damping = start, np.full(len(start), np.inf), start, np.full(len(start), 3.0)
+    score, information = np.zeros_like(start), np.zeros((*start.shape, PARAMETERS))
     for _ in range(steps):
         total, _, slopes = model(problems, trial)
         power = _capped(problems, total) if rival is None else problems.power
         cost = _cost(problems, trial, total, power)
-        score = (slopes @ (problems.counts * (power / total - 1))[..., None])[..., 0]
-        score -= (trial - problems.prior_mean) / problems.prior_std**2
-        better = cost < best_cost[rows]
-        moved = rows[better]
-        best[moved], best_cost[moved] = trial[better], cost[better]
-        scores[moved], informations[moved] = score[better], _information(problems, slopes)[better]
+        new_score = (slopes @ (problems.counts * (power / total - 1))[..., None])[..., 0]
+        new_score -= (trial - problems.prior_mean) / problems.prior_std**2
+        better = cost < best_cost
+        best, best_cost = np.where(better[:, None], trial, best), np.where(better, cost, best_cost)
+        score = np.where(better[:, None], new_score, score)
+        information = np.where(better[:, None, None], _information(problems, slopes), information)
+        found[rows], found_cost[rows] = best, best_cost
+
         damping = np.where(better, damping / 3, np.maximum(8 * damping, 3))
-        brakes = _IDENTITY * (damping[:, None] / problems.longest_step**2)[:, None]
-        step = np.linalg.solve(informations[rows] + brakes, scores[rows, :, None])[..., 0]
-        step = np.minimum(np.maximum(step, problems.lowest - best[rows]), problems.highest - best[rows])
-        enough = _CONVERGED if rival is None else 0.1 + 0.01 * np.abs(best_cost - rival)[rows]
-        going = np.sum(step * scores[rows], axis=1) > 2 * enough
-        trial = best[rows] + np.clip(step, -problems.longest_step, problems.longest_step)
-        if not going.any():
-            break
+        braked = _plus_diagonal(information.copy(), damping[:, None] / problems.longest_step**2)
+        step = np.linalg.solve(braked, score[..., None])[..., 0]
+        step = np.minimum(np.maximum(step, problems.lowest - best), problems.highest - best)
+        gain = np.vecdot(step, score) / 2
+        if rival is None:
+            going = gain > _CONVERGED
+        else:
+            lead = best_cost - rival[rows]
+            going = (gain > 0.1 + 0.02 * lead) & (lead > _NO_EVIDENCE)
+        trial = best + np.minimum(np.maximum(step, -problems.longest_step), problems.longest_step)
         if not going.all():
-            rows, trial, damping, problems = rows[going], trial[going], damping[going], problems.rows(going)
-    return best, best_cost
+            if not going.any():
+                break
+            state = rows, trial, damping, best, best_cost, score, information
+            rows, trial, damping, best, best_cost, score, information = (each[going] for each in state)
+            problems = problems.rows(going)
+    return found, found_cost
+
+
+def _plus_diagonal(matrices: Floats, diagonals: Floats) -> Floats:
+    matrices.reshape(len(matrices), -1)[:, :: PARAMETERS + 1] += diagonals
+    return matrices
 
 
 def _capped(problems: Problems, total: Floats) -> Floats:
@@ -183,12 +198,12 @@ def _cost(problems: Problems, parameters: Floats, total: Floats, capped: Floats)
     """The negative log-posterior. Power above its cap counts by its logarithm."""
     misfits = np.log(total) + capped / total * (1 + np.log(problems.power / capped))
     strays = (parameters - problems.prior_mean) / problems.prior_std
-    return np.sum(problems.counts * misfits, axis=1) + np.sum(strays**2, axis=1) / 2
+    return np.vecdot(problems.counts, misfits) + np.vecdot(strays, strays) / 2
 
 
 def _information(problems: Problems, slopes: Floats) -> Floats:
     information = (slopes * problems.counts[:, None]) @ slopes.transpose(0, 2, 1)
-    return information + _IDENTITY / problems.prior_std[:, None] ** 2
+    return _plus_diagonal(information, 1 / problems.prior_std**2)
 
 
 def _without_first(problems: Problems, parameters: Floats, peaks: Floats) -> Floats:
