@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from spanpulse.arrays import Floats
-from spanpulse.modal.glitches import long_runs
 
 BLOCKS, SHORTEST_BLOCK = 512, 8  # samples
 MEMORY = 8  # blocks, so that a slow cycle or a beat is not taken for a new load
@@ -16,7 +15,6 @@ FEWEST_SAMPLES = 64
 RISE = 0.2, 0.5  # of the largest swing
 MOST_SWINGS = 1.5  # through zero, during that rise
 CLIPPED = 4  # samples at one extreme value
-SHORTEST_GAP = 3  # samples: fewer are bridged
 MOST_DECAYS = 16
 
 
@@ -78,10 +76,6 @@ def _after_blow(part: Floats, reach: int) -> Floats | None:
 
     None if the motion took several cycles to build up, as under a vehicle.
     """
-    for signal in part:
-        missing = np.isnan(signal)
-        if (dropped := np.flatnonzero(missing & ~long_runs(missing, SHORTEST_GAP))).size:
-            signal[dropped] = np.interp(dropped, np.flatnonzero(~missing), signal[~missing])
     known = np.isfinite(part).all(axis=0)
     if not known.any():
         return part[:, :0]
