@@ -69,7 +69,8 @@ def _with_events(standing: Standing) -> tuple[Standing, list[EventReport]]:
 def _recall(standing: Standing, notified: Notified) -> None:
     """The gateway remembers what was told, for a server that has been restored from an older backup."""
     known = {*notified.done, *notified.partly}
-    notified.done += [key for key in getattr(standing.heartbeat, "told", ()) if key not in known]
+    if standing.heartbeat:
+        notified.done += [key for key in standing.heartbeat.told if key not in known]
 
 
 def _forget_past_repeats(notified: Notified, current: set[str]) -> None:
