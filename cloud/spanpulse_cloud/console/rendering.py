@@ -46,5 +46,4 @@ TEMPLATES = Environment(
     auto_reload=False,
 )
 TEMPLATES.globals.update(_GLOBALS)
-TEMPLATES.tests.update(clear=phrases.is_clear)
 TEMPLATES.filters.update(local=local, localised=localised, duration=phrases.duration, amount=amount)

@@ -15,7 +15,7 @@ from spanpulse.history import open_history
 from spanpulse.logbook import works
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S, Period, zone
-from spanpulse.verdict.phrases import Scale
+from spanpulse.verdict.phrases import Scale, is_clear
 from spanpulse.verdict.types import Detectable, Trend
 from spanpulse_cloud.console.raw_files import raw_files
 from spanpulse_cloud.console.visit import Visit
@@ -39,6 +39,11 @@ class Coverage:
     unjudged: str
     detectable: Detectable | None
     trend: Trend | None
+    has_changed: bool
+
+    @property
+    def is_steady(self) -> bool:
+        return not (self.has_changed or (self.trend and is_clear(self.trend)))
 
     @property
     def scale(self) -> Scale:
@@ -108,6 +113,7 @@ def _coverage(standing: Standing, rows: Table, name: str) -> Coverage:
         unjudged,
         report.detectable.get(name) if report else None,
         next((trend for trend in report.trends if trend.channel == name), None) if report else None,
+        any(name in one.channels for one in (*standing.open_incidents, *standing.open_notices)),
     )
 
 

@@ -34,6 +34,7 @@ SUBJECTS = {
 _NEAR_ONSET_S = 2 * DAY_S
 _SHARP_SWING_C = 10.0  # a cold front's, between one day's mean and the next but one
 _MOST_NAMED = 3
+_FIGURE = re.compile(r"\b\d(?![^(]*\))")  # not in a channel's name, nor in its label
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])(?![^(]*\))")
 
 
@@ -47,7 +48,7 @@ class Clue:
 
 @dataclass(frozen=True)
 class Briefing:
-    """``headline`` is the first sentence of the evidence, and ``period`` what a plot should show."""
+    """``headline`` says what changed and by how much, and ``period`` what a plot should show."""
 
     headline: str
     channels: tuple[Channel, ...]
@@ -60,16 +61,20 @@ class Briefing:
 
 
 def headline_of(standing: Standing, incident: Incident) -> str:
-    return _SENTENCE_END.split(localised(incident.evidence, standing.site), 1)[0]
+    """The evidence up to the first sentence that gives a figure, or else its first sentence."""
+    sentences = _SENTENCE_END.split(localised(incident.evidence, standing.site))
+    last = next((number for number, sentence in enumerate(sentences) if _FIGURE.search(sentence)), 0)
+    return " ".join(sentences[: last + 1])
 
 
 def brief(standing: Standing, incident: Incident, ledger: Ledger) -> Briefing:
     site, history = standing.site, open_history(standing.site)
     period = period_around(incident, site, standing.latest.time_s if standing.latest else incident.raised_s)
-    recent = recent_rows(site, history, period.end_s, incident.channels)
+    recent = recent_rows(site, history, period.end_s, [*incident.channels, *incident.places])
     channels = tuple(recent.channels[name] for name in incident.channels)
     around = Period(incident.onset_s - _NEAR_ONSET_S, incident.onset_s + _NEAR_ONSET_S)
-    place = "; ".join(list(dict.fromkeys(filter(None, map(_place, channels))))[:_MOST_NAMED])
+    places = [*(f"near {recent.channels[name].title}" for name in incident.places), *map(_place, channels)]
+    place = "; ".join(list(dict.fromkeys(filter(None, places)))[:_MOST_NAMED])
     sensors = _sensors(standing, incident, recent, ledger, around)
     weather = _weather(standing, incident, recent, history)
     return Briefing(

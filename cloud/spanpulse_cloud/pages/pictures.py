@@ -133,7 +133,7 @@ def _with_gaps(days: Floats, values: Floats) -> tuple[Floats, Floats]:
 
 
 def _time_axis(panel: Axes, series: Series, zone: tzinfo) -> None:
-    locator = AutoDateLocator(tz=zone, minticks=3, maxticks=7)
+    locator = AutoDateLocator(tz=zone, minticks=3, maxticks=6, interval_multiples=False)
     formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S"]
     at_zero = ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
     panel.xaxis.set_major_locator(locator)

@@ -98,6 +98,15 @@ def test_an_incident_weighs_structure_sensor_and_weather_in_local_time(sites, vi
     assert "Sensor? Possible. deck: It does not answer." in page and "Weather? Possible. -4 °C" in page
 
 
+def test_the_first_screen_has_the_size_of_a_drift_and_where_shapes_changed(sites, visitor):
+    evidence = "f2 (Span 1) has drifted. Falling: -0.9 % a year. It is past its limit."
+    commit(
+        sites[0], [incident(time.time(), id="S2", channels=("f2",), evidence=evidence, places=("deck_z",))]
+    )
+    page = visitor.read("/structures/a/incidents/S2")
+    assert "has drifted. Falling: -0.9 % a year. Since" in page and "Where near deck_z" in page
+
+
 def test_a_static_channel_is_placed_on_the_structure_and_its_sensor_is_not_cleared(tmp_path):
     sensors = [
         {"name": name, "driver": "scl3300", "label": f"{name} pier", "position_m": [x, 0, 0]}
@@ -273,7 +282,7 @@ def test_the_demo_needs_no_set_up_and_leaves_nothing(tmp_path, monkeypatch):
         "footbridge ✓ normal",
     ):
         assert shown in page
-    assert re.search(r"Harbour bridge . \w+ pier2 \(East pier\)", page)
+    assert re.search(r"Harbour bridge ✓ normal pier2 \(East pier\).* notice since", page)
     assert not list(tmp_path.glob("spanpulse-demo-*"))
 
 
