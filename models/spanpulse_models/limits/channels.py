@@ -121,7 +121,7 @@ def _repeats(lengths: Integers, values: Floats) -> tuple[int, int]:
         2 if len(ordinary) < ordinary.sum() else 1
     )  # one that ever repeats does so far more in calm weather
     frozen = max(math.ceil(calm * math.log(_NEVER) / math.log(chance)) - 1, 3 * int(ordinary[-1]) - 2)
-    return int(np.quantile(ordinary, 0.98, method="higher")) - 1, frozen
+    return max(int(np.quantile(ordinary, 0.98, method="higher")) - 1, 1), frozen
 
 
 def _resting_value(lengths: Integers, firsts: Floats) -> float | None:

@@ -14,6 +14,7 @@ from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period
 from spanpulse.verdict.frost import after_cold, thermometers
 from spanpulse.verdict.running import missing, streak
+from spanpulse.verdict.tuning import DRIFT_CHANGES
 from spanpulse_models.limits import noise
 from spanpulse_models.limits.channels import channel_limits
 from spanpulse_models.limits.learning import learnt
@@ -113,11 +114,16 @@ def _target(manifest: Manifest, baseline: Table, held_out: Prediction, name: str
 def _with_runs(
     targets: dict[str, TargetLimits], baseline: Table, held_out: Prediction, icy: Mask
 ) -> dict[str, TargetLimits]:
-    """The modes come from one tracker, so their bursts are pooled. Errors in frost are no outliers."""
+    """The modes come from one tracker, so their bursts are pooled. Errors in frost are no outliers.
+
+    Another channel's small bursts have to outlast the sun anyway.
+    """
     bursts = {}
     for (name, target), expected in zip(targets.items(), held_out.main.expected.T, strict=True):
         residuals = (baseline.column(name) - expected)[_unfrozen(baseline, name, target, expected, icy)]
-        bursts[name] = noise.burst_lengths(residuals, target.least_change)
+        bursts[name] = noise.burst_lengths(
+            residuals, target.least_change * (1 if target.frequency else DRIFT_CHANGES)
+        )
     of_modes = np.concatenate(
         [np.empty(0, int), *(bursts[name] for name, one in targets.items() if one.frequency)]
     )

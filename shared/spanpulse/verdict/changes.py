@@ -17,6 +17,17 @@ from spanpulse.verdict.importance import Importance, Stage, Weather
 from spanpulse.verdict.types import Incident, IncidentKind
 from spanpulse.verdict.wording import Account, Wording
 
+_LIKE_SIZED = 3
+"""A finding of more than this many times a young change is a change of its own, with its own onset."""
+
+
+@dataclass(frozen=True)
+class Movement:
+    """Findings in one direction without a pause. A quiet gauge shows a steady ramp as many small ones."""
+
+    since_s: float
+    direction: float
+
 
 @dataclass
 class Change:
@@ -36,6 +47,7 @@ class Change:
     gone_s: float | None = None
     earlier: float = 0.0
     notice: Incident | None = None
+    movement: Movement | None = None
 
 
 @dataclass(frozen=True)
@@ -125,6 +137,10 @@ class Changes:
         detector, name = self._detector, self._names[finding.target]
         now_s, change = detector.state.time_s, self._state.changes.get(name)
         stage = Stage(finding.onset_s, now_s, finding.gradual, 0.0, tuple(finding.z.tolist()))
+        movement = Movement(finding.onset_s, float(np.sign(finding.size)))
+        if change and change.movement and change.movement.direction == movement.direction:
+            unbroken = finding.onset_s - change.stage.seen_s <= self._importance.few_days_s[finding.target]
+            movement = change.movement if unbroken else movement
         if change and self._goes_on(change, finding):
             z = np.maximum(change.stage.z, finding.z).tolist()
             change.stage = replace(change.stage, seen_s=now_s, z=tuple(z))
@@ -134,7 +150,9 @@ class Changes:
             earlier, notice = (change.earlier + change.size, change.notice) if change else (0.0, None)
             self._state.changes[name] = Change(finding.onset_s, stage, earlier=earlier, notice=notice)
             detector.anchor(finding.target)
-        detector.absorb_target(finding.target, finding.hypothesis, finding.size)
+        self._state.changes[name].movement = movement
+        lasting = now_s - movement.since_s > tuning.RAIN_S and movement.since_s < finding.onset_s
+        detector.absorb_target(finding.target, finding.hypothesis, finding.size, lasting=lasting)
 
     def take_in_drift(self, name: str, since_s: float, total: float, std: float) -> Iterator[Incident]:
         """Raise an incident for a drift from the approved reference."""
@@ -206,25 +224,22 @@ class Changes:
         ]
 
     def _goes_on(self, change: Change, finding: Finding) -> bool:
-        """A stage that has not paged lasts a few days, and takes in its own return. One that has paged
-        lasts until a pause or a larger step."""
-        stage, few_days_s = change.stage, self._importance.few_days_s[finding.target]
-        if not stage.paged:
-            returns = -1.5 * change.size**2 <= finding.size * change.size < 0
-            young = finding.onset_s - stage.onset_s <= max(
-                few_days_s, self._importance.passing_s[finding.target]
+        """Whether the finding is more of the change's latest stage, and does not begin another."""
+        stage, importance, target = change.stage, self._importance, finding.target
+        few_days_s, later_s = importance.few_days_s[target], finding.onset_s - stage.onset_s
+        if stage.paged:
+            pause_s = finding.onset_s - stage.seen_s
+            larger = (
+                not finding.gradual and abs(finding.size) > abs(change.size) and pause_s > tuning.TOGETHER_S
             )
-            slow = (
-                min(stage.seen_s - stage.onset_s, self._detector.state.time_s - finding.onset_s)
-                > tuning.RAIN_S
-            )
-            creeps_on = slow and stage.gradual and finding.gradual
-            return (
-                returns or creeps_on or (young and not change.gone_s and abs(finding.size) <= 3 * change.peak)
-            )
-        pause_s = finding.onset_s - stage.seen_s
-        larger = not finding.gradual and abs(finding.size) > abs(change.size) and pause_s > DAY_S / 4
-        return pause_s <= few_days_s and not larger
+            return pause_s <= few_days_s and not larger
+        if finding.size * change.size < 0 and abs(finding.size) <= tuning.PASSING_MARGIN * abs(change.size):
+            is_weather = stage.waited and later_s <= 2 * importance.passing_s[target]
+            return is_weather or abs(finding.size) < importance.least[target]
+        took_s = min(stage.seen_s - stage.onset_s, self._detector.state.time_s - finding.onset_s)
+        creeps_on = stage.gradual and finding.gradual and took_s > tuning.RAIN_S
+        young = later_s <= max(few_days_s, importance.passing_s[target]) and not change.gone_s
+        return creeps_on or (young and 0 < finding.size * change.size <= _LIKE_SIZED * change.size**2)
 
     def _page(self, names: Sequence[str], places: Sequence[str]) -> Iterator[Incident]:
         """A change that began before an open incident was a day old, and is no larger, belongs to that."""

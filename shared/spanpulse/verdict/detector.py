@@ -129,10 +129,15 @@ class Detector:
         sums = (evidence.sums * evidence.counts)[:, hypothesis].reshape(self.shape)
         return reach * sums / informations, reach / np.sqrt(informations)
 
-    def absorb_target(self, target: int, hypothesis: int, likely_size: float) -> None:
-        """Take a target's change into all of its streams, and restart its hypotheses."""
+    def absorb_target(
+        self, target: int, hypothesis: int, likely_size: float, *, lasting: bool = False
+    ) -> None:
+        """Take a target's change into all of its streams, and restart its hypotheses.
+
+        A ramp is ``lasting`` if it continues earlier ones.
+        """
         for stream in range(target, len(self._white), self.shape[1]):
-            self._absorb(stream, hypothesis, likely_size, [LEVEL])
+            self._absorb(stream, hypothesis, likely_size, [LEVEL], lasting=lasting)
         self._restart_hypotheses(target)
 
     def absorb_spill(self, stream: int, certain: Mask) -> None:
@@ -152,7 +157,9 @@ class Detector:
         fading = np.einsum("srk,sk->sr", rows.design[..., FADING] ** 2, self._prior[:, FADING] ** 2)
         return np.sqrt(self._white[:, None] + rows.noise + fading)
 
-    def _absorb(self, stream: int, hypothesis: int, likely_size: float, moved: list[int]) -> None:
+    def _absorb(
+        self, stream: int, hypothesis: int, likely_size: float, moved: list[int], *, lasting: bool = False
+    ) -> None:
         """Take the change into the stream's estimate, as if it had been in the model from its onset.
 
         ``likely_size`` serves as a vague prior, for a view that has seen little of the change. A ramp is
@@ -162,7 +169,7 @@ class Detector:
         effect = np.zeros(estimate.mean.shape[1])
         age = evidence.ages[stream % self.shape[1], hypothesis]
         effect[moved] = age if self.bank.is_ramp(hypothesis) else 1
-        effect[SLOPE] = self.bank.is_ramp(hypothesis) and age * YEAR_S > tuning.LONGEST_STEP_S
+        effect[SLOPE] = self.bank.is_ramp(hypothesis) and (lasting or age * YEAR_S > tuning.LONGEST_STEP_S)
         likely, counts = likely_size / effect[LEVEL], evidence.counts[stream, hypothesis]
         information = counts * evidence.informations[stream, hypothesis] + likely**-2
         size = (counts * evidence.sums[stream, hypothesis] + 1 / likely) / information

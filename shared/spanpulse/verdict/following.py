@@ -163,10 +163,9 @@ class Follower:
     ) -> list[Incident]:
         events = []
         if self._state.changes or self._state.incidents or self._state.moving:
-            main, places = slice(len(self._limits.targets)), changed_places(self._limits.shapes, shapes)
-            spreads = self.detector.spreads(row)[main, 0] * np.sqrt(
-                self.detector.state.scales.max(axis=0)[main]
-            )
+            places = changed_places(self._limits.shapes, shapes)
+            spreads = self.detector.spreads(row)[:, 0] * np.sqrt(self.detector.state.scales.max(axis=0))
+            spreads = spreads[: len(self._limits.targets)]
             events = self.changes.review(icy=bool(row.icy[0]), spreads=spreads, places=places)
         return [*events, *self.drifts.review(self.changes, slopes, left_out)]
 

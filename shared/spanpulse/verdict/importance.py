@@ -47,7 +47,8 @@ class Importance:
         self.least, self.frequencies = limits.by_target("least_change"), limits.by_target("frequency")
         self.ageing_per_year = self.frequencies * alarms.ageing_percent_per_year / 100
         self.few_days_s = np.maximum(tuning.FEW_DAYS_S, limits.by_target("run") * limits.by_target("step_s"))
-        self.passing_s = np.where(np.isfinite(self.frequencies), tuning.RAIN_S, tuning.SUN_S)
+        weather_s = np.where(np.isfinite(self.frequencies), tuning.RAIN_S, tuning.SUN_S)
+        self.passing_s = np.maximum(weather_s, limits.by_target("run") * limits.by_target("step_s"))
         self._targets = limits.targets
         self._ageing = self.frequencies * alarms.ageing_percent / 100
         self._stiffens = np.isfinite(limits.by_target("ceiling"))
@@ -81,17 +82,16 @@ class Importance:
         size, least = abs(moved), self.least[target]
         if weather.icy and self._stiffens[target] and 0 < moved < self._stiffest[target]:
             return True
-        if weather.now_s - stage.onset_s >= self.passing_s[target]:
+        if weather.now_s - stage.onset_s >= self.passing_s[target] or size >= tuning.DRIFT_CHANGES * least:
             return False
-        seen_before = size < min(tuning.PASSING_MARGIN * weather.passed[target], tuning.DRIFT_CHANGES * least)
+        if size < tuning.PASSING_MARGIN * weather.passed[target]:
+            return True
         if np.isnan(self.frequencies[target]):
-            return bool(
-                seen_before
-                or size < min(tuning.SUN_SPREADS * weather.spreads[target], tuning.DRIFT_CHANGES * least)
-            )
+            clear_step = not stage.gradual and size >= tuning.CLEAR_STEP * least
+            return bool(size < tuning.SUN_SPREADS * weather.spreads[target] and not clear_step)
         sudden = not stage.gradual or stage.seen_s - stage.onset_s <= tuning.SUN_S
         clear_fall = moved < 0 and sudden and stage.z[0] >= tuning.SUDDEN_FALL_Z
-        return bool(seen_before or (size < tuning.RAIN * self.frequencies[target] and not clear_fall))
+        return bool(size < tuning.RAIN * self.frequencies[target] and not clear_fall)
 
     def has_gone(self, target: int, size: float, std: float, peak: float) -> bool:
         return abs(size) < max(tuning.GONE * self.least[target], 2 * std) and abs(size) + std < peak / 2

@@ -44,7 +44,8 @@ class Sensitivity:
             np.minimum(self.within_s, np.maximum(tuning.STEP_PATIENCE * tuning.FEW_DAYS_S, enough_s))
             / steps_s
         )
-        self._factor = tuning.POWER_MARGIN * (bank.threshold(self.within_s / 4) + tuning.POWER_Z)
+        self._z = bank.threshold(self.within_s / 4) + tuning.POWER_Z
+        self._doubted = limits.by_target("run") / self._rows
         self._end_s = limits.end_s
         self._views, self._frequencies = limits.views, np.nan_to_num(limits.by_target("frequency"))
 
@@ -64,7 +65,10 @@ class Sensitivity:
         if COHERENCE in self._views:
             waits = self.within_s <= tuning.RAIN_S
             floors[self._views.index(COHERENCE)] = np.maximum(least, waits * tuning.RAIN * self._frequencies)
-        return np.maximum(self._factor * std, floors + 2 * tuning.POWER_Z * std).min(axis=1)
+        margin = tuning.POWER_MARGIN + self._doubted * (1 - noise / variances)
+        # The quick step must seem a least change at first sight; the slow one can be measured at leisure.
+        large_enough = floors + np.array([[2], [1]]) * tuning.POWER_Z * std
+        return np.maximum(margin * self._z * std, large_enough).min(axis=1)
 
     def stated(
         self, state: SensitivityState, time_s: Floats, steps: Floats

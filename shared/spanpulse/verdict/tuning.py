@@ -48,6 +48,8 @@ SUDDEN_FALL_Z = 5.0
 SUN_SPREADS = 5.0
 SUN_S = 12 * HOUR_S
 """Sun and showers move other channels by up to this many of their residual's spreads, for up to this long."""
+CLEAR_STEP = 1.75
+"""In least changes. A sudden step of this size is not taken for sun."""
 PASSING_MARGIN = 1.5
 """A change under this many times the largest that has passed by itself must outlast the weather too."""
 GONE = 0.75
@@ -60,8 +62,9 @@ NOTICE_S = 30 * DAY_S
 # What is stated
 POWER_Z = 1.645
 """A stated step lies this many standard deviations beyond the threshold, so 19 in 20 are caught."""
-POWER_MARGIN = 1.15
-"""For the evidence that is lost while the filter doubts the first rows of a step."""
+POWER_MARGIN = 1.1
+"""For the evidence that is lost while the filter doubts the first rows of a step. It grows by the share of
+the stated time's rows that are doubted, as far as the filter follows them meanwhile."""
 BLIND_CHANGES = 8
 BLIND_FACTOR = 3
 """A row judges a target unless the detectable step is over this many least changes, and times the usual."""

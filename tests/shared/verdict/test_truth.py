@@ -125,3 +125,10 @@ def test_a_houses_opening_crack_is_noticed_with_its_rate(data):
     rates = {trend.channel: trend.per_year for trend in assessment.trends}
     assert rates["crack_office"] == pytest.approx(0.29, abs=0.07)
     assert np.isin(assessment.table.text("state"), ["learning", "normal", "alarm"]).all()
+
+
+def test_a_clean_ramp_that_is_found_piece_by_piece_is_a_trend(history, bundle):
+    table = moved(history, "tilt1", 7e-4, day(305), 55 * DAY_S)
+    (trend,) = [one for one in assess(table, bundle).trends if one.channel == "tilt1"]
+    assert trend.per_year == pytest.approx(7e-4 * 365 / 55, rel=0.15)
+    assert trend.limit_s is not None
