@@ -164,7 +164,7 @@ def stated_steps(case, runs, options):
 
 
 def additions(run, size, horizon_s, options, ramp_s=0):
-    """At random rows after the baseline, a change of either sign in one target at a time.
+    """At random rows after the baseline, one target moves either way, or one frequency falls.
 
     A row qualifies if the record goes on for nine tenths of the time allowed.
     """
@@ -173,7 +173,8 @@ def additions(run, size, horizon_s, options, ramp_s=0):
     usable_s = [at_s for at_s in later_s if _coverage(run.table, at_s, at_s + horizon_s) >= 0.9]
     for start_s in sorted(usable_s[: 2 if options.few else 3]):
         for channel in map(str, rng.permutation(run.bundle.manifest.targets)[:2]):
-            by = rng.choice([-1, 1]) * size(run, channel, start_s)
+            signs = [-1] if run.table.channels[channel].is_frequency else [-1, 1]
+            by = rng.choice(signs) * size(run, channel, start_s)
             yield Trial(run, moved(run.table, channel, by, start_s, ramp_s), start_s, channel, by)
 
 

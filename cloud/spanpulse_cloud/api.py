@@ -128,12 +128,15 @@ def assess(
 def trends(
     table: Any, *, channels: Sequence[str] | None = None, weather: Any = None, **options: Any
 ) -> Trends:
-    """Ageing hidden under the weather. ``options`` are those of ``find_trends``."""
+    """Each channel's trend, and ageing hidden under the weather. ``options`` are ``study_trends``'s."""
     from spanpulse_models.trends.analysis import find_trends
+    from spanpulse_models.trends.study import study_trends
 
-    check_keywords(options, find_trends)
+    check_keywords(options, study_trends, find_trends)
+    if options.get("bundle") is not None:
+        options["bundle"] = _as_bundle(options["bundle"])
     weather = None if weather is None else as_table(weather)
-    return find_trends(as_table(table), channels=as_names(channels, "channels"), weather=weather, **options)
+    return study_trends(as_table(table), channels=as_names(channels, "channels"), weather=weather, **options)
 
 
 def _as_bundle(given: Any) -> Bundle:

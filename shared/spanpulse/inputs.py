@@ -94,9 +94,10 @@ def _record_of_frame(frame: Any, rate_hz: float | None) -> Record:
         raise InputError(str(error).replace("--rate", "rate_hz")) from error
 
 
-def check_keywords(given: Mapping[str, Any], function: Callable[..., Any]) -> None:
-    """Refuse the keywords that ``function`` does not take."""
-    known = [one.name for one in signature(function).parameters.values() if one.kind is one.KEYWORD_ONLY]
+def check_keywords(given: Mapping[str, Any], *functions: Callable[..., Any]) -> None:
+    """Refuse the keywords that none of the ``functions`` takes."""
+    parameters = (one for function in functions for one in signature(function).parameters.values())
+    known = dict.fromkeys(one.name for one in parameters if one.kind is one.KEYWORD_ONLY)
     if unknown := [name for name in given if name not in known]:
         raise InputError(
             f"There is no option {unknown[0]!r}; there are {', '.join(known)}. "

@@ -91,7 +91,8 @@ def assess(
         ).bundle
     with progress("Judging"):
         assessment = judge.assess(history, trained, alarms, sensors)
-        summary = Summary.of(assessment, trained.manifest, alarms, names((detectors or "").lower()) or [])
+        manifest = trained.manifest.described_as(history.channels)
+        summary = Summary.of(assessment, manifest, alarms, names((detectors or "").lower()) or [])
     if output:
         write_table(assessment.table, output)
     if report:
@@ -135,6 +136,6 @@ def _rules(
 
 
 def _print(summary: Summary) -> None:
-    print(f"{summary.headline}\n{summary.advice}\n")
+    print(f"{summary.headline}\n{summary.advice}\n{summary.trend_summary}\n")
     for title, headers, rows in summary.tables():
         print_table(headers, rows, title)

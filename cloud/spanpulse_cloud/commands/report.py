@@ -14,6 +14,7 @@ from spanpulse_cloud.commands.signing import UNSIGNED, signed
 from spanpulse_cloud.pages.imprint import Imprint
 
 if TYPE_CHECKING:
+    from spanpulse_cloud.fleet.compensation import Compensated
     from spanpulse_cloud.fleet.month import Month
 
 
@@ -34,7 +35,7 @@ def report(
     from spanpulse.settings.site import load_site
     from spanpulse_cloud.fleet.month import review_month
     from spanpulse_cloud.pages.logbook import steps_in_words
-    from spanpulse_cloud.pages.report import TREND_HEADERS, facts, present, report_page, trend_row
+    from spanpulse_cloud.pages.report import facts, present, report_page, trend_tables
 
     loaded = load_site(site)
     check_outputs([output], [loaded.path])
@@ -50,8 +51,8 @@ def report(
         print(*(f"{label}: {value}" for label, value in facts(reviewed).items()), sep="\n")
         for baseline in reviewed.new_baselines:
             print(f"{baseline.entry.action}. Accepted step: {steps_in_words(baseline)}.")
-        if reviewed.trends:
-            print_table(TREND_HEADERS, map(trend_row, reviewed.trends))
+        for title, headers, rows in trend_tables(reviewed):
+            print_table(headers, rows, title)
     if output:
         say(f"Wrote {output}.")
 
@@ -73,10 +74,8 @@ def _document(month: Month) -> dict[str, Any]:
             for one in month.incidents
         ],
         "events": [{"time": iso(one.time_s), "peaks": dict(one.peaks)} for one in month.events],
-        "trends": [
-            {name: value for name, value in vars(trend).items() if name not in ("days_s", "daily")}
-            for trend in month.trends
-        ],
+        "notices": [incident_document(one, []) for one in month.notices],
+        "trends": _trend_documents(month.compensated) if month.compensated else [],
         "bundles": [
             {"version": version, "from": iso(rows.time_s[0]), "to": iso(rows.time_s[-1]), "rows": len(rows)}
             for version, rows in month.bundles_used().items()
@@ -92,3 +91,24 @@ def _document(month: Month) -> dict[str, Any]:
         "logbook": [entry.document() for entry in month.logbook],
         "log": [entry.document() for entry in month.log],
     }
+
+
+def _trend_documents(compensated: Compensated) -> list[dict[str, Any]]:
+    """Sizes are in ``unit``: per cent for a frequency, and otherwise the target's own."""
+    from spanpulse_cloud.pages.rates import scale_of, trend_document
+
+    assessment, manifest = compensated.assessment, compensated.manifest
+    trends = {trend.channel: trend for trend in assessment.trends}
+    documents = []
+    for name in manifest.targets:
+        scale, detectable = scale_of(manifest, name), assessment.detectable.get(name)
+        sizes = {
+            "last_day": compensated.last_change(name),
+            "per_year": None,
+            "detectable_in_day": detectable.day if detectable else None,
+            "detectable_in_month": detectable.month if detectable else None,
+        }
+        document = {key: None if size is None else scale.factor * size for key, size in sizes.items()}
+        trend = trend_document(trends[name], scale.factor) if name in trends else {}
+        documents.append({"target": name, "unit": scale.told_unit, **document, **trend})
+    return documents

@@ -38,34 +38,46 @@ def trends(
     ] = None,
     weather: Weather = None,
     channels: Channels = None,
+    baseline: Annotated[
+        str | None,
+        Option(metavar="START..END", help="Where to learn the weather's effect. Default: the first year."),
+    ] = None,
     terms: Annotated[int, Option(help="The most terms in a formula.")] = 2,
     proxies: Annotated[int, Option(help="How many formulas to find, each of other sensors.")] = 3,
     max_monotonicity: Annotated[
         float | None, Option(metavar="RHO", min=0, max=1, help="Leave out sensors that reach this alone.")
     ] = None,
     bundle: Annotated[
-        Path | None, Option("--bundle", metavar="BUNDLE", help="Add the significant proxies to this.")
+        Path | None,
+        Option("--bundle", metavar="BUNDLE", help="Take the weather out with this, instead of training."),
     ] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="BUNDLE", help="Write that bundle.")
+        Path | None,
+        Option("--output", "-o", metavar="BUNDLE", help="Write that bundle with the significant proxies."),
     ] = None,
     as_json: AsJson = False,
     report: Report = None,
     reading: ReadingOptions = GUESSED,
     imprint: Imprint = UNSIGNED,
 ) -> None:
-    """Look for ageing: combinations of sensors in which the weather cancels and a drift remains."""
+    """Give each channel's trend, and look for combinations of sensors in which a drift stands out."""
     check_outputs([output, report], [*files, sensors, weather, bundle])
-    if (bundle is None) != (output is None):
-        raise InputError("--bundle and -o go together: the first is read, and the second is written.")
+    if output and not bundle:
+        raise InputError("-o needs --bundle: the first is written, and the second is read.")
+    from spanpulse.bundle import Bundle
     from spanpulse.readers.tables import read_columns, read_table, respell
     from spanpulse.readers.weather import read_weather
-    from spanpulse_cloud.pages.trends_tables import tables
-    from spanpulse_models.trends.analysis import find_trends
+    from spanpulse.times import Period
+    from spanpulse_cloud.pages.trends_tables import answer, proxy_tables, rate_table
+    from spanpulse_models.trends.refresh import with_proxies
+    from spanpulse_models.trends.study import study_trends
 
+    trained = Bundle.load(bundle) if bundle else None
     with progress("Searching for trends") as on_progress:
-        found = find_trends(
+        found = study_trends(
             respell(read_table(files, reading), names(channels) or ()),
+            baseline=Period.parse(baseline, reading.timezone or "UTC") if baseline else None,
+            bundle=trained,
             channels=names(channels),
             metadata=read_columns(sensors, decimal=reading.decimal) if sensors else None,
             weather=read_weather(weather, reading.for_other_files()) if weather else None,
@@ -74,29 +86,27 @@ def trends(
             max_monotonicity=max_monotonicity,
             on_progress=on_progress,
         )
-    if bundle and output:
-        _attach(found, bundle, output)
+    if trained and output:
+        with_proxies(trained, [proxy for proxy in found.proxies if proxy.significant]).save(output)
     if report:
         from spanpulse_cloud.pages.trends import trends_page
 
         trends_page(found, files_name(files)).write(report, imprint)
     if as_json:
         return print_json(_document(found))
-    for title, headers, rows in tables(found, most_sensors=10):
+    print(f"{answer(found)}\n")
+    for title, headers, rows in (*rate_table(found), *proxy_tables(found, most_sensors=10)):
         print_table(headers, rows, title)
     return print(found.conclusion)
 
 
-def _attach(found: Trends, bundle: Path, output: Path) -> None:
-    from spanpulse.bundle import Bundle
-    from spanpulse_models.trends.refresh import with_proxies
-
-    with_proxies(Bundle.load(bundle), [proxy for proxy in found.proxies if proxy.significant]).save(output)
-
-
 def _document(found: Trends) -> dict[str, Any]:
+    from spanpulse_cloud.pages.rates import trend_document
+
     keys = ("formula", "sensors", "monotonicity", "p_value", "significant")
     return {
+        "trends": [trend_document(trend) for trend in found.trends],
+        "units": found.rates.manifest.units if found.rates else {},
         "proxies": [{key: getattr(proxy, key) for key in keys} for proxy in found.proxies],
         "too_short": found.too_short,
         "conclusion": found.conclusion,

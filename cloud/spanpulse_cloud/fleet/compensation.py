@@ -1,4 +1,7 @@
-"""Each target with the weather taken out, by one bundle throughout, so that retraining leaves no steps."""
+"""The history with the weather taken out, by one bundle throughout, so that retraining leaves no steps.
+
+It is judged as ``spanpulse assess`` would judge it, so that the two give the same trends.
+"""
 
 from __future__ import annotations
 
@@ -6,74 +9,39 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spanpulse.arrays import Floats
-from spanpulse.bundle import Bundle
-from spanpulse.features import trusted
+from spanpulse.bundle import Bundle, Manifest
+from spanpulse.columns import TOTAL_CHANGE
+from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
-from spanpulse.times import DAY_S, YEAR_S, Period
-
-_FEWEST_MONTHS = 6
+from spanpulse.times import DAY_S, Period
+from spanpulse.verdict.assessment import Assessment
+from spanpulse.verdict.judge import Judge
 
 
 @dataclass(frozen=True)
 class Compensated:
-    """Measured less expected, in ``unit``: per cent for a frequency, and otherwise the target's own.
+    """``history`` ends with the ``month``, so the assessment's trends and sizes are as of then."""
 
-    ``daily`` has the medians of the days ``days_s``. ``last_day`` needs a value in the month's last week,
-    and ``per_year`` half a year.
-    """
+    manifest: Manifest
+    history: Table
+    assessment: Assessment
+    month: Period
 
-    target: str
-    unit: str
-    days_s: Floats
-    daily: Floats
-    last_day: float | None
-    per_year: float | None
-    detectable_in_day: float | None
-    detectable_in_month: float | None
-
-
-def compensate(bundle: Bundle, history: Table, month: Period) -> tuple[Compensated, ...]:
-    manifest, expected = bundle.manifest, bundle.predict(history).main.expected
-    found = []
-    for target, column in zip(manifest.targets, expected.T, strict=True):
-        unit, scale = manifest.units.get(target, ""), 1.0
-        if manifest.descriptions[target].is_frequency:
-            unit, scale = "%", 100 / float(np.median(column))
-        residuals = scale * (trusted(history, target) - column)
-        time_s, residuals = history.time_s[np.isfinite(residuals)], residuals[np.isfinite(residuals)]
-        lately = month.contains(time_s) & (time_s > month.end_s - 7 * DAY_S)
-        latest = residuals[lately & (time_s > time_s[lately].max(initial=0) - DAY_S)]
-        least = manifest.limits.detectable.get(target) if manifest.limits else None
-        found.append(
-            Compensated(
-                target,
-                unit,
-                *_medians(time_s, residuals, DAY_S),
-                last_day=float(np.median(latest)) if len(latest) else None,
-                per_year=_slope(*_medians(time_s, residuals, YEAR_S / 12)),
-                detectable_in_day=scale * least.day if least else None,
-                detectable_in_month=scale * least.month if least else None,
-            )
-        )
-    return tuple(found)
+    def last_change(self, target: str) -> float | None:
+        """The whole change at the month's end, in the target's unit. It needs a value in the last week."""
+        lately = self.assessment.table.during(Period(self.month.end_s - 7 * DAY_S))
+        measured = self.history.during(Period(self.month.end_s - 7 * DAY_S)).column(target)
+        changes = lately.column_or_nan(target + TOTAL_CHANGE)
+        known = changes[np.isfinite(changes + measured)]
+        return float(known[-1]) if len(known) else None
 
 
-def _medians(time_s: Floats, values: Floats, span_s: float) -> tuple[Floats, Floats]:
-    blocks, starts = np.unique(time_s // span_s, return_index=True)
-    parts = np.split(values, starts)[1:]
-    return (blocks + 0.5) * span_s, np.array([np.median(part) for part in parts])
-
-
-def _slope(time_s: Floats, values: Floats) -> float | None:
-    """Theil and Sen's median of slopes, which one frosty month does not tilt.
-
-    Where there are enough, only like months are compared, so that what is left of the seasons cancels.
-    """
-    if len(values) < _FEWEST_MONTHS:
-        return None
-    first, second = np.triu_indices(len(values), 1)
-    alike = np.round((time_s[second] - time_s[first]) / YEAR_S * 12) % 12 == 0
-    if alike.sum() >= _FEWEST_MONTHS:
-        first, second = first[alike], second[alike]
-    return float(np.median((values[second] - values[first]) / (time_s[second] - time_s[first])) * YEAR_S)
+def compensate(bundle: Bundle, history: Table, month: Period, alarms: AlarmSettings) -> Compensated:
+    history = history.during(Period(end_s=month.end_s))
+    history = history.with_numbers(
+        {name: history.column_or_nan(name) for name in bundle.manifest.descriptions}
+    )
+    history = bundle.conformed(history)
+    return Compensated(
+        bundle.manifest.described_as(history.channels), history, Judge(bundle, alarms).judge(history), month
+    )

@@ -52,7 +52,8 @@ class Month:
     unjudged: tuple[Unjudged, ...]
     ledger: Ledger
     bundle: Bundle | None
-    trends: tuple[Compensated, ...]
+    notices: tuple[Incident, ...]
+    compensated: Compensated | None
 
     @property
     def availability(self) -> float:
@@ -141,7 +142,7 @@ def review_month(site: Site, month: str | None = None) -> Month:
             f"The history runs from {readable(times.start_s)} to {readable(now_s)}, not in {month}."
         )
     rows = history.table(period, [BUNDLE_VERSION, SCORE])
-    bundle = _last_bundle(site, rows)
+    bundle, alarms = _last_bundle(site, rows), ledger.orders.amend(site.alarms)
     return Month(
         name=f"{first:%Y-%m}",
         period=period,
@@ -155,7 +156,9 @@ def review_month(site: Site, month: str | None = None) -> Month:
         unjudged=unjudged(history, period, site.analysis.interval_s),
         ledger=ledger,
         bundle=bundle,
-        trends=compensate(bundle, _comparable(history, bundle, ledger, period), period) if bundle else (),
+        notices=tuple(notice for notice in history.notices() if _overlaps(notice, period)),
+        compensated=bundle
+        and compensate(bundle, _comparable(history, bundle, ledger, period), period, alarms),
     )
 
 
@@ -173,10 +176,11 @@ def _comparable(history: History, bundle: Bundle, ledger: Ledger, month: Period)
     """The rows up to the month's end, less those from before a rebaseline that the bundle has learned."""
     manifest = bundle.manifest
     channels = (*manifest.targets, *manifest.drivers)
-    span = Period(max(manifest.baseline.start_s, month.end_s - _TRENDS_S), month.end_s)
+    span = Period(month.end_s - _TRENDS_S, month.end_s)
     table = history.table(span, [*channels, *(name + FAULT for name in channels)])
     for order in (order for order in ledger.orders.rebaselines if order.time_s < manifest.baseline.end_s):
-        names = manifest.targets if set(order.channels) & set(manifest.drivers) else order.channels
+        concerns_all = not order.channels or set(order.channels) & set(manifest.drivers)
+        names = manifest.targets if concerns_all else order.channels
         earlier = table.time_s < order.time_s
         table = table.with_numbers(
             {name: np.where(earlier, np.nan, table.column_or_nan(name)) for name in names}

@@ -20,7 +20,7 @@ from spanpulse_cloud.pages.channel_figures import (
 )
 from spanpulse_cloud.pages.page import Page
 from spanpulse_cloud.pages.palette import STATE_COLOURS
-from spanpulse_cloud.pages.rates import scale_of, title_of
+from spanpulse_cloud.pages.rates import SENSITIVITY_NOTE, TREND_NOTE, scale_of, title_of
 from spanpulse_cloud.pages.structure import where_to_look
 from spanpulse_models.detectors.comparison import target_series
 from spanpulse_models.detectors.rules import monthly_errors
@@ -80,10 +80,7 @@ def _trends(page: Page, summary: Summary) -> None:
     if summary.assessment.trends:
         title, headers, rows = summary.trend_table()
         page.heading(title)
-        page.text(
-            f"{summary.trend_summary} A rate has one standard deviation, and leaves steps out; the change so "
-            "far includes them. A drift raises an incident once it has certainly reached its limit."
-        )
+        page.text(f"{summary.trend_summary} {TREND_NOTE}")
         page.table(headers, rows)
 
 
@@ -92,14 +89,12 @@ def _sensitivity(page: Page, summary: Summary) -> None:
     if not rows:
         return
     page.heading(title)
-    text = (
-        "A step of this size would raise an incident 19 times in 20, in the weather and with the sensors of "
-        "the last row. A smaller change that is certain is a notice."
-    )
+    text = SENSITIVITY_NOTE
     if any(summary.manifest.descriptions[name].is_frequency for name in summary.manifest.targets):
         text += (
-            f" A frequency may age by {summary.alarms.ageing_percent_per_year:g} % a year, until that adds "
-            f"up to {summary.alarms.ageing_percent:g} %, and may rise in frost."
+            " For a frequency, the step is a fall: frost and rain may raise it. It may age by "
+            f"{summary.alarms.ageing_percent_per_year:g} % a year, until that adds up to "
+            f"{summary.alarms.ageing_percent:g} %."
         )
     page.text(text)
     page.table(headers, rows)

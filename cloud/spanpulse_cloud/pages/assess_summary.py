@@ -18,7 +18,7 @@ from spanpulse.errors import InputError
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.times import DAY_S, iso, readable
 from spanpulse.verdict.assessment import Assessment
-from spanpulse.verdict.phrases import detectable_phrases, not_judged_sentence
+from spanpulse.verdict.phrases import not_judged_sentence
 from spanpulse.verdict.types import Incident, IncidentKind, State
 from spanpulse_cloud.pages import rates
 from spanpulse_cloud.pages.listing import Listing
@@ -71,13 +71,8 @@ class Summary:
 
     def _mildness(self, incident: Incident) -> float:
         """An incident with no size, such as a mode that has vanished, may be the gravest of all."""
-        least = self.least_change(incident.channels[0])
+        least = rates.least_change_of(self.manifest, incident.channels[0])
         return -abs(incident.size) / least if incident.size is not None and least else -np.inf
-
-    def least_change(self, target: str) -> float | None:
-        if target not in self.limits.targets:
-            return None
-        return self.manifest.descriptions[target].least_change or self.limits.targets[target].least_change
 
     @property
     def headline(self) -> str:
@@ -152,13 +147,7 @@ class Summary:
         return rates.trend_listing(self.assessment.trends, self.manifest, self.now_s)
 
     def sensitivity_table(self) -> Listing:
-        rows = []
-        for name, detectable in self.assessment.detectable.items():
-            scale, least = rates.scale_of(self.manifest, name), self.least_change(name)
-            claims = detectable_phrases(detectable, scale)
-            rows.append((rates.title_of(self.manifest, name), scale.amount(least) if least else "–", *claims))
-        headers = ("Channel", "Least change", "Detectable quickly", "Detectable slowly")
-        return Listing("Sensitivity at the last row", headers, rows)
+        return rates.sensitivity_listing(self.assessment.detectable, self.manifest)
 
     def detector_table(self) -> Listing:
         raised_s = [one.raised_s for one in self.assessment.incidents if one.kind == IncidentKind.STRUCTURE]

@@ -38,13 +38,16 @@ class Plotted:
 
     @classmethod
     def of(cls, history: Table, assessment: Assessment, manifest: Manifest) -> Plotted:
-        """A fault is recognised some rows after it began, so those rows are left out too."""
+        """A fault is recognised some rows after it began, so those rows are left out too.
+
+        A frozen sensor's onset is its first repeat, and the row before that is as wrong.
+        """
         judged = assessment.table
         marked = replace(history, texts={**history.texts, **judged.texts})
         numbers = {**judged.numbers, **{name: trusted(marked, name) for name in manifest.descriptions}}
         for fault in assessment.incidents:
             if fault.kind == IncidentKind.INSTRUMENT:
-                unnoticed = Period(fault.onset_s, fault.raised_s).contains(history.time_s)
+                unnoticed = Period(fault.onset_s - manifest.step_s, fault.raised_s).contains(history.time_s)
                 for name in numbers.keys() & fault.channels:
                     numbers[name] = np.where(unnoticed, np.nan, numbers[name])
         table = Table(history.time_s, numbers, judged.texts, channels=manifest.descriptions)

@@ -1,16 +1,24 @@
-"""The verdict's trends as a table, a summary and JSON: the same in ``assess``, ``report`` and ``trends``."""
+"""Trends and detectable sizes in tables, words and JSON, for ``assess``, ``report`` and ``trends``."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from spanpulse.bundle import Manifest
 from spanpulse.display import some_of
 from spanpulse.times import YEAR_S, iso
-from spanpulse.verdict.phrases import Scale, course, is_clear, limit_date
-from spanpulse.verdict.types import Trend
+from spanpulse.verdict.phrases import Scale, course, detectable_phrases, is_clear, limit_date
+from spanpulse.verdict.types import Detectable, Trend
 from spanpulse_cloud.pages.listing import Listing
 
 TREND_TITLE = "Trends, without the weather"
+TREND_NOTE = (
+    "A rate has one standard deviation, and leaves steps out; the change so far includes them. "
+    "A drift raises an incident once it has certainly reached its limit."
+)
+SENSITIVITY_NOTE = (
+    "A step of the detectable size would raise an incident 19 times in 20, in the weather and with the "
+    "sensors of the last row. A change that is certain, but smaller than the least change, is a notice."
+)
 _LATEST_DATE_S = 2e11  # dates end with the year 9999
 
 
@@ -44,6 +52,27 @@ def trend_listing(trends: Sequence[Trend], manifest: Manifest, now_s: float) -> 
     return Listing(TREND_TITLE, headers, rows)
 
 
+def least_change_of(manifest: Manifest, name: str) -> float | None:
+    if manifest.limits is None or name not in manifest.limits.targets:
+        return None
+    return manifest.descriptions[name].least_change or manifest.limits.targets[name].least_change
+
+
+def sensitivity_listing(detectable: Mapping[str, Detectable], manifest: Manifest) -> Listing:
+    rows = []
+    for name, sizes in detectable.items():
+        scale, least = scale_of(manifest, name), least_change_of(manifest, name)
+        rows.append(
+            (
+                title_of(manifest, name),
+                scale.amount(least) if least else "–",
+                *detectable_phrases(sizes, scale),
+            )
+        )
+    headers = ("Channel", "Least change", "Detectable quickly", "Detectable slowly")
+    return Listing("Sensitivity at the last row", headers, rows)
+
+
 def trend_summary(trends: Sequence[Trend], manifest: Manifest, span_s: float) -> str:
     """The answer to "what is the trend?", from a record of this length."""
     clear = [
@@ -52,10 +81,14 @@ def trend_summary(trends: Sequence[Trend], manifest: Manifest, span_s: float) ->
         for one in trends
         if is_clear(one)
     ]
+    if not trends:
+        return "There are too few rows for a trend."
     if not clear:
         return "No channel has a trend that stands out from its own wander."
-    season = " The record is shorter than a year, so some of that may be the season." * (span_s < YEAR_S)
-    return f"With the weather taken out, there is a clear trend: {some_of(clear)}.{season}"
+    summary = f"With the weather taken out, there is a clear trend: {some_of(clear)}."
+    if span_s < YEAR_S:
+        return f"{summary} The record is shorter than a year, so some of that may be the season."
+    return summary
 
 
 def trend_document(trend: Trend, factor: float = 1.0) -> dict[str, Any]:

@@ -8,20 +8,14 @@ from spanpulse.influx.schema import SILENT
 from spanpulse.logbook import EntryKind
 from spanpulse.times import DAY_S, HOUR_S, readable
 from spanpulse.verdict.types import Incident, State
-from spanpulse_cloud.fleet.compensation import Compensated
 from spanpulse_cloud.fleet.month import Month
-from spanpulse_cloud.pages import figures, logbook
-from spanpulse_cloud.pages.figures import TIME_AXIS, dates
+from spanpulse_cloud.pages import figures, logbook, rates
+from spanpulse_cloud.pages.channel_figures import Plotted, change_figure
+from spanpulse_cloud.pages.figures import dates
+from spanpulse_cloud.pages.listing import Listing
 from spanpulse_cloud.pages.page import Page
-from spanpulse_cloud.pages.palette import BAND, STATE_COLOURS
+from spanpulse_cloud.pages.palette import STATE_COLOURS
 
-TREND_HEADERS = [
-    "Channel",
-    "On the last day",
-    "Trend per year",
-    "Detectable in a day",
-    "Detectable in a month",
-]
 _MOST_DRAWN = 16
 _PATTERNS = {State.ALARM: "x", State.INSTRUMENT: "/", State.LEARNING: ".", State.UNVERIFIED: "-"}
 
@@ -32,6 +26,7 @@ def report_page(month: Month) -> Page:
     page.verdict(State.UNVERIFIED if month.state == SILENT else month.state, month.headline, present(month))
     page.facts(facts(month))
     _incidents(page, month)
+    _notices(page, month)
     page.heading("Availability")
     page.figure(_days(month), "What was known, day by day. A short bar means that observations are missing.")
     logbook.add_unjudged(page, month.unjudged)
@@ -61,17 +56,18 @@ def facts(month: Month) -> dict[str, object]:
         "Judged normal": f"{100 * month.shares[State.NORMAL]:.1f} % of the time",
         "Longest silence": f"{month.longest_silence_s / HOUR_S:.1f} h",
         "Incidents": len(month.incidents),
+        "Notices": len(month.notices),
         "Impacts or earthquakes": len(month.events),
     }
 
 
-def trend_row(trend: Compensated) -> list[str]:
-    def amount(value: float | None, sign: str = "") -> str:
-        digits = ".2f" if trend.unit == "%" else ".2g"
-        return "–" if value is None else f"{value:{sign}{digits}}\N{NO-BREAK SPACE}{trend.unit}".strip()
-
-    changes = (amount(value, "+") for value in (trend.last_day, trend.per_year))
-    return [trend.target, *changes, amount(trend.detectable_in_day), amount(trend.detectable_in_month)]
+def trend_tables(month: Month) -> list[Listing]:
+    """The trends and the detectable sizes at the month's end, where there are any."""
+    if month.compensated is None:
+        return []
+    assessment, manifest = month.compensated.assessment, month.compensated.manifest
+    trends = rates.trend_listing(assessment.trends, manifest, month.period.end_s)
+    return [one for one in (trends, rates.sensitivity_listing(assessment.detectable, manifest)) if one.rows]
 
 
 def _incidents(page: Page, month: Month) -> None:
@@ -127,37 +123,36 @@ def _days(month: Month) -> Figure:
     )
 
 
+def _notices(page: Page, month: Month) -> None:
+    if month.notices:
+        page.heading("Notices: certain, but too small to page")
+        rows = (
+            [readable(one.raised_s), "open" if one.closed_s is None else readable(one.closed_s), one.evidence]
+            for one in month.notices
+        )
+        page.table(["Raised", "Closed", "Evidence"], rows)
+
+
 def _trends(page: Page, month: Month) -> None:
     page.heading("With the weather taken out")
-    if month.bundle is None:
+    if month.compensated is None:
         page.text("No bundle that is kept here judged this month, so nothing can be compensated.")
         return
-    page.text(
-        f"Measured less what bundle {month.bundle.manifest.version} expects of the healthy structure. A step "
-        "of the detectable size is caught 19 times in 20; frost or unfamiliar weather needs a larger one. "
-        "The trend describes, and is no test: the command “spanpulse trends” tells whether it is significant."
-    )
-    page.table(TREND_HEADERS, map(trend_row, month.trends))
-    named = [channel for incident in month.incidents for channel in incident.channels]
-    for trend in sorted(month.trends, key=lambda trend: trend.target not in named)[:_MOST_DRAWN]:
-        page.figure(
-            _trend(trend, month),
-            f"{trend.target}: daily medians. This month is shaded; dashes mark the detectable change.",
-            half=True,
+    assessment, manifest = month.compensated.assessment, month.compensated.manifest
+    summary = rates.trend_summary(assessment.trends, manifest, np.ptp(assessment.table.time_s))
+    page.text(f"{summary} The whole history is judged here by bundle {manifest.version}. {rates.TREND_NOTE}")
+    page.text(rates.SENSITIVITY_NOTE)
+    for _, headers, rows in trend_tables(month):
+        page.table(headers, rows)
+    plotted = Plotted.of(month.compensated.history, assessment, manifest)
+    named = [channel for one in (*month.incidents, *month.notices) for channel in one.channels]
+    for name in sorted(manifest.targets, key=lambda name: name not in named)[:_MOST_DRAWN]:
+        figure = change_figure(plotted, name, 260)
+        figure.add_vline(dates(np.array([month.period.start_s]))[0], line={"dash": "dot", "width": 1})
+        caption = (
+            f"{rates.title_of(manifest, name)}. The baseline is shaded; this month starts at the dotted line."
         )
-
-
-def _trend(trend: Compensated, month: Month) -> Figure:
-    figure = figures.new_figure(TIME_AXIS, figures.with_unit(f"Change in {trend.target}", trend.unit), 260)
-    figure.add_scatter(
-        x=dates(trend.days_s), y=trend.daily, mode="markers", marker_size=4, name="Daily median"
-    )
-    figure.add_vrect(
-        *dates(np.array([month.period.start_s, month.period.end_s])), fillcolor=BAND, line_width=0
-    )
-    for edge in (-trend.detectable_in_month, trend.detectable_in_month) if trend.detectable_in_month else ():
-        figure.add_hline(edge, line={"dash": "dash", "width": 1})
-    return figure
+        page.figure(figure, caption, half=True)
 
 
 def _bundles(page: Page, month: Month) -> None:

@@ -2,11 +2,28 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from spanpulse_cloud.pages.listing import Listing
+from spanpulse_cloud.pages.rates import trend_listing, trend_summary
 from spanpulse_models.trends.analysis import Trends
 
 
-def tables(trends: Trends, most_sensors: int) -> Iterator[Listing]:
+def answer(trends: Trends) -> str:
+    """To "what is the trend?"."""
+    if trends.rates is None:
+        return f"The channels' own trends could not be estimated. {trends.without_rates}"
+    return trend_summary(trends.trends, trends.rates.manifest, np.ptp(trends.time_s))
+
+
+def rate_table(trends: Trends) -> Iterator[Listing]:
+    if trends.rates and trends.trends:
+        yield trend_listing(trends.trends, trends.rates.manifest, trends.time_s[-1])
+
+
+def proxy_tables(trends: Trends, most_sensors: int) -> Iterator[Listing]:
+    if not trends.proxies:
+        return
     proxies = [
         (
             number,
@@ -17,7 +34,11 @@ def tables(trends: Trends, most_sensors: int) -> Iterator[Listing]:
         )
         for number, proxy in enumerate(trends.proxies, start=1)
     ]
-    yield Listing("Proxies", ("Proxy", "Formula", "Monotonicity", "p", "Significant"), proxies)
+    yield Listing(
+        "Proxies: combinations in which the weather cancels",
+        ("Proxy", "Formula", "Monotonicity", "p", "Significant"),
+        proxies,
+    )
     if trends.groups:
         groups = [
             (

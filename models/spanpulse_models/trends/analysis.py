@@ -25,9 +25,15 @@ from spanpulse_models.trends.significance import LEVEL, SHORTEST_RECORD_S, Drift
 if TYPE_CHECKING:
     import pandas as pd
 
+    from spanpulse.verdict.types import Trend
+    from spanpulse_models.trends.rates import Rates
 
 MOST_SENSORS = 1000
 MOST_TERMS = 5
+
+
+class TooLittleToSearch(InputError):
+    """There are too few sensors or rows to combine into a proxy."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +54,10 @@ class Proxy:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trends(Tabular):
-    """``proxies`` and ``sensors`` are most monotonic first; ``conditions`` are those of ``leading``."""
+    """``proxies`` and ``sensors`` are most monotonic first; ``conditions`` are those of ``leading``.
+
+    ``rates`` has each channel's own trend where that was asked for, unless ``without_rates`` says why not.
+    """
 
     time_s: Floats = field(repr=False)
     sensors: Sequence[Sensor]
@@ -56,6 +65,12 @@ class Trends(Tabular):
     groups: Sequence[SensorGroup]
     conditions: Sequence[Condition]
     too_short: bool
+    rates: Rates | None = None
+    without_rates: str = ""
+
+    @property
+    def trends(self) -> Sequence[Trend]:
+        return self.rates.assessment.trends if self.rates else ()
 
     def to_pandas(self) -> pd.DataFrame:
         """A row for each proxy."""
@@ -75,9 +90,11 @@ class Trends(Tabular):
 
     @property
     def conclusion(self) -> str:
+        if not self.proxies:
+            return "No combination of sensors was sought: that needs two, with 20 readings each."
         if self.too_short:
             return (
-                f"The record is too short to tell ageing from season: "
+                f"The record is too short to tell ageing from season in a proxy: "
                 f"it covers {np.ptp(self.time_s) / DAY_S:.0f} "
                 f"days, and a test needs {SHORTEST_RECORD_S / YEAR_S * 12:.0f} months, "
                 "with readings on 24 days or more. No proxy can be called significant."
@@ -85,7 +102,7 @@ class Trends(Tabular):
         significant = [proxy for proxy in self.proxies if proxy.significant]
         if not significant:
             return (
-                "No drift stands out from the sensors' own slow noise, however monotonic a proxy looks. "
+                "No proxy stands out from the sensors' own slow noise, however monotonic it looks. "
                 "Where that noise has months of memory, a small drift can stay hidden for years."
             )
         if len(significant) == 1 and significant[0].expression:
@@ -117,7 +134,7 @@ def find_trends(
     sensors, readings = prepare(table, _channels(table, channels), max_monotonicity)
     if len(readings.names) < 2:
         reasons = "".join(f" {s.name}: {s.set_aside}." for s in sensors[:10] if s.set_aside)
-        raise InputError(
+        raise TooLittleToSearch(
             f"Trends need at least two usable sensors, and the table has {len(readings.names)}.{reasons}"
         )
     groups = find_groups(readings, metadata) if metadata is not None else []
@@ -134,11 +151,11 @@ def _channels(table: Table, asked: Sequence[str] | None) -> list[str]:
     if unknown := [name for name in names if name not in table.numbers]:
         raise InputError(f"The table has no column of numbers named {unknown[0]!r}.")
     if not 2 <= len(names) <= MOST_SENSORS:
-        raise InputError(
+        raise (TooLittleToSearch if len(names) < 2 else InputError)(
             f"Trends need at least two sensors and at most {MOST_SENSORS}, and there are {len(names)}."
         )
     if len(table) < FEWEST_VALUES:
-        raise InputError(f"Trends need at least {FEWEST_VALUES} rows, and the table has {len(table)}.")
+        raise TooLittleToSearch(f"Trends need at least {FEWEST_VALUES} rows, and the table has {len(table)}.")
     return names
 
 

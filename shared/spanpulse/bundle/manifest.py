@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Literal, Self
 
 import numpy as np
@@ -93,6 +94,11 @@ class Manifest(Stored):
     def inputs(self) -> tuple[Feature, ...]:
         """The inputs of the widest view. The other's are the first of these."""
         return self.features + max((view.peers for view in self.views.values()), key=len)
+
+    def described_as(self, channels: Mapping[str, Channel]) -> Self:
+        """With the labels and least changes of a table that was conformed to the bundle."""
+        descriptions = {name: channels.get(name, own) for name, own in self.descriptions.items()}
+        return self.model_copy(update={"descriptions": descriptions})
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

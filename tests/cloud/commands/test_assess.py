@@ -1,13 +1,16 @@
+import base64
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
 
-from spanpulse.simulator import Bridge
+from spanpulse.channels import Channel
+from spanpulse.simulator import Bridge, Gauge, mishaps
 from spanpulse.simulator.bridge import CHILLON_MODES
 from spanpulse.table import Table
-from spanpulse.times import Period
+from spanpulse.times import HOUR_S, Period
 from spanpulse.writers import write_table
 from spanpulse_models.training import train
 from support.commands import refusal, run
@@ -74,3 +77,56 @@ def test_excluded_works_raise_nothing(folder):
 )
 def test_bad_input_is_refused(folder, arguments, words):
     assert words in refusal("spanpulse", "assess", *arguments, cwd=folder)
+
+
+@pytest.fixture(scope="module")
+def strained(tmp_path_factory):
+    """A gauge that creeps, one that is stuck at a wild value from day 410, and an outage of 15 days."""
+    folder = tmp_path_factory.mktemp("strain")
+    gauges = tuple(
+        Gauge(
+            Channel(name, "strain", "µm/m", label=label, place="Span 2"),
+            50,
+            2,
+            creep_per_year=creep,
+            scatter=0.5,
+        )
+        for name, label, creep in (("g1", "Soffit", -90), ("g2", "Web", 0))
+    )
+    table = Bridge(modes=(), gauges=gauges).history(day(0), 420, 3 * HOUR_S)
+    table = mishaps.stuck(table, "g2", Period(day(410)), 9000.0)
+    table = table.rows(~Period(day(380), day(395)).contains(table.time_s))
+    write_table(table, folder / "history.csv")
+    train(table, Period(end_s=day(365))).bundle.save(folder / "bundle")
+    return folder
+
+
+def test_a_notice_and_a_channel_that_is_not_judged_stand_beside_the_state(strained):
+    document = json.loads(assess(strained, "--bundle", "bundle", "--json"))
+    (fault,) = document["incidents"]
+    assert (fault["kind"], document["notices"][0]["channels"]) == ("instrument", ["g1"])
+    assert document["notices"][0].keys() == fault.keys()
+    assert [(one["channel"], list(one)) for one in document["not_judged"]] == [("g2", ["channel", "reason"])]
+    rates = {trend["target"]: trend["per_year"] for trend in document["trends"]}
+    assert rates == pytest.approx({"g1": -90, "g2": 0}, abs=15)
+
+
+def test_a_strain_report_speaks_of_strain_and_draws_no_gap_or_fault(strained, inspect_page):
+    printed = assess(strained, "--bundle", "bundle", "--report", "report.html")
+    text = inspect_page(strained / "report.html")
+    for words in ("g1 (Soffit, Span 2)", "µm/m a year", "Not judged: g2"):
+        assert words in text and words in printed
+    assert not re.search("frost|frequenc|paper", text + printed, re.IGNORECASE)
+    figures = re.findall(
+        r'<script type="application/json">(.*?)</script>', (strained / "report.html").read_text()
+    )
+    traces = [trace for figure in figures for trace in json.loads(figure)["data"] if "mode" in trace]
+    lines = 0
+    for trace in (one for one in traces if isinstance(one["y"], dict)):
+        values = np.frombuffer(base64.b64decode(trace["y"]["bdata"]), trace["y"]["dtype"])
+        assert not (np.abs(values) > 1000).any()
+        if "lines" in trace["mode"]:
+            steps = np.diff(np.array(trace["x"], "datetime64[s]"))[np.isfinite(np.diff(values))]
+            assert steps.max() < np.timedelta64(14, "D")
+            lines += 1
+    assert lines >= 5

@@ -58,6 +58,15 @@ def test_trends(tmp_path, inspect_page):
     assert "may be ageing" in run("spanpulse", "trends", tmp_path / "t.csv").stdout
 
 
+def test_the_trend_of_one_crack_read_by_hand_is_a_rate_and_no_formula(data, tmp_path, inspect_page):
+    """It opened by 0.96 mm in 9.4 years."""
+    options = data / "field/house-2010.csv", "--unit", "crack=mm", "--report", tmp_path / "r.html"
+    (trend,) = json.loads(run("spanpulse", "trends", *options, "--json").stdout)["trends"]
+    assert trend["clear"] and trend["per_year"] == pytest.approx(0.1, abs=0.04)
+    text = inspect_page(tmp_path / "r.html")
+    assert "mm a year" in text and "Formula" not in text
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -5,12 +5,14 @@ import pytest
 
 from spanpulse.errors import InputError
 from spanpulse.messages import EventReport, JudgedObservation
+from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.simulator.bridge import Damage
 from spanpulse.times import DAY_S, Period, parse_time
 from spanpulse.verdict.types import IncidentKind, State
 from spanpulse_cloud.fleet.compensation import compensate
 from spanpulse_cloud.fleet.month import review_month
 from spanpulse_cloud.pages.report import report_page
+from spanpulse_cloud.publishing.ledger import bundle_path
 from spanpulse_cloud.service.decisions import acknowledge
 from spanpulse_models.training import train
 from support.commands import refusal, run
@@ -54,15 +56,33 @@ def test_the_page(site, tmp_path, inspect_page):
         0.1 < trend["detectable_in_month"] < trend["detectable_in_day"] < 2 for trend in document["trends"]
     )
     text = inspect_page(page)
-    for wanted in (AWKWARD_NAME, NOTE, "is still open", "90.0 %", "Detectable in a day", "The bundle behind"):
+    for wanted in (AWKWARD_NAME, NOTE, "is still open", "90.0 %", "Detectable quickly", "The bundle behind"):
         assert wanted in text
 
 
 def test_a_compensated_trend_is_the_true_one():
     table = history_of(replace(SMALL_BRIDGE, ageing_per_year=0.002), SPRING_S, 1460, DAY_S / 4)
     bundle = train(table, Period(end_s=SPRING_S + 365 * DAY_S), model="linear").bundle
-    trends = compensate(bundle, table, Period(SPRING_S + 1280 * DAY_S, SPRING_S + 1310 * DAY_S))
-    assert [trend.per_year for trend in trends] == pytest.approx([-0.2] * 3, abs=0.04)
+    month = Period(SPRING_S + 1280 * DAY_S, SPRING_S + 1310 * DAY_S)
+    trends = compensate(bundle, table, month, AlarmSettings()).assessment.trends
+    rates = [
+        trend.per_year / mode.frequency_hz for trend, mode in zip(trends, SMALL_BRIDGE.modes, strict=True)
+    ]
+    assert rates == pytest.approx([-0.002] * 3, abs=0.0004)
+
+
+def test_report_assess_and_trends_give_the_same_trends(site, tmp_path):
+    def trends(*arguments):
+        return json.loads(run("spanpulse", *arguments, "--json").stdout)["trends"]
+
+    table, bundle = tmp_path / "history.csv", bundle_path(site, review_month(site).bundle.manifest.version)
+    run("spanpulse", "export", site.path, "-o", table)
+    assessed = trends("assess", table, "--bundle", bundle)
+    assert len(assessed) == 3
+    assert trends("trends", table, "--bundle", bundle) == assessed
+    for reported, one, mode in zip(trends("report", site.path), assessed, SMALL_BRIDGE.modes, strict=True):
+        for key in ("per_year", "per_year_std", "total"):
+            assert reported[key] == pytest.approx(100 * one[key] / mode.frequency_hz, rel=0.02)
 
 
 def test_bad_requests(site):
@@ -95,4 +115,5 @@ def test_a_month_with_no_observation_is_silent(tmp_path):
 def test_the_last_day_shows_a_change_of_two_days_ago(tmp_path):
     bridge = replace(SMALL_BRIDGE, damage=(Damage(SPRING_S + 22 * DAY_S, {1: 0.03}),))
     loop = Loop(quick_site(tmp_path), history_of(bridge, SPRING_S, 24)).run(24)
-    assert [trend.last_day for trend in review_month(loop.site).trends] == pytest.approx([0, -3, 0], abs=0.4)
+    trends = json.loads(run("spanpulse", "report", loop.site.path, "--json").stdout)["trends"]
+    assert [trend["last_day"] for trend in trends] == pytest.approx([0, -3, 0], abs=0.4)
