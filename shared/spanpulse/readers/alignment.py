@@ -10,10 +10,10 @@ import numpy as np
 
 from spanpulse.errors import InputError
 from spanpulse.readers.channels import main_rate
-from spanpulse.readers.file_names import without_date
+from spanpulse.readers.file_names import short_names
 from spanpulse.readers.limits import MAX_CHANNELS, check_limit
 from spanpulse.readers.messages import listed, note
-from spanpulse.readers.parts import Series, distinct
+from spanpulse.readers.parts import Series
 from spanpulse.readers.spacing import check_span, interpolate
 from spanpulse.record import Record
 
@@ -55,12 +55,8 @@ def named_apart(series: Sequence[Series]) -> list[Series]:
     if not series[0].dated and not any(found.start_s for found in series):
         note("The files have no dates and the same channels, so they are taken as recorded side by side.")
     owners = _owners([found for found in series if found.name in clashing])
-    return [
-        replace(found, name=f"{owners[found.source]}:{found.name}", owner=owners[found.source])
-        if found.name in clashing
-        else found
-        for found in series
-    ]
+    owned = [replace(one, owner=owners[one.source]) if one.name in clashing else one for one in series]
+    return [replace(one, name=f"{one.owner}:{one.name}") if one.owner else one for one in owned]
 
 
 def align(series: Sequence[Series]) -> tuple[Record, float]:
@@ -77,10 +73,8 @@ def align(series: Sequence[Series]) -> tuple[Record, float]:
         note(f"Resampled {listed(others)} to {rate_hz:g} Hz, the rate of the other channels.")
     start_s, end_s = _span(channels, rate_hz)
     count = round((end_s - start_s) * rate_hz)
-    filled = round(
-        max(sum(s.end_s - s.start_s for s in stretches) for stretches in channels.values()) * rate_hz
-    )
-    check_span(count, filled, len(channels), (count - filled) / rate_hz)
+    filled_s = max(sum(one.end_s - one.start_s for one in stretches) for stretches in channels.values())
+    check_span(count, round(filled_s * rate_hz), len(channels), end_s - start_s - filled_s)
     samples = np.full((len(channels), count), np.nan)
     for row, stretches in zip(samples, channels.values(), strict=True):
         for stretch in stretches:
@@ -103,15 +97,12 @@ def _clash(first: Series, second: Series) -> bool:
 def _owners(series: Sequence[Series]) -> dict[str, str]:
     """A short name for the sensor behind each source: its file's name without the date, or its folder's."""
     sources = list(dict.fromkeys(found.source for found in series))
-    for depth in (1, 2):
-        for shorten in (without_date, str):
-            owners = {source: shorten("/".join(source.split("/")[-depth:])) for source in sources}
-            starts = Counter(
-                (owners[s.source], s.name, round(s.start_s / (s.end_s - s.start_s))) for s in series
-            )
-            if max(starts.values()) == 1 and len(set(owners.values())) > 1:
-                return owners
-    return dict(zip(sources, distinct([source.split("/")[-1] for source in sources]), strict=True))
+    for names in zip(*map(short_names, sources), strict=True):
+        owners = dict(zip(sources, names, strict=True))
+        starts = Counter((owners[s.source], s.name, round(s.start_s / (s.end_s - s.start_s))) for s in series)
+        if max(starts.values()) == 1 and len(set(names)) > 1:
+            break
+    return owners
 
 
 def _span(channels: dict[str, list[Series]], rate_hz: float) -> tuple[float, float]:
@@ -122,9 +113,7 @@ def _span(channels: dict[str, list[Series]], rate_hz: float) -> tuple[float, flo
     shared_s = min(ends) - max(starts)
     if shared_s >= _SHARED_ENOUGH * (max(ends) - min(starts)):
         return max(starts), min(ends)
-    if len(starts) > 1 and not any(
-        min(ends[i], ends[j]) > max(starts[i], starts[j]) for i in range(len(starts)) for j in range(i)
-    ):
+    if len(starts) > 1 and (np.sort(ends)[:-1] <= np.sort(starts)[1:]).all():
         raise InputError(f"The channels {listed(channels)} share no time, so they are not one record.")
     return min(starts), max(ends)
 
@@ -159,6 +148,6 @@ def _unit(stretches: Sequence[Series]) -> str:
     units = {found.unit for found in stretches} - {""}
     if len(units) > 1:
         raise InputError(
-            f"The channel {stretches[0].name!r} comes in the units {listed(sorted(units))}; use one."
+            f"Channel {stretches[0].name!r} comes in the units {listed(sorted(units))}; use one."
         )
     return units.pop() if units else ""

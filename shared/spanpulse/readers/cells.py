@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import islice, zip_longest
 
 import numpy as np
@@ -61,14 +60,15 @@ def make_sheet(
         sheet, widths = sheet.rows(np.flatnonzero(~skipped)), widths[~skipped]
     if not len(sheet):
         raise InputError("It has a header and no rows of numbers.")
-    sheet = _without_shifted(with_numbers(sheet, options.decimal, semicolons=semicolons), widths)
-    columns = sheet.columns
-    empty = [c for c in columns if not c.name and not c.is_text and np.isnan(c.values).all()]
-    padding = empty if layout.header else [c for c in empty if c is columns[-1] and len(empty) < len(columns)]
-    return replace(sheet, columns=[column for column in columns if column not in padding])
+    sheet = with_numbers(sheet, options.decimal, semicolons=semicolons)
+    _blank_shifted(sheet, widths)
+    empty = [column for column in sheet.numbers if not column.name and np.isnan(column.values).all()]
+    if not layout.header:
+        empty = [column for column in empty if column is sheet.columns[-1] and len(empty) < len(cells)]
+    return sheet.without(empty)
 
 
-def _without_shifted(sheet: Sheet, widths: Integers) -> Sheet:
+def _blank_shifted(sheet: Sheet, widths: Integers) -> None:
     """Blank the short rows that may have lost a cell before their end, which moves the later ones left.
 
     The last value of such a row would suit the last column. Where short rows are many, as when a writer
@@ -77,7 +77,7 @@ def _without_shifted(sheet: Sheet, widths: Integers) -> Sheet:
     short = (widths > 1) & (widths < widths.max())
     end = sheet.columns[widths.max() - 1]
     if not short[:-1].any() or end.is_text or np.isnan(end.values).all():
-        return sheet
+        return
     full, doubtful = widths == widths.max(), np.zeros(len(sheet), bool)
     last = end.values[full]
     for width in np.unique(widths[short]):
@@ -85,17 +85,13 @@ def _without_shifted(sheet: Sheet, widths: Integers) -> Sheet:
             rows = widths == width
             at_home = _lie_among(column.values[rows], column.values[full]) & (short.mean() > _FEW_SHORT_ROWS)
             doubtful[rows] = _lie_among(column.values[rows], last) & ~at_home
-    message = (
-        f"{short.sum()} rows have fewer than {widths.max()} cells, the first being row {short.argmax() + 1}"
-    )
+    message = f"{short.sum()} rows have fewer than {widths.max()} cells, first data row {short.argmax() + 1}"
     if not doubtful.any() or (short.mean() > _FEW_SHORT_ROWS and doubtful.sum() < short.sum() / 2):
-        note(f"{message} of the data. The cells that they lack are taken to be the last ones.")
-        return sheet
-    note(f"{message} of the data. {doubtful.sum()} do not show which they lack, and count as missing.")
-    blanked = (
-        c if c.is_text else replace(c, values=np.where(doubtful, np.nan, c.values)) for c in sheet.columns
-    )
-    return replace(sheet, columns=list(blanked))
+        note(f"{message}. The cells that they lack are taken to be the last ones.")
+        return
+    note(f"{message}. {doubtful.sum()} do not show which they lack, and count as missing.")
+    for column in sheet.numbers:
+        column.values[doubtful] = np.nan
 
 
 def _lie_among(values: Floats, others: Floats) -> Mask:

@@ -30,11 +30,8 @@ def named_channels(series: Sequence[Series], wanted: Sequence[str]) -> list[Seri
 def vibration_channels(series: Sequence[Series]) -> list[Series]:
     """Leave out what would add false modes or none: weather, housekeeping, magnitudes, slow channels."""
     fast = max(found.rate_hz for found in series) > SLOWEST_VIBRATION_HZ
-    kept = [
-        found
-        for index, found in enumerate(series)
-        if found.chosen or not (fast and _is_other(found, series[max(0, index - 3) : index]))
-    ] or list(series)
+    other = [fast and _is_other(one, series[max(0, at - 3) : at]) for at, one in enumerate(series)]
+    kept = [one for one, is_other in zip(series, other, strict=True) if one.chosen or not is_other] or series
     slowest_hz = SLOWEST_SHARE * main_rate(kept)
     kept = [found for found in kept if found.rate_hz >= slowest_hz]
     names = {found.name for found in kept}
@@ -52,12 +49,9 @@ def main_rate(series: Sequence[Series]) -> float:
 
 
 def _is_other(series: Series, before: Sequence[Series]) -> bool:
-    name = series.name.removeprefix(f"{series.owner}:")
-    return (
-        _is_ramp(series.values[:1000])
-        or _is_magnitude(series, before)
-        or cannot_vibrate(name, series.unit, re.split("[ /]", series.source)[-1])
-    )
+    name, file = series.name.removeprefix(f"{series.owner}:"), re.split("[ /]", series.source)[-1]
+    is_made = _is_ramp(series.values[:1000]) or _is_magnitude(series, before)
+    return is_made or cannot_vibrate(name, series.unit, file)
 
 
 def _is_ramp(values: Floats) -> bool:
@@ -75,6 +69,5 @@ def _is_magnitude(series: Series, before: Sequence[Series]) -> bool:
         return False
     error = np.abs(np.linalg.norm(axes, axis=0) - values)
     error, lengths = error[np.isfinite(error)], values[np.isfinite(error)]
-    return bool(
-        len(error) and np.median(error) < 0.01 * np.median(lengths) and error.mean() < 0.5 * lengths.std()
-    )
+    is_near = len(error) and np.median(error) < 0.01 * np.median(lengths)
+    return bool(is_near and error.mean() < 0.5 * lengths.std())

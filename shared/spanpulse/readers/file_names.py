@@ -15,6 +15,7 @@ _SHORT_DATE = re.compile(
     r"(?<!\d)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])[T_-]?([01]\d|2[0-3])[0-5]\d([0-5]\d)?(?!\d)"
 )
 _UNIX = re.compile(r"(?<!\d)(1\d{9})(\d{3})?(?!\d)")
+_MONTH_OR_YEAR = re.compile(r"[-_. ]*(?<!\d)(19|20)\d\d([-_.]?\d\d)*(?!\d)")
 _SIDE_SUFFIXES = (
     "md|pdf|docx?|html?|xml|json|ya?ml|toml|ini|png|jpe?g|svg|m4a|mp4|3gp|py|ipynb|tdms_index|md5|sha256|db"
 )
@@ -52,9 +53,8 @@ def time_in_name(path: Path, year_first: bool = False) -> NamedTime | None:
             return None
         hour, minute, second = (int(field or 0) for field in match.group(5, 6, 7))
         shown = day + timedelta(hours=hour, minutes=minute, seconds=second)
-        return NamedTime(
-            shown.timestamp(), bool(match[8]), bool(match[5]), match.string[match.end() :], doubt
-        )
+        after = match.string[match.end() :]
+        return NamedTime(shown.timestamp(), bool(match[8]), bool(match[5]), after, doubt)
     if unix := _UNIX.search(name):
         return NamedTime(int(unix[1]) + int(unix[2] or 0) / 1000, True, True, name[unix.end() :], doubt)
     return None
@@ -71,8 +71,12 @@ def _with_century(name: str, year_first: bool) -> tuple[str, str]:
     return name, f"{digits} is read as Unix time; if it starts with a year, give --year-first."
 
 
-def without_date(name: str) -> str:
-    return _UNIX.sub("", _DATE.sub("", name)).strip("-_. /") or name
+def short_names(source: str) -> list[str]:
+    """Names for a file's logger, the shortest first. Without a date, one name serves all its files."""
+    names = []
+    for name in (source.rpartition("/")[2], "/".join(source.split("/")[-2:])):
+        names += [_MONTH_OR_YEAR.sub("", _UNIX.sub("", _DATE.sub("", name))).strip("-_. /") or name, name]
+    return [*names, source]
 
 
 def natural_order(path: PurePath) -> list[tuple[str, int]]:

@@ -15,6 +15,7 @@ from spanpulse.readers.numbers import is_no_value, is_number
 from spanpulse.readers.stamps import stamp_kind
 
 Row = Sequence[str]
+Kinds = dict[int, str]  # of the columns that hold numbers, dates or times
 
 HEAD_ROWS = 600
 _SAMPLE_ROWS = 30
@@ -66,11 +67,7 @@ def find_layout(head: Sequence[Row], header_row: int | None, *, spaced: bool = F
 
 
 def _data_and_header(
-    rows: Sequence[list[str]],
-    filled: Sequence[int],
-    sample: Sequence[Row],
-    kinds: dict[int, str],
-    spaced: bool,
+    rows: Sequence[list[str]], filled: Sequence[int], sample: Sequence[Row], kinds: Kinds, spaced: bool
 ) -> tuple[int, int | None]:
     """The first row of data, and the row of names if there is one."""
     if not kinds:
@@ -89,10 +86,8 @@ def _names_and_units(above: Sequence[Row], at: int, width: int) -> tuple[list[st
     labels = _with_groups(padded(above[at], width), padded(above[at - 1] if at else [], width))
     unit_row = next((row for row in above[at + 1 :] if _is_campbell(above) or _is_unit_row(row)), [])
     named = [name_and_unit(label) for label in labels]
-    units = [
-        unit or tidy_unit(below) for (_, unit), below in zip(named, padded(unit_row, width), strict=True)
-    ]
-    return [name for name, _ in named], units
+    units = map(tidy_unit, padded(unit_row, width))
+    return [name for name, _ in named], [own or below for (_, own), below in zip(named, units, strict=True)]
 
 
 def _is_campbell(above: Sequence[Row]) -> bool:
@@ -112,8 +107,7 @@ def _data_among(rows: Sequence[Row]) -> Sequence[Row]:
     return [row for row in alike if len(row) <= usual] if len(alike) > 5 else alike
 
 
-def _kinds_of_columns(sample: Sequence[Row]) -> dict[int, str]:
-    """The columns that hold numbers, dates or times."""
+def _kinds_of_columns(sample: Sequence[Row]) -> Kinds:
     kinds = {}
     for index, cells in enumerate(zip_longest(*sample, fillvalue="")):
         counts = Counter(kind_of(cell) for cell in cells)
@@ -124,7 +118,7 @@ def _kinds_of_columns(sample: Sequence[Row]) -> dict[int, str]:
     return kinds
 
 
-def _first_data_row(rows: Sequence[Row], filled: Sequence[int], kinds: dict[int, str]) -> int:
+def _first_data_row(rows: Sequence[Row], filled: Sequence[int], kinds: Kinds) -> int:
     """A row of values with the names below it is still preamble, as a station's position is."""
     for position, index in enumerate(filled):
         below_names = position > 0 and _is_names(rows[filled[position - 1]], kinds)
@@ -138,7 +132,7 @@ def _first_data_row(rows: Sequence[Row], filled: Sequence[int], kinds: dict[int,
     raise InputError("It holds no rows of data that line up in columns; give --separator or --header-row.")
 
 
-def _last_table(rows: Sequence[Row], filled: Sequence[int], kinds: dict[int, str]) -> int:
+def _last_table(rows: Sequence[Row], filled: Sequence[int], kinds: Kinds) -> int:
     """Where a long table starts that follows a short one of other things, such as a list of events."""
     names = [position for position, index in enumerate(filled) if _is_names(rows[index], kinds)]
     starts = [position for position in names if position - 1 not in names]
@@ -153,7 +147,7 @@ def _last_table(rows: Sequence[Row], filled: Sequence[int], kinds: dict[int, str
     return 0
 
 
-def _is_data(row: Row, kinds: dict[int, str], below_names: bool) -> bool:
+def _is_data(row: Row, kinds: Kinds, below_names: bool) -> bool:
     """Right below the names, a row may be short, or have a word such as ERR in place of a number."""
     found = {index: kind_of(row[index]) for index in kinds if index < len(row)}
     fitting = [index for index in found if found[index] == kinds[index] or row[index].lower() == "nan"]
@@ -167,11 +161,10 @@ def _is_data(row: Row, kinds: dict[int, str], below_names: bool) -> bool:
     return below_names and (fitting[0] == min(kinds) or (mostly_fractions and "date" not in kinds.values()))
 
 
-def _is_names(row: Row, kinds: dict[int, str]) -> bool:
+def _is_names(row: Row, kinds: Kinds) -> bool:
     opening = min(kinds)
-    if (opening < len(row) and kind_of(row[opening]) == kinds[opening]) or re.fullmatch(
-        SUMMARY, row[0], re.I
-    ):
+    opens_as_data = opening < len(row) and kind_of(row[opening]) == kinds[opening]
+    if opens_as_data or re.fullmatch(SUMMARY, row[0], re.I):
         return False
     found = [kind_of(row[index]) for index in kinds if index < len(row)]
     return "date" not in found and found.count("word") > len(kinds) / 2
@@ -183,10 +176,8 @@ def _numbers_the_columns(row: Row, below: Sequence[Row]) -> bool:
     if len(row) < 3 or not all(cell.isdecimal() and len(cell) < 8 for cell in cells):
         return False
     steps = {int(after) - int(before) for before, after in pairwise(cells)}
-    only_fractions = len(below) > 5 and not any(
-        cell.lstrip("-").isdecimal() for row in below for cell in row[1:]
-    )
-    return (steps == {1} and cells[0] in ("0", "1")) or (min(steps) > 0 and only_fractions)
+    whole = any(cell.lstrip("-").isdecimal() for row in below for cell in row[1:])
+    return (steps == {1} and cells[0] in ("0", "1")) or (min(steps) > 0 and len(below) > 5 and not whole)
 
 
 def _first_full_row(rows: Sequence[Row]) -> int:
@@ -213,9 +204,7 @@ def _header_row(above: Sequence[Row], sample: Sequence[Row], spaced: bool) -> in
         fits = width <= len(row) and not (exact and _filled_width(row) > max(map(len, sample)))
         if fits and _could_be_names(row, used):
             cells = [cell for cell in row if cell]
-            timed = (
-                any(names_time(name_and_unit(cell)[0]) and len(cell) < 30 for cell in cells) or "t" in cells
-            )
+            timed = "t" in cells or any(names_time(name_and_unit(c)[0]) for c in cells if len(c) < 30)
             scores[index] = (timed, not _is_unit_row(row), len(set(cells)) > 1, index)
     return max(scores, key=scores.__getitem__, default=None)
 
@@ -225,11 +214,8 @@ def _could_be_names(row: Row, used: set[int]) -> bool:
     unnamed = {index for index in used if not row[index]}
     if len(unnamed) > 0.3 * len(used) and not (unnamed == {0} and len(used) > 1):
         return False
-    if re.search(r"\D[:=] *\d|[:=]($| )", name_and_unit(row[0])[0]) or any(
-        kind_of(cell) in ("date", "clock") for cell in row
-    ):
-        return False
-    if "=" in row:
+    has_value = "=" in row or re.search(r"\D[:=] *\d|[:=]($| )", name_and_unit(row[0])[0])
+    if has_value or any(kind_of(cell) in ("date", "clock") for cell in row):
         return False
     numbers = [cell for cell in row if kind_of(cell) == "number"]
     is_setting = numbers and ((row[0] and sum(map(bool, row)) == 2) or not all(map(str.isdigit, numbers)))
@@ -264,7 +250,7 @@ def _is_unit_row(row: Row) -> bool:
     return bool(cells) and sum(map(is_unit, cells)) >= len(cells) / 2
 
 
-def _is_sparse_data(row: Row, kinds: dict[int, str]) -> bool:
+def _is_sparse_data(row: Row, kinds: Kinds) -> bool:
     """Whether a row below the header is data, though it has text only, or only marks for no value."""
     blank = all(kind_of(row[index]) == "blank" for index in kinds if index < len(row))
     return blank and any(row) and not _is_unit_row(row) and not _is_comment(row)

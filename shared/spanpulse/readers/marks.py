@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.readers.messages import listed, note
 from spanpulse.readers.numbers import is_number, stated_number
-from spanpulse.readers.parts import Sheet
+from spanpulse.readers.parts import Column, Series, Sheet
 
 _SENTINELS = {
     99.99, 999, 999.9, 999.99, 6999, 7999, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 9999999,
@@ -17,29 +18,33 @@ _SENTINELS = {
 _NEGATIVE_SENTINELS = (-99, -99.9, -127, -273.15, -888, -8888)
 _OVERFLOW = 1e30
 
+Held = TypeVar("Held", Column, Series)
+
 
 def without_guessed_marks(sheet: Sheet, missing: Sequence[str] | None) -> Sheet:
     """Blank overflows and, unless the user has named the marks, sentinels."""
     clean = without_sentinels if missing is None else _without_overflows
-    columns = [c if c.is_text else replace(c, values=clean(c.values)) for c in sheet.columns]
-    changed = [
-        (old, new) for old, new in zip(sheet.columns, columns, strict=True) if new.values is not old.values
-    ]
-    blanked = {old.name: old.values[np.isfinite(old.values) & np.isnan(new.values)] for old, new in changed}
-    if names := [name for name, marks in blanked.items() if len(marks)]:
+    columns, blanked = [], {}
+    for column in sheet.columns:
+        old, new = column.values, column.values if column.is_text else clean(column.values)
+        if new is not old and len(marks := old[np.isfinite(old) & np.isnan(new)]):
+            blanked[column.name] = marks
+        columns.append(replace(column, values=new))
+    if blanked:
         marks = np.concatenate(list(blanked.values()))
         note(
-            f"In {listed(names)}, {len(marks)} values of {listed(f'{mark:g}' for mark in np.unique(marks))} "
+            f"In {listed(blanked)}, {len(marks)} values of {listed(map('{:g}'.format, np.unique(marks)))} "
             "count as missing. If they are readings, give --missing with the true marks, or with 'none'."
         )
     return replace(sheet, columns=columns)
 
 
-def without_marks(values: Floats, missing: Sequence[str] | None) -> Floats:
+def without_marks(part: Held, missing: Sequence[str] | None) -> Held:
     """Blank the marks that the user has named, also where single precision has rounded them."""
-    for mark in filter(is_number, missing or ()):
-        values = np.where(np.isclose(values, stated_number(mark, "."), rtol=1e-7, atol=0), np.nan, values)
-    return values
+    for mark in filter(is_number, missing or ()) if isinstance(part.values, np.ndarray) else ():
+        marked = np.isclose(part.values, stated_number(mark, "."), rtol=1e-7, atol=0)
+        part = replace(part, values=np.where(marked, np.nan, part.values))
+    return part
 
 
 def without_sentinels(values: Floats) -> Floats:

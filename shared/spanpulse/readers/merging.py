@@ -1,8 +1,7 @@
 """From the rows of several sensors, sheets or files to the rows of one table."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from spanpulse.arrays import Floats, Integers, Mask, Texts
 from spanpulse.errors import InputError
+from spanpulse.readers.file_names import short_names
 from spanpulse.readers.limits import MAX_VALUES, check_limit
 from spanpulse.readers.messages import guessed, note
 from spanpulse.times import DAY_S, readable
@@ -40,27 +40,22 @@ class Block:
 
 def named_apart(blocks: Sequence[Block]) -> list[Block]:
     """A column that two sources give for the same period, with other values, takes its source's name."""
+    sources = list({block.source for block in blocks})
     clashes = [
         (one.source, other.source, name)
-        for one, other in combinations(blocks if len({block.source for block in blocks}) > 1 else (), 2)
+        for one, other in combinations(blocks if len(sources) > 1 else (), 2)
         for name in one.numbers.keys() & other.numbers.keys()
         if one.source != other.source and _clash(one, other, name)
     ]
-    ways: list[Callable[[str], str]] = [_logger_name, lambda source: source.rpartition("/")[2], str]
-    shorten = next(way for way in ways if all(way(one) != way(other) for one, other, _ in clashes))
+    ways = (dict(zip(sources, names, strict=True)) for names in zip(*map(short_names, sources), strict=True))
+    short = next(way for way in ways if all(way[one] != way[other] for one, other, _ in clashes))
     apart = []
     for block in blocks:
-        new = {name: f"{shorten(block.source)}_{name}" for _, _, name in clashes}
+        new = {name: f"{short[block.source]}_{name}" for _, _, name in clashes}
         numbers = {new.get(name, name): values for name, values in block.numbers.items()}
         units = {new.get(name, name): unit for name, unit in block.units.items()}
         apart.append(replace(block, numbers=numbers, units=units))
     return apart
-
-
-def _logger_name(source: str) -> str:
-    """``north`` for ``north_2024-03``, so that each logger's files continue one another."""
-    name = source.rpartition("/")[2]
-    return re.sub(r"[-_. ]*(?<!\d)(19|20)\d\d([-_.]?\d\d)*(?!\d)", "", name).strip("-_. ") or name
 
 
 def _clash(one: Block, other: Block, name: str) -> bool:
@@ -133,14 +128,10 @@ def _gathered(blocks: Sequence[Block], slots: list[Integers], count: int) -> tup
     names = dict.fromkeys(name for block in blocks for name in block.numbers)
     check_limit(count * len(names), MAX_VALUES, "values, gaps included")
     numbers, conflicts = {name: np.full(count, np.nan) for name in names}, np.zeros(count, bool)
-    pieces = [
-        (numbers[name], rows, values)
-        for block, rows in zip(blocks, slots, strict=True)
-        for name, values in block.numbers.items()
-    ]
-    for lowest, rows, values in pieces:
+    for name, lowest in numbers.items():
+        pieces = [(rows, b.numbers[name]) for b, rows in zip(blocks, slots, strict=True) if name in b.numbers]
+        rows, values = map(np.concatenate, zip(*pieces, strict=True))
         np.fmin.at(lowest, rows, values)
-    for lowest, rows, values in pieces:
         conflicts[rows[values > lowest[rows]]] = True
     return numbers, conflicts
 

@@ -43,12 +43,24 @@ def is_number(cell: str) -> bool:
 def with_numbers(sheet: Sheet, decimal: str | None, *, semicolons: bool = False) -> Sheet:
     """Turn the text columns that hold numbers into numbers, and trim the rest.
 
-    ``semicolons`` separate cells where the comma is the decimal mark, which settles ``1,234``.
+    One column's ``0,5`` settles another's ``1,234``. So do ``semicolons``, which go with a decimal comma.
     """
-    reader = _NumberReader([column.values for column in sheet.columns], decimal, semicolons)
+    shown = (
+        {decimal} if decimal else {mark for c in sheet.columns for mark in _marks_shown(_sample(c.values))}
+    )
+    one_mark = next(iter(shown)) if len(shown) == 1 else None
     if not decimal:
-        guessed("Decimal mark", reader.decimal or "by column", "--decimal")
-    return replace(sheet, columns=list(map(reader.read, sheet.columns)), decimal=reader.decimal)
+        guessed("Decimal mark", one_mark or "by column", "--decimal")
+    columns = []
+    for column in sheet.columns:
+        if (values := _all_at_once(column, shown)) is not None:
+            columns.append(replace(column, values=values))
+            continue
+        column = replace(column, values=pc.utf8_trim(column.values, " \t\n\0\xa0"))
+        if not _is_plainly_text(column):
+            column = _cell_by_cell(column, decimal or _mark_of(column.values, shown, semicolons))
+        columns.append(column)
+    return replace(sheet, columns=columns, decimal=one_mark)
 
 
 def stated_number(text: str, decimal: str | None) -> float:
@@ -69,62 +81,52 @@ def cast_floats(cells: pa.Array) -> Floats | None:
         return None
 
 
-class _NumberReader:
-    """Reads the columns of one sheet, so that one column's ``0,5`` settles another's ``1,234``."""
-
-    def __init__(self, columns: Sequence[pa.Array], decimal: str | None, semicolons: bool) -> None:
-        self._decimal, self._semicolons = decimal, semicolons
-        self._marks = {mark for cells in columns for mark in _marks_shown(_spread_sample(cells))}
-        self.decimal = decimal or (next(iter(self._marks)) if len(self._marks) == 1 else None)
-
-    def read(self, column: Column) -> Column:
-        if is_verdict(column.name) and not _marks_shown(_spread_sample(column.values)):
-            return replace(column, values=pc.utf8_trim_whitespace(column.values))
-        if (values := self._read_all_at_once(column.values)) is not None:
-            return replace(column, values=values)
-        column = replace(column, values=pc.utf8_trim(column.values, " \t\n\0\xa0"))
-        sample = {cell for cell in _spread_sample(column.values).to_pylist() if not is_no_value(cell)}
-        return column if len(sample) > 20 and not any(map(is_number, sample)) else self._read_mixed(column)
-
-    def _read_all_at_once(self, cells: pa.Array) -> Floats | None:
-        marks = {self._decimal} if self._decimal else self._marks
-        if "," not in marks:
-            return cast_floats(cells)
-        if marks == {","} and not _contains(cells, "."):
-            return cast_floats(pc.replace_substring(cells, ",", "."))
+def _all_at_once(column: Column, shown: set[str]) -> Floats | None:
+    if is_verdict(column.name):
         return None
+    if shown == {","} and not _contains(column.values, "."):
+        return cast_floats(pc.replace_substring(column.values, ",", "."))
+    return None if "," in shown else cast_floats(column.values)
 
-    def _read_mixed(self, column: Column) -> Column:
-        """Arrow reads the plain numbers, and each other spelling is read once."""
-        name, cells, mark = column.name, column.values, self._mark(column.values)
-        is_plain = pc.match_substring_regex(cells, _PLAIN % f"[{mark}]?" if mark else r"^\d+$")
-        plain, others = cells.filter(is_plain), cells.filter(pc.invert(is_plain)).dictionary_encode()
-        readings = {cell: _readings(cell) for cell in others.dictionary.to_pylist()}
-        unread = [cell for cell, found in readings.items() if not found and not is_no_value(cell)]
-        units = [_unit_beside(cell) for cell in readings]
-        if unread and len(unread) > pc.count_distinct(plain).as_py() + sum(map(bool, readings.values())):
-            return column
-        if (unread or len(set(units) - {""}) > 1) and _are_labels(cells):
-            return column
-        unit, factors = _one_unit(units, name)
-        if unit == "K" and len(plain):
-            raise InputError(f"In column {name!r}, K may stand for thousands; export the values unformatted.")
-        if unread:
-            note(f"In column {name!r}, these are not numbers and count as missing: {listed(unread)}.")
-        values, rows = np.empty(len(cells)), as_mask(is_plain)
-        values[rows] = cast_floats(pc.replace_substring(plain, ",", "."))
-        chosen = np.array([_choose(cell, found, mark, name) for cell, found in readings.items()])
-        values[~rows] = (chosen * factors)[as_numpy(others.indices)]
-        return replace(column, values=values, unit=unit if (factors != 1).any() else column.unit or unit)
 
-    def _mark(self, cells: pa.Array) -> str | None:
-        """The decimal mark for cells such as 1,234: the user's, else the column's, else the sheet's."""
-        if self._decimal:
-            return self._decimal
-        marks = _marks_shown(_spread_sample(cells)) or _marks_shown(cells) or self._marks
-        if not marks:
-            return "." if not _contains(cells, ",") else "," if self._semicolons else None
-        return next(iter(marks)) if len(marks) == 1 else None
+def _is_plainly_text(column: Column) -> bool:
+    if is_verdict(column.name):  # Home Assistant, though, calls its values states.
+        return not _marks_shown(_sample(column.values))
+    words = {cell for cell in _sample(column.values).to_pylist() if not is_no_value(cell)}
+    if not words or any(map(is_number, words)):
+        return False
+    return len(words) > 20 or not any(map(is_number, column.values.unique().tolist()))
+
+
+def _mark_of(cells: pa.Array, in_sheet: set[str], semicolons: bool) -> str | None:
+    """The decimal mark for cells such as 1,234: the column's, else the sheet's."""
+    if not (marks := _marks_shown(_sample(cells)) or _marks_shown(cells) or in_sheet):
+        return "." if not _contains(cells, ",") else "," if semicolons else None
+    return next(iter(marks)) if len(marks) == 1 else None
+
+
+def _cell_by_cell(column: Column, mark: str | None) -> Column:
+    """Arrow reads the plain numbers, and each other spelling is read once."""
+    name, cells = column.name, column.values
+    is_plain = pc.match_substring_regex(cells, _PLAIN % f"[{mark}]?" if mark else r"^\d+$")
+    plain, others = cells.filter(is_plain), cells.filter(pc.invert(is_plain)).dictionary_encode()
+    readings = {cell: _readings(cell) for cell in others.dictionary.to_pylist()}
+    unread = [cell for cell, found in readings.items() if not found and not is_no_value(cell)]
+    units = [_unit_beside(cell) for cell in readings]
+    if unread and len(unread) > pc.count_distinct(plain).as_py() + sum(map(bool, readings.values())):
+        return column
+    if (unread or len(set(units) - {""}) > 1) and _are_labels(cells):
+        return column
+    unit, factors = _one_unit(units, name)
+    if unit == "K" and len(plain):
+        raise InputError(f"In column {name!r}, K may stand for thousands; export the values unformatted.")
+    if unread:
+        note(f"In column {name!r}, these are not numbers and count as missing: {listed(unread)}.")
+    values, rows = np.empty(len(cells)), as_mask(is_plain)
+    values[rows] = cast_floats(pc.replace_substring(plain, ",", "."))
+    chosen = np.array([_choose(cell, found, mark, name) for cell, found in readings.items()])
+    values[~rows] = (chosen * factors)[as_numpy(others.indices)]
+    return replace(column, values=values, unit=unit if (factors != 1).any() else column.unit or unit)
 
 
 def _are_labels(cells: pa.Array) -> bool:
@@ -202,7 +204,7 @@ def _contains(cells: pa.Array, text: str) -> bool:
     return bool(pc.any(pc.match_substring(cells, text)).as_py())
 
 
-def _spread_sample(cells: pa.Array) -> pa.Array:
+def _sample(cells: pa.Array) -> pa.Array:
     if len(cells) <= 400:
         return cells
     return pa.concat_arrays([cells.slice(first, 100) for first in range(0, len(cells), len(cells) // 3 - 1)])

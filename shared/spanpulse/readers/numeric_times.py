@@ -1,4 +1,4 @@
-"""Dates and times written as numbers."""
+"""Times written as numbers: which columns hold them, by their names and how they run, and what they mean."""
 
 import re
 from collections.abc import Sequence
@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from spanpulse.arrays import Floats
-from spanpulse.guessing.headers import seconds_in, words
-from spanpulse.readers.parts import Column
-from spanpulse.readers.stamps import Stamps, civil_seconds
+from spanpulse.guessing import guess_channel
+from spanpulse.guessing.headers import is_unit, may_name_counter, may_name_time, names_time, seconds_in, words
+from spanpulse.readers.parts import Column, Sheet
+from spanpulse.readers.stamps import Stamps, civil_seconds, kind_of_column
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S
 
 _UNIX_RANGE_S = (6e8, 4.2e9)
@@ -32,6 +33,72 @@ _CLOCK_FIELDS = (
 )
 _YEAR_NAME = "year|years|yyyy|yr|jahr|jaar|année|annee|año|anno"
 _DAY_OF_YEAR = "doy|day|day of year|jday|julian day"
+_TIME_NAME = r"(unix|epoch|date)?[ _]?(time(stamp)?|date(num)?|epoch|zeit|datum)(_[mun]?s)?|yyyymmdd\w*"
+
+
+def time_candidates(sheet: Sheet, longest_step_s: float) -> list[Column]:
+    """Numbers named as time; else a first column that steps as evenly as only time does; else dates."""
+    numbers = [column for column in sheet.columns if not column.is_text and np.isfinite(column.values).any()]
+    if named := [column for column in numbers if _is_time(column)]:
+        return named
+    firsts = [c for c in numbers[:2] if not _has_other_unit(c) and not guess_channel(c.name).is_frequency]
+    even = [c for c in firsts if _steps_evenly(c.values) and (not counts_rows(c.values) or _is_date(c))]
+    if len(numbers) > 1 and even:
+        return even[:1]
+    is_table = longest_step_s == np.inf and not any(map(kind_of_column, sheet.columns))
+    return list(filter(_holds_dates, numbers))[:1] if is_table else []
+
+
+def _is_time(column: Column) -> bool:
+    name, values = column.name, column.values
+    if re.fullmatch(_TIME_NAME, name, re.I):
+        return True
+    is_sensor = re.search(r"\d", name) and not name.islower() and not names_time(name)  # as T1 and S2 are
+    if not may_name_time(name) or _has_other_unit(column) or is_sensor:
+        return False
+    different = np.unique(values)
+    is_even = len(different) > 0.8 * len(values) and _steps_evenly(different)
+    if words(name)[0] == "t" and not names_time(name):  # It may be a temperature.
+        return is_even or bool(seconds_in(name, column.unit)) or (name == "t" and rises(values))
+    return is_even or rises(values) or rises(-values) or _holds_dates(column)
+
+
+def _holds_dates(column: Column) -> bool:
+    """Whether numbers span over a day as Unix times, digits such as 20240301, or MATLAB's rising days."""
+    if _has_other_unit(column) or may_name_counter(column.name or "unnamed column"):
+        return False
+    stamps, time_s = date_numbers(column), unix_seconds(column.values, None)
+    if stamps and (stamps.form.startswith("digits") or (stamps.form == "matlab" and rises(column.values))):
+        time_s = stamps.shown_s
+    return time_s is not None and bool(np.nanmax(time_s) - np.nanmin(time_s) >= DAY_S)
+
+
+def _has_other_unit(column: Column) -> bool:
+    return is_unit(column.unit) and not (seconds_in("", column.unit) or column.unit.lower() in ("utc", "gmt"))
+
+
+def _is_date(column: Column) -> bool:
+    return date_numbers(column) is not None and not may_name_counter(column.name or "unnamed column")
+
+
+def _steps_evenly(values: Floats) -> bool:
+    values = values[:20_000]
+    steps = np.diff(values[np.isfinite(values)])
+    if len(steps) < 4:
+        return False
+    usual = np.median(steps)
+    if unix_seconds(values, None) is not None and rises(values):
+        return True
+    return bool(usual > 0 and (steps > 0).mean() > 0.99 and (np.abs(steps / usual - 1) < 0.55).mean() > 0.9)
+
+
+def keeps_count(column: Column, sheet: Sheet) -> bool:
+    """Whether a column is a row number or a second clock, and so no measurement."""
+    if column.is_text:
+        return False
+    if may_name_counter(column.name) and counts_rows(column.values):
+        return bool(column.name) or (column is sheet.columns[0] and len(sheet.columns) > 1)
+    return names_time(column.name) and not _has_other_unit(column) and rises(column.values)
 
 
 def rises(values: Floats) -> bool:
@@ -81,22 +148,22 @@ def date_numbers(column: Column, longest_step_s: float = np.inf) -> Stamps | Non
         return None
     for read_digits in (_from_digits, _from_short_digits):
         if (shown_s := read_digits(values)) is not None:
-            return Stamps.local(shown_s, "digits of a date")
+            return Stamps(shown_s, [column], "digits of a date")
     is_modified = re.search("(?i)mjd|modified.?julian", f"{column.name} {column.unit}")
     forms = ["mjd"] if is_modified else DAY_COUNTS.keys() - {"mjd"}
     if form := next((form for form in forms if _within(values, DAY_COUNTS[form][0])), None):
-        stamps = from_days(values, form)
+        stamps = from_days(column, form)
     elif _within(values, _YEARS):
-        stamps = Stamps.local(_from_years(values), "years")
+        stamps = Stamps(_from_years(values), [column], "years")
     else:
         return None
     return None if _unless_slow(stamps.shown_s, longest_step_s) is None else stamps
 
 
-def from_days(values: Floats, form: str) -> Stamps:
-    shown_s = (values - DAY_COUNTS[form][1]) * DAY_S
+def from_days(column: Column, form: str) -> Stamps:
+    shown_s = (column.values - DAY_COUNTS[form][1]) * DAY_S
     whole = not (np.abs(shown_s - np.round(shown_s)) >= 0.05).any()
-    return Stamps.local(np.round(shown_s) if whole else shown_s, form)
+    return Stamps(np.round(shown_s) if whole else shown_s, [column], form)
 
 
 def unwrapped(ticks: Floats) -> Floats:
@@ -106,17 +173,17 @@ def unwrapped(ticks: Floats) -> Floats:
     return ticks + period * np.cumsum(wraps) if period >= 2**16 and wraps.any() and rises(ticks) else ticks
 
 
-def calendar_seconds(columns: Sequence[Column]) -> tuple[Floats, list[Column]] | None:
+def calendar_dates(columns: Sequence[Column]) -> Stamps | None:
     """Dates from a column of years and, where there are such, of months and days or of days of the year."""
     if not (year := _find(columns, _YEAR_NAME + "|yy", _YEARS)):
         return None
     if month := _find(columns, "month|mon|mo|mm|monat|maand|mois|mes|mese", (1, 12)):
         day = _find(columns, "day|dd|dy|tag|dag|jour|dia|día|giorno", (1, 31))
         shown_s = civil_seconds(year.values, month.values, day.values if day else np.ones(len(year.values)))
-        return shown_s, [year, month, *([day] if day else [])]
+        return Stamps(shown_s, [year, month, *([day] if day else [])], "fields of a date")
     if day := _find(columns, _DAY_OF_YEAR, (1, 367)):
-        return _from_years(year.values) + (day.values - 1) * DAY_S, [year, day]
-    return _from_years(year.values), [year]
+        return Stamps(_from_years(year.values) + (day.values - 1) * DAY_S, [year, day], "fields of a date")
+    return Stamps(_from_years(year.values), [year], "years")
 
 
 def clock_numbers(columns: Sequence[Column]) -> list[tuple[Column, Floats]]:
@@ -152,10 +219,16 @@ def _time_of_day(values: Floats) -> Floats | None:
         if not (_within(minutes, (0, 59)) and _within(minutes % 1, (0, 0))) or _within(minutes % 25, (0, 0)):
             return values * HOUR_S
         values = np.round(values * 100)
-    digits = values * 100 if _within(values, (0, 2400)) and _within(values % 1, (0, 0)) else values
+    is_short = _within(values, (0, 2400)) and _within(values % 1, (0, 0))
+    clock_s = _from_clock_digits(values * 100 if is_short else values)
+    return clock_s if (np.isnan(clock_s) == np.isnan(values)).all() else None
+
+
+def _from_clock_digits(digits: Floats) -> Floats:
     hour, minute, second = digits // 10_000, digits // 100 % 100, digits % 100
-    valid = _within(hour, (0, 24)) and _within(minute, (0, 59)) and _within(second, (0, 60))
-    return hour * HOUR_S + minute * 60 + second if valid else None
+    return np.where(
+        (hour <= 24) & (minute < 60) & (second < 61), hour * HOUR_S + minute * 60 + second, np.nan
+    )
 
 
 def _unless_slow(time_s: Floats, longest_step_s: float) -> Floats | None:
@@ -169,12 +242,8 @@ def _from_digits(values: Floats) -> Floats | None:
     if pairs is None or (pairs < 3 and np.nanmax(values % 1)):
         return None
     date, clock = np.divmod(values * 100 ** (3 - pairs), 1e6)
-    hour, minute, second = clock // 10_000, clock // 100 % 100, clock % 100
-    shown_s = (
-        civil_seconds(date // 10_000, date // 100 % 100, date % 100) + hour * HOUR_S + minute * 60 + second
-    )
-    valid = ~np.isnan(shown_s) & (hour <= 24) & (minute < 60) & (second < 61)
-    return np.where(valid, shown_s, np.nan) if valid.sum() >= 0.99 * np.isfinite(values).sum() else None
+    shown_s = civil_seconds(date // 10_000, date // 100 % 100, date % 100) + _from_clock_digits(clock)
+    return shown_s if np.isfinite(shown_s).sum() >= 0.99 * np.isfinite(values).sum() else None
 
 
 def _from_short_digits(values: Floats) -> Floats | None:

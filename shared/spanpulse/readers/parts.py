@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -32,9 +32,6 @@ class Column:
     def is_text(self) -> bool:
         return not isinstance(self.values, np.ndarray)
 
-    def rows(self, which: Integers) -> Column:
-        return replace(self, values=self.values.take(which))
-
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
@@ -55,8 +52,15 @@ class Sheet:
     def size(self) -> int:
         return len(self) * len(self.columns)
 
+    @property
+    def numbers(self) -> list[Column]:
+        return [column for column in self.columns if not column.is_text]
+
+    def without(self, columns: Container[Column]) -> Sheet:
+        return replace(self, columns=[column for column in self.columns if column not in columns])
+
     def rows(self, which: Integers) -> Sheet:
-        return replace(self, columns=[column.rows(which) for column in self.columns])
+        return replace(self, columns=[replace(c, values=c.values.take(which)) for c in self.columns])
 
     def column(self, wanted: str) -> Column:
         """The column that the user means by a name, or by its number from 1."""

@@ -31,23 +31,14 @@ _START = re.compile(
     r" ?((?:(?:Z|UTC|GMT|CES?T|EES?T|[EMP][SD]T|JST)\b)?(?:[-+]\d\d?(?::?\d\d)?)?)",
     re.I,
 )
-_HERTZ_IN = {
-    "": 1.0,
-    "hz": 1.0,
-    "sps": 1.0,
-    "s/s": 1.0,
-    "samples/s": 1.0,
-    "samples": 1.0,
-    "khz": 1e3,
-    "ks/s": 1e3,
-}
+_HERTZ_IN = dict.fromkeys(["", "hz", "sps", "s/s", "samples/s", "samples"], 1.0) | {"khz": 1e3, "ks/s": 1e3}
 
 
 def stated_rate(preamble: Preamble, decimal: str | None) -> float | None:
     """The rate in Hz from lines such as ``Sample rate: 2 kHz`` or ``dt = 0.01``, if they agree on one."""
-    stated = _quantities(_RATE, preamble, decimal)
+    stated = _settings(_RATE, preamble, decimal)
     rates = {value * _HERTZ_IN[unit] for value, unit in stated if unit in _HERTZ_IN}
-    for value, unit in () if rates else _quantities(_STEP, preamble, decimal):
+    for value, unit in () if rates else _settings(_STEP, preamble, decimal):
         if (unit in SECONDS_IN or not unit) and value * SECONDS_IN.get(unit, 1.0) < 1:
             rates.add(1 / (value * SECONDS_IN.get(unit, 1.0)))
     return rates.pop() if len(rates) == 1 else None
@@ -82,11 +73,9 @@ def stated_zone(preamble: Preamble) -> str | None:
     return next((match[1] for match in found if match), None)
 
 
-def _quantities(
-    pattern: re.Pattern[str], preamble: Preamble, decimal: str | None
-) -> Iterator[tuple[float, str]]:
+def _settings(form: re.Pattern[str], preamble: Preamble, decimal: str | None) -> Iterator[tuple[float, str]]:
     for line in _lines(preamble):
-        if match := pattern.search(line):
+        if match := form.search(line):
             after = match["after"].lower().replace("µ", "u")
             unit = match["before"] or match["suffix"] or (after if after in _HERTZ_IN | SECONDS_IN else "")
             value = stated_number(match["value"], decimal)

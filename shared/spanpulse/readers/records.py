@@ -33,12 +33,14 @@ from spanpulse.units import CELSIUS
 _RATE_TOLERANCE = 0.05
 _FEWEST_SAMPLES = 20
 
+Names = Sequence[str] | None
+
 
 def read_record(
     paths: Paths,
     options: ReadingOptions | None = None,
     *,
-    channels: Sequence[str] | None = None,
+    channels: Names = None,
     every_channel: bool = False,
     **changes: Any,
 ) -> Record:
@@ -54,11 +56,7 @@ def read_record(
 
 
 def read_runs(
-    paths: Paths,
-    options: ReadingOptions | None = None,
-    *,
-    channels: Sequence[str] | None = None,
-    **changes: Any,
+    paths: Paths, options: ReadingOptions | None = None, *, channels: Names = None, **changes: Any
 ) -> list[Record]:
     """Like ``read_record``, but each set-up, and each stretch between long gaps, is a record of its own."""
     options = ReadingOptions.of(options, changes)
@@ -71,19 +69,18 @@ def read_runs(
 
 
 def read_with_temperatures(
-    paths: Paths, options: ReadingOptions | None = None, channels: Sequence[str] | None = None
+    paths: Paths, options: ReadingOptions | None = None, channels: Names = None
 ) -> tuple[Record, list[Series]]:
     """The record, and the files' temperatures at their own rates, timed from the record's start."""
     options = options or ReadingOptions()
     name, series = _read_together(paths, options)
     with naming(name):
         record, start_s = _aligned(_chosen(series, channels), options)
+    rest = [one for one in series if one.name not in record.channels]
     return record, [
-        replace(
-            found, values=in_celsius(found.values, found.unit), unit=CELSIUS, start_s=found.start_s - start_s
-        )
-        for found in series
-        if found.name not in record.channels and measures_temperature(found.name, found.unit)
+        replace(one, values=in_celsius(one.values, one.unit), unit=CELSIUS, start_s=one.start_s - start_s)
+        for one in rest
+        if measures_temperature(one.name, one.unit)
     ]
 
 
@@ -164,7 +161,7 @@ def _read_series(file: Path, options: ReadingOptions, several: bool) -> list[Ser
 def _series_in(part: Part, parts: list[Part], options: ReadingOptions) -> list[Series]:
     """A short sheet beside a long one, such as a phone's barometer, does not stop the record."""
     if isinstance(part, Series):
-        return [replace(part, values=without_marks(part.values, options.missing))]
+        return [without_marks(part, options.missing)]
     longest = max(len(other) if isinstance(other, Sheet) else other.size for other in parts)
     if len(part) < min(_FEWEST_SAMPLES, SIDE_FILE_SHARE * longest):
         return []
@@ -187,15 +184,11 @@ def _on_one_clock(series: list[Series]) -> list[Series]:
             starts[found.source] = min(found.start_s, starts.get(found.source, math.inf))
     if starts and (undated := [found.source for found in series if found.source not in starts]):
         raise InputError(f"Some of it has dates and {listed(undated)} has none, so it cannot be aligned.")
-    return [
-        found
-        if found.dated or not starts
-        else replace(found, start_s=starts[found.source] + found.start_s, dated=True)
-        for found in series
-    ]
+    late = {one: starts[one.source] + one.start_s for one in series if starts and not one.dated}
+    return [replace(one, start_s=late[one], dated=True) if one in late else one for one in series]
 
 
-def _chosen(series: list[Series], channels: Sequence[str] | None) -> list[Series]:
+def _chosen(series: list[Series], channels: Names) -> list[Series]:
     channels = [channels] if isinstance(channels, str) else channels
     return named_channels(series, channels) if channels else vibration_channels(series)
 

@@ -13,7 +13,7 @@ from spanpulse.readers.numeric_times import unix_seconds
 from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Column, Series, Sheet, distinct
 from spanpulse.readers.preamble import possible_rates, stated_rate, states_count
-from spanpulse.readers.spacing import CoarseError, Even, UnevenError, make_even
+from spanpulse.readers.spacing import CoarseError, UnevenError, make_even
 from spanpulse.readers.stacked import by_sensor, keys_of, side_by_side
 from spanpulse.readers.timeline import Timeline, split_time
 from spanpulse.readers.zones import start_of
@@ -36,7 +36,7 @@ def series_of(sheet: Sheet, options: ReadingOptions) -> list[Series]:
 def _block_series(sheet: Sheet, options: ReadingOptions) -> list[Series]:
     numbers = _sample_numbers(sheet)
     timeline, sheet = split_time(sheet, options, _LONGEST_GUESSED_STEP_S)
-    if all(column.is_text for column in sheet.columns):
+    if not sheet.numbers:
         raise InputError("It has no column of numbers besides the time.")
     stated_hz, given_hz = stated_rate(sheet.preamble, sheet.decimal), options.rate_hz
     rate_hz = stated_hz or given_hz
@@ -57,7 +57,7 @@ def _block_series(sheet: Sheet, options: ReadingOptions) -> list[Series]:
 
 def _sample_numbers(sheet: Sheet) -> Floats | None:
     """A counter that shows lost rows, going on where it starts again."""
-    for column in _numeric(sheet):
+    for column in sheet.numbers:
         if column.name and may_name_counter(column.name) and not (column.values % 1 != 0).any():
             period = np.ptp(column.values) + 1
             steps = np.diff(column.values)
@@ -84,15 +84,12 @@ def _by_number(numbers: Floats, timeline: Timeline | None, rate_hz: float | None
 def _by_timeline(timeline: Timeline, sheet: Sheet, keys: list[Key], rate_hz: float | None) -> list[Series]:
     groups = by_sensor(timeline.time_s, sheet, keys) if keys else [(timeline.time_s, sheet)]
     try:
-        return [found for time_s, group in groups for found in _timed(time_s, group, timeline.dated, rate_hz)]
+        return [one for time_s, group in groups for one in _timed(time_s, group, timeline.dated, rate_hz)]
     except CoarseError:
         if not rate_hz:
             raise
-    return [
-        replace(found, start_s=float(time_s[0]), dated=timeline.dated)
-        for time_s, group in groups
-        for found in _untimed(group, rate_hz)
-    ]
+    starts = [(one, float(time_s[0])) for time_s, group in groups for one in _untimed(group, rate_hz)]
+    return [replace(one, start_s=start_s, dated=timeline.dated) for one, start_s in starts]
 
 
 def dated_from(series: list[Series], start_s: float, *, keep_offset: bool = False) -> list[Series]:
@@ -137,7 +134,7 @@ def _in_seconds(timeline: Timeline, rate_hz: float | None) -> Timeline | None:
 
 def _timed(time_s: Floats, sheet: Sheet, dated: bool, rate_hz: float | None) -> list[Series]:
     """A column filled only in every second row or fewer is a slower channel, with times of its own."""
-    columns = _numeric(sheet)
+    columns = sheet.numbers
     groups: dict[bytes, list[Column]] = {}
     for column in columns:
         known = np.isfinite(column.values)
@@ -147,23 +144,22 @@ def _timed(time_s: Floats, sheet: Sheet, dated: bool, rate_hz: float | None) -> 
     for key, group in groups.items():
         rows = np.frombuffer(key, bool) if key else slice(None)
         try:
-            even = make_even(time_s[rows], np.array([column.values[rows] for column in group]), rate_hz)
+            samples, hz, start_s = make_even(time_s[rows], np.array([c.values[rows] for c in group]), rate_hz)
         except UnevenError:
             if not key or len(groups) == 1:
                 raise
             note(f"Left out {listed(column.name for column in group)}, which came at no steady rate.")
             continue
-        series |= dict(zip(group, _named(group, even, dated), strict=True))
+        for column, values in zip(group, samples, strict=True):
+            series[column] = Series(column.name, values, hz, column.unit, start_s, dated)
     return [series[column] for column in columns if column in series]
 
 
 def _untimed(sheet: Sheet, rate_hz: float | None) -> list[Series]:
     if not rate_hz:
         hint = f" It may be among {listed(lines)}." if (lines := possible_rates(sheet.preamble)) else ""
-        raise InputError(
-            f"The sample rate is missing: it has no time column, and states no rate. Give --rate.{hint}"
-        )
-    columns = _numeric(sheet)
+        raise InputError(f"The sample rate is missing: it has no times, nor a rate. Give --rate.{hint}")
+    columns = sheet.numbers
     samples = np.array([column.values for column in columns])
     if len(columns) > max(len(sheet), _MOST_LIKELY_CHANNELS) and not any(column.name for column in columns):
         note(f"Its {len(sheet)} rows are taken as channels, with time running along each.")
@@ -172,16 +168,4 @@ def _untimed(sheet: Sheet, rate_hz: float | None) -> list[Series]:
         note(f"Its rows are one channel, written {len(columns)} samples to a line.")
         values = samples.T.ravel()
         return [Series("", values[: np.flatnonzero(np.isfinite(values))[-1] + 1], rate_hz)]
-    return _named(columns, Even(samples, rate_hz, 0.0), dated=False)
-
-
-def _numeric(sheet: Sheet) -> list[Column]:
-    return [column for column in sheet.columns if not column.is_text]
-
-
-def _named(columns: list[Column], even: Even, dated: bool) -> list[Series]:
-    pairs = zip(columns, even.samples, strict=True)
-    return [
-        Series(column.name, values, even.rate_hz, column.unit, even.start_s, dated)
-        for column, values in pairs
-    ]
+    return [Series(column.name, column.values, rate_hz, column.unit) for column in columns]

@@ -41,11 +41,7 @@ _FORMATS = (
     (rb"MS\x03|(?:[\d ]{6} {122})*[\d \0]{6}[DRQMV][ \0].{12}.{0,20}[\0-\x08]", "miniseed", "miniSEED"),
     (rb"(?:\xef\xbb\xbf)?\s*? {4}-1 *\r?\n {2,4}\d{2,4}[bB ]?\s", "uff", "UFF"),
     (rb"(?:\xef\xbb\xbf)?LabVIEW Measurement", "labview", "LabVIEW"),
-    (
-        rb'"TOB\d"|\W{0,9}\d{1,3}[",;\t ]+(?:19|20)\d\d(?:[",;\t ]+\d{1,4}){2}"?[,;\t]',
-        "campbell",
-        "Campbell",
-    ),
+    (rb'"TOB\d"|\W{0,9}\d{1,3}[",;\t ]+(19|20)\d\d([",;\t ]+\d{1,4}){2}"?[,;\t]', "campbell", "Campbell"),
     (rb".{304}(?:[\x06\x07]\0{3}|\0{3}[\x06\x07]).*?-12345", "seismic", "SAC"),
     (rb"Origin Time {3}", "seismic", "KNET"),
     (rb"WID2 ", "seismic", "GSE2"),
@@ -82,8 +78,7 @@ def as_files(paths: Paths) -> list[Path]:
 
 def read_parts(path: Path, options: ReadingOptions) -> list[Part]:
     data = read_bytes(path)
-    parts = [part for part in _parts(data, options, room_to_unpack(len(data)), depth=0) if part.size]
-    if not parts:
+    if not (parts := [part for part in _parts(data, options, room_to_unpack(len(data)), 0) if part.size]):
         raise InputError("It holds no data.")
     return parts
 
@@ -104,7 +99,8 @@ def _parts(data: bytes, options: ReadingOptions, room: int, depth: int) -> list[
 
 def format_of(data: bytes) -> tuple[str, str]:
     """The module of ``formats`` for a file with these first bytes, and what people call such a file."""
-    known = ((module, kind) for pattern, module, kind in _FORMATS if re.match(pattern, data[:8000], re.S))
+    heads = data[:8000], data[:8000].replace("\xa0".encode(), b" ")
+    known = (row[1:] for head in heads for row in _FORMATS if re.match(row[0], head, re.S))
     return next(known, ("delimited", "text"))
 
 

@@ -24,15 +24,6 @@ class CoarseError(UnevenError):
 
 
 @dataclass(frozen=True)
-class Even:
-    """Samples as channel × time."""
-
-    samples: Floats
-    rate_hz: float
-    start_s: float
-
-
-@dataclass(frozen=True)
 class _Grid:
     """Each row's place among even samples, and by how many steps its time is off that place.
 
@@ -46,8 +37,8 @@ class _Grid:
     unplaced: Mask | None = None
 
 
-def make_even(time_s: Floats, samples: Floats, nominal_hz: float | None = None) -> Even:
-    """Put samples (channel × row) on an even grid, with NaN in gaps.
+def make_even(time_s: Floats, samples: Floats, nominal_hz: float | None) -> tuple[Floats, float, float]:
+    """Put samples (channel × row) on an even grid, with NaN in gaps. Gives them, the rate and the start.
 
     They keep their values unless they were truly taken at uneven times; then they are interpolated.
     ``nominal_hz`` is the rate that the file or the user states, which helps to tell whether rows are lost.
@@ -74,7 +65,7 @@ def make_even(time_s: Floats, samples: Floats, nominal_hz: float | None = None) 
         placed = np.full((len(samples), count), np.nan)
         placed[:, grid.places] = samples
         samples = placed
-    return Even(samples, rate_hz, origin_s + start_s)
+    return samples, rate_hz, origin_s + start_s
 
 
 def interpolate(known_at: Floats, samples: Floats, wanted_at: Floats) -> Floats:
@@ -114,21 +105,20 @@ def _in_order(time_s: Floats, samples: Floats) -> tuple[Floats, Floats]:
     order = np.argsort(time_s, kind="stable")
     runs = np.concatenate([[0], np.cumsum(np.diff(time_s) < 0)])[order]
     time_s, samples = time_s[order], samples[:, order]
-    tied = np.diff(time_s) == 0
+    tied, other_run = np.diff(time_s) == 0, np.diff(runs) != 0
     alike = ((samples[:, 1:] == samples[:, :-1]) | np.isnan(samples[:, 1:])).all(axis=0)
-    coarse = (tied & ~alike & (np.diff(runs) == 0)).mean() > 0.01
-    interleaved = ((np.diff(runs) != 0) & ~(tied & alike)).sum() > 10 * runs.max() + 10
-    if (tied & ~alike & (np.diff(runs) != 0)).mean() > 0.05 or (
-        interleaved and not _is_steady(time_s, tied & ~alike)
-    ):
+    conflicts = tied & ~alike
+    coarse = (conflicts & ~other_run).mean() > 0.01
+    interleaved = (other_run & ~(tied & alike)).sum() > 10 * runs.max() + 10
+    if (conflicts & other_run).mean() > 0.05 or (interleaved and (conflicts.any() or not _is_steady(time_s))):
         raise UnevenError("Its times start again, or different rows share them; keep one run in each file.")
     kept = np.concatenate([[True], coarse | ~tied])
     return time_s[kept], samples[:, kept]
 
 
-def _is_steady(time_s: Floats, conflicts: np.ndarray) -> bool:
+def _is_steady(time_s: Floats) -> bool:
     steps = np.diff(np.unique(time_s))
-    return not conflicts.any() and (np.abs(steps / np.median(steps) - 1) < 0.1).mean() > 0.99
+    return bool((np.abs(steps / np.median(steps) - 1) < 0.1).mean() > 0.99)
 
 
 def _mean_step(time_s: Floats) -> float:
@@ -144,9 +134,9 @@ def _is_bunched(time_s: Floats) -> bool:
         return True
     # A packet's rows are not evenly spaced at all; rows between frequent gaps are.
     close = steps[steps < 0.25 * _mean_step(time_s)]
-    return len(close) > 0.3 * len(steps) and (
-        close.std() > 0.1 * close.mean() or len(close) < 0.99 * len(steps)
-    )
+    if len(close) <= 0.3 * len(steps):
+        return False
+    return close.std() > 0.1 * close.mean() or len(close) < 0.99 * len(steps)
 
 
 def _bunched_grid(time_s: Floats, nominal_hz: float | None) -> _Grid:

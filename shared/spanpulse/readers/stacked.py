@@ -32,10 +32,8 @@ def side_by_side(sheet: Sheet, options: ReadingOptions) -> list[Sheet]:
 
 def without_influx_bookkeeping(sheet: Sheet) -> Sheet:
     """InfluxDB 2 numbers the series of an export, and repeats the query's name and range in each row."""
-    if not {"result", "table"} <= {column.name.lower() for column in sheet.columns}:
-        return sheet
-    kept = [c for c in sheet.columns if c.name.lower() not in ("result", "table", "_start", "_stop")]
-    return replace(sheet, columns=kept)
+    own = [c for c in sheet.columns if c.name.lower() in ("result", "table", "_start", "_stop")]
+    return sheet.without(own) if {"result", "table"} <= {column.name.lower() for column in own} else sheet
 
 
 def keys_of(time_s: Floats, sheet: Sheet, options: ReadingOptions, *, any_numbers: bool) -> list[Key]:
@@ -54,10 +52,8 @@ def by_sensor(time_s: Floats, sheet: Sheet, keys: Sequence[Key]) -> list[tuple[F
     unit = next((Key.of(c) for c in sheet.columns if c.is_text and names_unit(c.name)), None)
     units = {column: unit for column in values if len(values) == 1 or names_value(column.name)}
     if not keys:  # Only a bare ``value`` takes the name of InfluxDB's field.
-        named = [
-            _of_sensor(c, sensors[0] if names_value(c.name) else "", units.get(c), slice(None))
-            for c in values
-        ]
+        field = {column: sensors[0] for column in values if names_value(column.name)}
+        named = [_of_sensor(c, field.get(c, ""), units.get(c), slice(None)) for c in values]
         return [(time_s, replace(sheet, columns=[*named, *(c for c in sheet.columns if c.is_text)]))]
     shared = [column for column in values if _is_shared(column, time_s)] if len(values) > 1 else []
     sheets = [(time_s, replace(sheet, columns=shared))] if 0 < len(shared) < len(values) else []
@@ -74,8 +70,7 @@ def by_sensor(time_s: Floats, sheet: Sheet, keys: Sequence[Key]) -> list[tuple[F
 
 def _measurements(sheet: Sheet, keys: Sequence[Key], groups: Integers) -> list[Column]:
     """The columns of numbers, less those that only describe a sensor, as its number and its height do."""
-    taken = [key.column for key in keys]
-    numbers = [column for column in sheet.columns if not column.is_text and column not in taken]
+    numbers = sheet.without([key.column for key in keys]).numbers
     suspects = [c for c in numbers if (keys and len(sheet) > 3 * groups.max()) or may_name_key(c.name)]
     fixed = [c for c in suspects if _is_fixed(c.values, groups) and not names_value(c.name)]
     if not 0 < len(fixed) < len(numbers):

@@ -58,17 +58,14 @@ _DAY_FIRST, _MONTH_FIRST, _YEAR_FIRST = "day first", "month first", "year first"
 class Stamps:
     """What the clock showed, in seconds since 1970 or, if not ``dated``, since midnight. NaN if unreadable.
 
-    ``offset_s`` is how far that clock was ahead of UTC, and NaN where the text does not say.
+    ``offset_s`` is how far that clock was ahead of UTC, and NaN where the ``columns`` do not say.
     """
 
     shown_s: Floats
-    offset_s: Floats
-    dated: bool
-    form: str = "ISO 8601"
-
-    @classmethod
-    def local(cls, shown_s: Floats, form: str) -> "Stamps":
-        return cls(shown_s, np.full(len(shown_s), np.nan), True, form)
+    columns: Sequence[Column]
+    form: str
+    offset_s: Floats | float = np.nan
+    dated: bool = True
 
 
 @lru_cache(maxsize=4096)
@@ -103,40 +100,37 @@ def parse_pattern(columns: Sequence[Column], pattern: str) -> Stamps:
     import pandas as pd
 
     fields = pattern.split() if len(pattern.split()) == len(columns) else [""] * len(columns)
-    texts = []
-    for column, field in zip(columns, fields, strict=True):
-        width = 0 if column.is_text else len(time.strftime(field, time.gmtime(0)))
-        texts.append(
-            column.values.to_pylist() if column.is_text else [f"{n:0{width}.0f}" for n in column.values]
-        )
+    texts = map(" ".join, zip(*map(_as_texts, columns, fields), strict=True))
     try:
-        moments = pd.to_datetime(
-            list(map(" ".join, zip(*texts, strict=True))), format=pattern, errors="coerce", utc=True
-        )
+        moments = pd.to_datetime(list(texts), format=pattern, errors="coerce", utc=True)
     except (ValueError, re.error) as error:
         raise InputError(f"--time-format {pattern!r} is no pattern: {error}.") from error
     dated = "%y" in pattern.lower()
     shown_s = (moments - pd.Timestamp(1970 if dated else 1900, 1, 1, tz="UTC")).total_seconds().to_numpy()
-    return Stamps(shown_s, np.full(len(shown_s), 0.0 if "%z" in pattern.lower() else np.nan), dated, pattern)
+    return Stamps(shown_s, columns, pattern, 0.0 if "%z" in pattern.lower() else np.nan, dated)
 
 
-def parse_stamps(cells: pa.Array, options: ReadingOptions, clock_s: Floats | None = None) -> Stamps:
+def _as_texts(column: Column, field: str) -> list[str]:
+    width = len(time.strftime(field, time.gmtime(0)))
+    return column.values.to_pylist() if column.is_text else [f"{n:0{width}.0f}" for n in column.values]
+
+
+def parse_stamps(column: Column, options: ReadingOptions, clock_s: Floats | None = None) -> Stamps:
     """``clock_s``, the times of day from another column, helps to tell the order within the dates."""
     for kind, offset_s in ((pa.timestamp("us"), np.nan), (pa.timestamp("us", "UTC"), 0.0)):
         try:
-            pc.cast(cells[:20], kind)
-            microseconds = as_numpy(pc.cast(pc.cast(cells, kind), pa.int64()))
-            return Stamps(microseconds / 1e6, np.full(len(cells), offset_s), dated=True)
+            pc.cast(column.values[:20], kind)
+            microseconds = as_numpy(pc.cast(pc.cast(column.values, kind), pa.int64()))
+            return Stamps(microseconds / 1e6, [column], "ISO 8601", offset_s)
         except pa.ArrowInvalid:
             continue
-    return _parse_any(cells, options, clock_s)
+    return _parse_any(column, column.values, options, clock_s)
 
 
-def parse_clocks(cells: pa.Array) -> Stamps:
+def parse_clocks(column: Column) -> Stamps:
     """Times of day, which some countries write with dots."""
-    return _parse_any(
-        pc.replace_substring_regex(cells, r"^(\d\d?)\.(\d\d)\.(\d\d)", r"\1:\2:\3"), ReadingOptions()
-    )
+    cells = pc.replace_substring_regex(column.values, r"^(\d\d?)\.(\d\d)\.(\d\d)", r"\1:\2:\3")
+    return _parse_any(column, cells, ReadingOptions(), None)
 
 
 def civil_seconds(year: Floats, month: Floats, day: Floats) -> Floats:
@@ -191,20 +185,20 @@ def _number_or_month(text: str) -> float:
     return next((number for number, form in enumerate(_MONTHS, 1) if re.match(form, text)), np.nan)
 
 
-def _parse_any(cells: pa.Array, options: ReadingOptions, other_clock_s: Floats | None = None) -> Stamps:
+def _parse_any(column: Column, cells: pa.Array, options: ReadingOptions, beside_s: Floats | None) -> Stamps:
     fields = _Fields(cells)
     dated = bool(fields.length("a").any())
     shown_s, form = _seconds_of_day(fields, dated), "time of day"
     if dated:
         clock_s = np.where(fields.length("hour") > 0, shown_s, 0)
-        dates_s, form = _dates(fields, cells, clock_s if other_clock_s is None else other_clock_s, options)
+        dates_s, form = _dates(fields, cells, clock_s if beside_s is None else beside_s, options)
         shown_s = dates_s + clock_s
     if unknown := [zone for zone in fields.values("zone") if zone and np.isnan(zone_offset(zone))]:
         raise InputError(
             f"The zone {unknown[0].upper()!r} is unknown or stands for several; "
             "remove it and give --timezone, or write an offset such as +01:00."
         )
-    return Stamps(shown_s, fields.convert("zone", zone_offset), dated, form)
+    return Stamps(shown_s, [column], form, fields.convert("zone", zone_offset), dated)
 
 
 def _seconds_of_day(fields: _Fields, dated: bool) -> Floats:
@@ -236,24 +230,19 @@ def _dates(fields: _Fields, cells: pa.Array, clock_s: Floats, options: ReadingOp
     readings = {_DAY_FIRST: by_day, _MONTH_FIRST: by_month}
     if (short_a & short_c)[open_rows].all() and options.day_first is None:
         readings[_YEAR_FIRST] = by_year
-    possible = {
-        order: days[open_rows] for order, days in readings.items() if not np.isnan(days[open_rows]).any()
-    }
+    unfit = {order: open_rows & np.isnan(days) for order, days in readings.items()}
+    possible = {order: days[open_rows] for order, days in readings.items() if not unfit[order].any()}
     if not possible:
-        one, other = (
-            cells[int((open_rows & np.isnan(days)).argmax())].as_py() for days in (by_month, by_day)
-        )
+        one, other = (cells[unfit[order].argmax()].as_py() for order in (_MONTH_FIRST, _DAY_FIRST))
         raise InputError(f"The date {one!r} has its day first, and {other!r} its month.")
     dotted = fields.values("mark") <= {".", ". ", ""}
-    order = _order(possible, clock_s[open_rows], dotted, options, cells[int(open_rows.argmax())].as_py())
+    order = _order(possible, clock_s[open_rows], dotted, options, cells[open_rows.argmax()].as_py())
     dates = np.where(open_rows, readings[order], settled)
     if np.isnan(by_day + by_month)[open_rows].all() and year_leads.any() and (c[year_leads] <= 12).all():
         # A spreadsheet set to the other order makes swapped dates of days 1 to 12, and leaves the rest text.
         swapped = np.where(year_leads, civil_seconds(a, c, b), dates)
         if _travel(swapped) < _travel(dates):
-            note(
-                f"A spreadsheet has swapped day and month in {year_leads.sum()} rows; they are swapped back."
-            )
+            note(f"A spreadsheet swapped day and month in {year_leads.sum()} rows; they are swapped back.")
             return swapped, order
     return dates, order
 

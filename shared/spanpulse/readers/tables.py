@@ -1,6 +1,7 @@
 """Reading a table: a time column, and a column for each channel."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -72,11 +73,8 @@ def read_table(path: Paths, options: ReadingOptions | None = None, **changes: An
 def read_columns(path: str | PathLike[str], *, decimal: str | None = None) -> dict[str, Floats | Texts]:
     """Read a table that need have no time, such as a list of sensors. Rows keep the file's order."""
     with naming(path):
-        sheets = [
-            part
-            for part in read_parts(Path(path), ReadingOptions(decimal=decimal))
-            if isinstance(part, Sheet)
-        ]
+        parts = read_parts(Path(path), ReadingOptions(decimal=decimal))
+        sheets = [part for part in parts if isinstance(part, Sheet)]
         if not sheets:
             raise InputError("It holds raw samples, not a table.")
     columns = max(sheets, key=lambda sheet: sheet.size).columns
@@ -140,16 +138,9 @@ def values_at(wanted_s: Floats, time_s: Floats, values: Floats) -> Floats:
 
 
 def _among_others(blocks: list[Block], file: Path) -> list[Block]:
-    roles = [
-        guess_channel(name, block.units.get(name, "")).role for block in blocks for name in block.numbers
-    ]
-    is_weather, owner = (
-        roles.count(Role.DRIVER) > 2 * roles.count(Role.TARGET),
-        file.with_suffix("").as_posix(),
-    )
-    return [
-        replace(block, source=f"{owner} {block.source}".strip(), keeps_times=is_weather) for block in blocks
-    ]
+    roles = Counter(guess_channel(name, b.units.get(name, "")).role for b in blocks for name in b.numbers)
+    is_weather, owner = roles[Role.DRIVER] > 2 * roles[Role.TARGET], file.with_suffix("").as_posix()
+    return [replace(b, source=f"{owner} {b.source}".strip(), keeps_times=is_weather) for b in blocks]
 
 
 def _with_drivers_filled(table: Table, in_every_file: set[str]) -> Table:
@@ -167,21 +158,20 @@ def _with_drivers_filled(table: Table, in_every_file: set[str]) -> Table:
 
 def _blocks_in(part: Part, options: ReadingOptions) -> list[Block]:
     if isinstance(part, Series):
-        column = Column(part.name, without_marks(part.values, options.missing), part.unit)
+        column = without_marks(Column(part.name, part.values, part.unit), options.missing)
         sheet = without_guessed_marks(Sheet([column], source=part.source), options.missing)
         return [_block(part.start_s + np.arange(part.size) / part.rate_hz, sheet, options)]
     blocks = []
     for side in side_by_side(part, options):
         timeline, sheet = split_time(side, options)
         time_s = _seconds(timeline or _row_count(side), sheet, options)
-        if all(column.is_text and not is_verdict(column.name) for column in sheet.columns):
+        if not (sheet.numbers or any(is_verdict(column.name) for column in sheet.columns)):
             raise NoTimeError("It has no column of numbers besides the time.")
         sheet = without_influx_bookkeeping(sheet)
         keys = keys_of(time_s, sheet, options, any_numbers=True)
         for times, own in by_sensor(time_s, sheet, keys):
-            blocks.append(
-                _block(times, without_guessed_marks(own, options.missing) if keys else own, options)
-            )
+            own = without_guessed_marks(own, options.missing) if keys else own
+            blocks.append(_block(times, own, options))
     return blocks
 
 
@@ -217,7 +207,7 @@ def _seconds(timeline: Timeline, sheet: Sheet, options: ReadingOptions) -> Float
 
 
 def _block(time_s: Floats, sheet: Sheet, options: ReadingOptions) -> Block:
-    order = np.argsort(time_s, kind="stable")
+    order = slice(None) if (np.diff(time_s) >= 0).all() else np.argsort(time_s, kind="stable")
     named = dict(zip(distinct([_our_spelling(c.name) for c in sheet.columns]), sheet.columns, strict=True))
     numbers = {name: column for name, column in named.items() if not column.is_text}
     return Block(
@@ -232,11 +222,11 @@ def _block(time_s: Floats, sheet: Sheet, options: ReadingOptions) -> Block:
 def _measured(column: Column) -> Floats:
     """Programs write 0 or -1 for a mode that they did not find. A change of frequency may truly be 0."""
     values = column.values
-    marked, rest = values <= 0, values[values > 0]
-    named = guess_channel(column.name, column.unit).is_frequency and column.unit.lower() in ("", "hz")
-    if not (named and len(np.unique(values[marked])) == 1 and len(np.unique(rest)) > 2):
+    if not (guess_channel(column.name, column.unit).is_frequency and column.unit.lower() in ("", "hz")):
         return values
-    if np.percentile(rest, 5) < np.percentile(rest, 95) / 2:
+    marked, rest = values <= 0, values[values > 0]
+    is_one_mark = len(np.unique(values[marked])) == 1 and len(np.unique(rest)) > 2
+    if not is_one_mark or np.percentile(rest, 5) < np.percentile(rest, 95) / 2:
         return values
     note(f"In {column.name!r}, {values[marked][0]:g} is no frequency and counts as missing; see --missing.")
     return np.where(marked, np.nan, values)

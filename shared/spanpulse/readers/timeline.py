@@ -6,33 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spanpulse.arrays import Floats, Mask
+from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
-from spanpulse.guessing.headers import (
-    SECONDS_IN,
-    names_time,
-    seconds_in,
-    words,
-)
+from spanpulse.guessing.headers import SECONDS_IN, names_time, seconds_in, words
+from spanpulse.readers import numeric_times as numeric
 from spanpulse.readers.marks import without_guessed_marks, without_marks
 from spanpulse.readers.messages import guessed, listed, note
-from spanpulse.readers.numeric_times import (
-    DAY_COUNTS,
-    LABVIEW_1970_S,
-    calendar_seconds,
-    clock_numbers,
-    date_numbers,
-    from_days,
-    is_calendar_field,
-    rises,
-    unix_seconds,
-    unwrapped,
-)
+from spanpulse.readers.numeric_times import LABVIEW_1970_S
 from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Column, Sheet
 from spanpulse.readers.stamps import Stamps, kind_of_column, parse_clocks, parse_pattern, parse_stamps
-from spanpulse.readers.time_columns import keeps_count, time_candidates
-from spanpulse.readers.zones import to_utc, zone_in_cell, zone_of
+from spanpulse.readers.zones import to_utc, zone_of
 from spanpulse.times import DAY_S, HOUR_S, parse_time
 
 _MOST_ROWS_LOST = 0.1
@@ -63,17 +47,16 @@ def split_time(
     """
     sheet = without_guessed_marks(sheet, options.missing)
     timeline = _find_time(sheet, options, longest_step_s)
-    used = timeline.columns if timeline else ()
-    rest = [column for column in sheet.columns if column not in used]
-    counters = [c for c in rest if keeps_count(c, sheet) or (timeline and is_calendar_field(c))]
+    rest = sheet.without(timeline.columns if timeline else ()).columns
+    counters = [
+        c for c in rest if numeric.keeps_count(c, sheet) or (timeline and numeric.is_calendar_field(c))
+    ]
     if counters:
         guessed("Counters, which are no channels", listed(map(_title, counters)), "")
-    rest = [c for c in rest if c not in counters]
-    rest = [c if c.is_text else replace(c, values=without_marks(c.values, options.missing)) for c in rest]
+    sheet = replace(sheet, columns=[without_marks(c, options.missing) for c in rest if c not in counters])
     if not timeline:
-        return None, replace(sheet, columns=rest)
+        return None, sheet
     timed = np.abs(timeline.time_s) < (LAST_TIME_S if timeline.unit_known else np.inf)
-    sheet = replace(sheet, columns=rest)
     if timed.all():
         return timeline, sheet
     _account_for(np.flatnonzero(~timed), sheet, timeline)
@@ -82,21 +65,22 @@ def split_time(
 
 def _find_time(sheet: Sheet, options: ReadingOptions, longest_step_s: float) -> Timeline | None:
     if options.time_column is None:
-        candidates = time_candidates(sheet, longest_step_s)
+        candidates = numeric.time_candidates(sheet, longest_step_s)
     else:
         sheet = replace(sheet, columns=[sheet.column(name) for name in options.time_column])
-        candidates = [column for column in sheet.columns if not column.is_text]
+        candidates = sheet.numbers
     if options.time_format and sheet.columns:
         timeline: Timeline | None = _in_format(sheet, candidates, options, options.time_format)
     else:
-        stamped = _from_text(sheet, _calendar_dates(sheet, candidates, longest_step_s), options)
+        stamps = _stamps(sheet, candidates, options, longest_step_s)
+        stamped = _in_utc(stamps, sheet, options) if stamps else None
         counts = (_counted(c, longest_step_s) for c in candidates if not stamped or c not in stamped.columns)
         counted = max(counts, key=lambda timeline: (timeline.dated, timeline.unit_known), default=None)
         timeline = _finer(stamped, counted) if stamped and counted else stamped or counted
     used = timeline.columns if timeline else ()
     if options.time_column is None:
         guessed("Time column", listed(map(_title, used)) or "none", "--time-column")
-    elif unread := [column for column in sheet.columns if column not in used]:
+    elif unread := sheet.without(used).columns:
         raise unreadable_time(unread[0])
     if timeline and timeline.form and not options.time_format:
         guessed("Time format", timeline.form, "--time-format")
@@ -116,39 +100,31 @@ def _title(column: Column) -> str:
 
 def _in_format(sheet: Sheet, candidates: Sequence[Column], options: ReadingOptions, form: str) -> Timeline:
     """The time as the user describes it. A pattern may span a column of dates and one of times."""
+    column = (candidates or sheet.columns)[0]
     if "%" in form:
         texts = [c for c in sheet.columns if c.is_text and (names_time(c.name) or kind_of_column(c))]
-        likely = [*texts, *candidates] or list(sheet.columns)
-        choices = [list(sheet.columns)] if options.time_column else [likely[:1], likely[1:2], likely[:2]]
-        readings = [(parse_pattern(chosen, form), chosen) for chosen in choices if chosen]
-        stamps, columns = min(readings, key=lambda reading: np.isnan(reading[0].shown_s).sum())
-        if not stamps.dated:
-            return Timeline(_past_midnight(stamps.shown_s), columns, dated=False)
-    else:
-        if form not in (*DAY_COUNTS, *SECONDS_IN, "unix", "labview"):
-            raise InputError(
-                f"--time-format takes a pattern such as '%d.%m.%Y %H:%M', a unit such as ms, or one of "
-                f"unix, labview, {', '.join(DAY_COUNTS)}; not {form!r}."
-            )
-        columns = list(candidates[:1] or sheet.columns[:1])
-        if columns[0].is_text:
-            raise InputError(f"--time-format {form} is for numbers, and {_title(columns[0])!r} holds text.")
-        values = columns[0].values
-        if form in ("unix", "labview"):
-            time_s = unix_seconds(values, None) if form == "unix" else values - LABVIEW_1970_S
-            return Timeline(values if time_s is None else time_s, columns)
-        if form in SECONDS_IN:
-            return replace(_counted(replace(columns[0], unit=form), np.inf), columns=columns)
-        stamps = from_days(values, form)
-    clocks = [
-        column for column in sheet.columns if column not in columns and kind_of_column(column) == "clock"
-    ]
-    return _with_time_of_day(stamps, columns, clocks, sheet, options)
+        likely = [*texts, *candidates] or sheet.columns
+        choices = [sheet.columns] if options.time_column else [likely[:1], likely[1:2], likely[:2]]
+        readings = [parse_pattern(chosen, form) for chosen in choices if chosen]
+        return _in_utc(min(readings, key=lambda stamps: np.isnan(stamps.shown_s).sum()), sheet, options)
+    if form not in (*numeric.DAY_COUNTS, *SECONDS_IN, "unix", "labview"):
+        raise InputError(
+            f"--time-format takes a pattern such as '%d.%m.%Y %H:%M', a unit such as ms, or one of "
+            f"unix, labview, {', '.join(numeric.DAY_COUNTS)}; not {form!r}."
+        )
+    if column.is_text:
+        raise InputError(f"--time-format {form} is for numbers, and {_title(column)!r} holds text.")
+    if form in numeric.DAY_COUNTS:
+        return _in_utc(numeric.from_days(column, form), sheet, options)
+    if form in SECONDS_IN:
+        return replace(_counted(replace(column, unit=form), np.inf), columns=[column])
+    time_s = numeric.unix_seconds(column.values, None) if form == "unix" else column.values - LABVIEW_1970_S
+    return Timeline(column.values if time_s is None else time_s, [column])
 
 
 def _account_for(untimed: np.ndarray, sheet: Sheet, timeline: Timeline) -> None:
     """Rows with no time go quietly if they have no values, and with a note if few. Many are refused."""
-    filled = [np.isfinite(column.values[untimed]) for column in sheet.columns if not column.is_text]
+    filled = [np.isfinite(column.values[untimed]) for column in sheet.numbers]
     lost = untimed[np.any(filled, axis=0)] if filled else untimed[:0]
     if len(untimed) == len(timeline.time_s):
         lost = untimed
@@ -163,40 +139,36 @@ def _account_for(untimed: np.ndarray, sheet: Sheet, timeline: Timeline) -> None:
 def _finer(stamped: Timeline, counted: Timeline) -> Timeline:
     """Stamps, unless they repeat beside a count of time that does not; then that count, dated by them."""
     stamps, counts = (len(np.unique(timeline.time_s)) for timeline in (stamped, counted))
+    both = replace(counted, columns=[*counted.columns, *stamped.columns])
     if counted.dated and (not stamped.dated or counts >= stamps):
-        return replace(counted, columns=[*counted.columns, *stamped.columns])
-    if counted.unit_known and counts > stamps and rises(counted.time_s):
-        start_s = np.nanmax(stamped.time_s - counted.time_s) if np.isfinite(stamped.time_s).any() else np.nan
-        if abs(start_s - np.nanmin(stamped.time_s - counted.time_s)) < 100:
-            return Timeline(
-                counted.time_s + start_s,
-                [*counted.columns, *stamped.columns],
-                stamped.dated,
-                form=counted.form,
-            )
+        return both
+    if counted.unit_known and counts > stamps and numeric.rises(counted.time_s):
+        starts_s = stamped.time_s - counted.time_s
+        if np.fmax.reduce(starts_s) - np.fmin.reduce(starts_s) < 100:
+            return replace(both, time_s=counted.time_s + np.nanmax(starts_s), dated=stamped.dated)
     return stamped
 
 
-def _from_text(
-    sheet: Sheet, calendar: tuple[Stamps, list[Column]] | None, options: ReadingOptions
-) -> Timeline | None:
-    """Dates in text, or else the ``calendar``'s, with their times of day; or those times alone."""
+def _stamps(sheet: Sheet, numbers: Sequence[Column], options: ReadingOptions, step_s: float) -> Stamps | None:
+    """Dates in text; else in ``numbers`` at most ``step_s`` apart, or in fields; else times of day alone."""
+    dates, clocks = _dates_and_clocks(sheet)
+    if dates:
+        return parse_stamps(dates[0], options, parse_clocks(clocks[0]).shown_s if clocks else None)
+    in_fields = numeric.calendar_dates(sheet.columns)
+    for column in () if in_fields and len(in_fields.columns) > 1 else numbers:
+        if stamps := numeric.date_numbers(column, step_s):
+            return stamps
+    return in_fields or (parse_clocks(clocks[0]) if clocks else None)
+
+
+def _dates_and_clocks(sheet: Sheet) -> tuple[list[Column], list[Column]]:
+    """The columns of text of each kind, the likeliest first."""
     kinds = {column: kind_of_column(column) for column in sheet.columns}
     ranked = sorted(filter(kinds.get, kinds), key=_rank)
     dates, clocks = ([column for column in ranked if kinds[column] == kind] for kind in ("date", "clock"))
     if len(dates) > 1 and not clocks and (dotted := next(filter(_is_dotted_clock, dates), None)):
-        dates, clocks = [column for column in dates if column is not dotted], [dotted]
-    if dates:
-        clock_s = parse_clocks(clocks[0].values).shown_s if clocks else None
-        return _with_time_of_day(
-            parse_stamps(dates[0].values, options, clock_s), dates[:1], clocks, sheet, options
-        )
-    if calendar:
-        return _with_time_of_day(*calendar, clocks, sheet, options)
-    if clocks:
-        time_s = _past_midnight(parse_clocks(clocks[0].values).shown_s)
-        return Timeline(time_s, clocks[:1], dated=False, form="time of day")
-    return None
+        return [column for column in dates if column is not dotted], [dotted]
+    return dates, clocks
 
 
 def _is_dotted_clock(column: Column) -> bool:
@@ -213,56 +185,40 @@ def _rank(column: Column) -> tuple[bool, ...]:
     return not named, len(set(ends)) == 1, ":" not in "".join(ends), "utc" not in words(column.name)
 
 
-def _calendar_dates(
-    sheet: Sheet, candidates: Sequence[Column], longest_step_s: float
-) -> tuple[Stamps, list[Column]] | None:
-    """Dates written as numbers: 20240301, a spreadsheet's 45352, or columns of year, month and day."""
-    in_fields = calendar_seconds(sheet.columns)
-    for column in () if in_fields and len(in_fields[1]) > 1 else candidates:
-        if stamps := date_numbers(column, longest_step_s):
-            return stamps, [column]
-    return in_fields and (Stamps.local(in_fields[0], "fields of a date"), in_fields[1])
+def _in_utc(stamps: Stamps, sheet: Sheet, options: ReadingOptions) -> Timeline:
+    if not stamps.dated:
+        return Timeline(_past_midnight(stamps.shown_s), stamps.columns, dated=False, form=stamps.form)
+    if not np.nanmax(stamps.shown_s % DAY_S, initial=0):
+        stamps = _with_time_of_day(stamps, sheet)
+    time_s = stamps.shown_s - stamps.offset_s
+    zones = [
+        c for c in sheet.columns if _ZONE_NAME.fullmatch(c.name) and len(set(c.values[:99].tolist())) < 4
+    ]
+    if (bare := np.isnan(time_s) & ~np.isnan(stamps.shown_s)).any():
+        header = " ".join(f"{column.name} {column.unit}" for column in stamps.columns)
+        zone = zone_of(header, sheet.preamble, options.timezone, zones)
+        time_s[bare] = to_utc(stamps.shown_s[bare], zone)
+    return Timeline(time_s, [*stamps.columns, *zones], form=stamps.form)
 
 
-def _with_time_of_day(
-    stamps: Stamps, columns: list[Column], clocks: list[Column], sheet: Sheet, options: ReadingOptions
-) -> Timeline:
-    shown_s, offset_s = stamps.shown_s, stamps.offset_s
-    dates_only = not np.nanmax(shown_s % DAY_S, initial=0)
-    if dates_only and clocks:
-        clock = parse_clocks(clocks[0].values)
-        shown_s = _filled_down(shown_s, columns[0])
-        shown_s, offset_s, columns = shown_s + clock.shown_s, clock.offset_s, [*columns, clocks[0]]
-    elif dates_only:
-        for column, seconds in clock_numbers([other for other in sheet.columns if other not in columns]):
-            shown_s, columns = shown_s + seconds, [*columns, column]
-        unread = list(filter(_holds_clocks, sheet.columns))
-        if unread and len(np.unique(shown_s)) < len(shown_s):
-            raise unreadable_time(unread[0])
-    time_s, bare = shown_s - offset_s, np.isnan(offset_s) & ~np.isnan(shown_s)
-    header = " ".join(f"{column.name} {column.unit}" for column in columns)
-    zones = [column for column in sheet.columns if _ZONE_NAME.fullmatch(column.name)][:1]
-    for label, rows in _by_label(zones, bare):
-        time_s[rows] = to_utc(
-            shown_s[rows],
-            zone_in_cell(label) or zone_of(f"{header} {label}", sheet.preamble, options.timezone),
-        )
-    return Timeline(time_s, [*columns, *zones], form=stamps.form)
+def _with_time_of_day(dates: Stamps, sheet: Sheet) -> Stamps:
+    others = sheet.without(dates.columns).columns
+    if clocks := [c for c in _dates_and_clocks(sheet)[1] if c in others]:
+        clock = parse_clocks(clocks[0])
+        shown_s = _filled_down(dates.shown_s, dates.columns[0]) + clock.shown_s
+        return Stamps(shown_s, [*dates.columns, clocks[0]], dates.form, clock.offset_s)
+    for column, seconds in numeric.clock_numbers(others):
+        dates = replace(dates, shown_s=dates.shown_s + seconds, columns=[*dates.columns, column])
+    unread = list(filter(_holds_clocks, others))
+    if unread and len(np.unique(dates.shown_s)) < len(dates.shown_s):
+        raise unreadable_time(unread[0])
+    return dates
 
 
 def _holds_clocks(column: Column) -> bool:
     """Whether each cell has a time of day in a form that is not known."""
     cells = column.values[:20].to_pylist() if column.is_text and not kind_of_column(column) else [""]
     return all(re.search(r"\d[:时時시]\s?\d\d", cell) for cell in cells)
-
-
-def _by_label(zones: list[Column], rows: Mask) -> list[tuple[str, Mask]]:
-    """The rows that share each value of a column of zones, where a number is an offset in hours."""
-    if not zones:
-        return [("", rows)] if rows.any() else []
-    cells = zones[0].values
-    labels = np.array(cells.to_pylist() if zones[0].is_text else [f"{hours:+g}" for hours in cells])
-    return [(str(label), rows & (labels == label)) for label in np.unique(labels[rows])]
 
 
 def _filled_down(shown_s: Floats, dates: Column) -> Floats:
@@ -277,8 +233,8 @@ def _counted(column: Column, longest_step_s: float) -> Timeline:
     scale = seconds_in(column.name, column.unit)
     if scale and (origin := re.search(r"since (\d{4}-\d\d-\d\d.*?)(?: UTC)?$", column.unit)):
         return Timeline(parse_time(origin[1]) + column.values * scale, [column], form=column.unit)
-    values = unwrapped(column.values)
-    if (time_s := unix_seconds(values, scale, longest_step_s)) is not None:
+    values = numeric.unwrapped(column.values)
+    if (time_s := numeric.unix_seconds(values, scale, longest_step_s)) is not None:
         return Timeline(time_s, [column], form="unix")
     form = f"elapsed time in steps of {scale:g} s" if scale else ""
     return Timeline(values * (scale or 1), [column], dated=False, unit_known=bool(scale), form=form)

@@ -1,8 +1,8 @@
 """Reading the files that weather services hand out, and joining them to a table by time."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -32,42 +32,13 @@ _UNITS = {
     "radiation": "W/m²",
 }
 _PLAUSIBLE_C = (-90, 60)
-
-
-@dataclass(frozen=True)
-class _Service:
-    """A service is known by a column that only it has. Each quantity has a name's pattern and a factor."""
-
-    mark: str
-    quantities: dict[str, tuple[str, float]]
-
-
-# All of these give their times in UTC without saying so.
-_SERVICES = (
-    _Service(  # KNMI
-        "YYYYMMDD",
-        {
-            AIR_TEMPERATURE: ("T|TG", 0.1),
-            "humidity": ("U|UG", 1),
-            "wind_speed": ("FH|FG", 0.1),
-            "precipitation": ("RH", 0.1),
-        },
-    ),
-    _Service(  # MeteoSwiss
-        r"tre200[shd]0",
-        {
-            AIR_TEMPERATURE: ("tre200[shd]0", 1),
-            "humidity": ("ure200[shd]0", 1),
-            "wind_speed": ("fkl010[zhd]0", 1),
-            "precipitation": ("rre150[zhd]0", 1),
-            "radiation": ("gre000[zhd]0", 1),
-        },
-    ),
-    _Service(  # DWD
-        "MESS_DATUM",
-        {AIR_TEMPERATURE: ("TT_TU|TT_10|TMK", 1), "humidity": ("RF_TU|RF_10|UPM", 1)},
-    ),
-)
+# A column that only the service has, and its names for the quantities above. All give UTC without saying so.
+_SERVICES = {
+    "YYYYMMDD": ("T|TG", "U|UG", "FH|FG", "RH"),  # KNMI
+    "tre200[shd]0": ("tre200[shd]0", "ure200[shd]0", "fkl010[zhd]0", "rre150[zhd]0", "gre000[zhd]0"),  # Swiss
+    "MESS_DATUM": ("TT_TU|TT_10|TMK", "RF_TU|RF_10|UPM"),  # DWD
+}
+_IN_TENTHS = {"T|TG", "FH|FG", "RH"}
 
 
 def read_weather(path: str | PathLike[str], options: ReadingOptions | None = None, **changes: Any) -> Table:
@@ -79,19 +50,14 @@ def read_weather(path: str | PathLike[str], options: ReadingOptions | None = Non
     with naming(path):
         parts = read_parts(Path(path), options)
         columns = [column for part in parts if isinstance(part, Sheet) for column in part.columns]
-        service = next((service for service in _SERVICES if _is_from(service, columns)), None)
+        service = next((names for mark, names in _SERVICES.items() if _is_from(mark, columns)), None)
         options = replace(options, timezone="UTC") if service else options
         table = table_of(blocks_of(parts, options), options)
-        known = _from_service(table, service) if service else _from_names(table)
-        if AIR_TEMPERATURE not in known.numbers:
-            raise InputError(
-                f"It has no air temperature among {listed(table.numbers)}; name that column "
-                "'temperature'. For several stations, keep one."
-            )
-        known = known.with_numbers({AIR_TEMPERATURE: _plausible(known.numbers[AIR_TEMPERATURE])})
-    return Table(
-        table.time_s, {**known.numbers, **table.numbers, **known.numbers}, {}, {**table.units, **known.units}
-    )
+        known, units = _from_service(table, service) if service else _from_names(table)
+        if AIR_TEMPERATURE not in known:
+            raise InputError("It has no air temperature of one station; if it has several, keep one.")
+        known[AIR_TEMPERATURE] = _plausible(known[AIR_TEMPERATURE])
+    return Table(table.time_s, {**known, **table.numbers, **known}, units={**table.units, **units})
 
 
 def join_weather(table: Table, weather: Table, names: Iterable[str] = ()) -> Table:
@@ -101,8 +67,7 @@ def join_weather(table: Table, weather: Table, names: Iterable[str] = ()) -> Tab
         if not find_name(name, table.numbers) and (source := find_name(name, weather.numbers)):
             sources[name] = source
     joined = {
-        name: values_at(table.time_s, weather.time_s, weather.column(source))
-        for name, source in sources.items()
+        name: values_at(table.time_s, weather.time_s, weather.column(own)) for name, own in sources.items()
     }
     covered = np.isfinite(joined[AIR_TEMPERATURE])
     if len(table) and not covered.any():
@@ -119,51 +84,48 @@ def join_weather(table: Table, weather: Table, names: Iterable[str] = ()) -> Tab
     return replace(table.with_numbers(joined), units={**table.units, **units})
 
 
-def _is_from(service: _Service, columns: list[Column]) -> bool:
+def _is_from(mark: str, columns: list[Column]) -> bool:
     """Tenths of a degree are whole numbers, so a file that only borrows the names is not scaled."""
-    pattern, factor = service.quantities[AIR_TEMPERATURE]
-    named = [c.values for c in columns if not c.is_text and re.fullmatch(pattern, c.name, re.I)]
-    marked = any(re.fullmatch(service.mark, column.name, re.I) for column in columns)
-    return marked and any(factor == 1 or not np.nan_to_num(values % 1).any() for values in named)
+    air = _SERVICES[mark][0]
+    named = [c.values for c in columns if not c.is_text and re.fullmatch(air, c.name, re.I)]
+    marked = any(re.fullmatch(mark, column.name, re.I) for column in columns)
+    return marked and any(air not in _IN_TENTHS or not np.nan_to_num(values % 1).any() for values in named)
 
 
-def _from_service(table: Table, service: _Service) -> Table:
+def _from_service(table: Table, patterns: Sequence[str]) -> tuple[dict[str, Floats], dict[str, str]]:
     numbers = {
-        quantity: np.round(table.source_column(name) * factor, 10)
-        for quantity, (pattern, factor) in service.quantities.items()
+        plain: table.source_column(name) / (10 if pattern in _IN_TENTHS else 1)
+        for plain, pattern in zip(_UNITS, patterns, strict=False)
         for name in table.numbers
         if re.fullmatch(pattern, name, re.I)
     }
     if "precipitation" in numbers:  # KNMI writes -1 for a trace of rain.
         numbers["precipitation"] = numbers["precipitation"].clip(0)
-    return Table(table.time_s, numbers, units={name: _UNITS[name] for name in numbers})
+    return numbers, {plain: _UNITS[plain] for plain in numbers}
 
 
-def _from_names(table: Table) -> Table:
+def _from_names(table: Table) -> tuple[dict[str, Floats], dict[str, str]]:
     sources = {plain: name for name in reversed(list(table.numbers)) if (plain := plain_name(name))}
     numbers = {plain: table.numbers[name] for plain, name in sources.items()}
     units = {plain: table.units.get(name, "") for plain, name in sources.items()}
-    if (found := _air_temperature(table)) is not None:
-        numbers[AIR_TEMPERATURE], units[AIR_TEMPERATURE] = found, "°C"
-    return Table(table.time_s, numbers, units=units)
+    return numbers | {AIR_TEMPERATURE: _air_temperature(table)}, units | {AIR_TEMPERATURE: "°C"}
 
 
-def _air_temperature(table: Table) -> Floats | None:
+def _air_temperature(table: Table) -> Floats:
     """The column most plainly the air's, or else the middle of the day's lowest and highest."""
     filled = [name for name, values in table.numbers.items() if np.isfinite(values).any()]
     names = [name for name in filled if is_any_temperature(name, table.units.get(name, ""))]
-    if air := of_the_air(names):
-        if len(air) > 1:
-            note(f"Of {listed(air)}, the first is taken as the air's; to use another, keep only it.")
-        return _in_celsius(table, air[0])
-    ends = [next((name for name in names if end in name.lower()), None) for end in ("min", "max")]
-    return np.mean([_in_celsius(table, name) for name in ends if name], axis=0) if all(ends) else None
+    if len(air := of_the_air(names)) > 1:
+        note(f"Of {listed(air)}, the first is taken as the air's; to use another, keep only it.")
+    chosen = air[:1] or [next((name for name in names if end in name.lower()), "") for end in ("min", "max")]
+    if not all(chosen):
+        raise InputError(f"It has no air temperature among {listed(table.numbers)}; name one 'temperature'.")
+    return np.mean([_in_celsius(table, name) for name in chosen], axis=0)
 
 
 def _in_celsius(table: Table, name: str) -> Floats:
     channel = table.channels[name].at_source()
-    stated = "" if "unit" in channel.guessed else channel.unit
-    return in_celsius(table.source_column(name), stated or unit_in_name(name))
+    return in_celsius(table.source_column(name), channel.unit if channel.states_unit else unit_in_name(name))
 
 
 def _plausible(celsius: Floats) -> Floats:

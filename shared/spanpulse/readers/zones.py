@@ -1,6 +1,7 @@
 """From what a clock showed to UTC."""
 
 import re
+from collections.abc import Sequence
 from datetime import tzinfo
 
 import numpy as np
@@ -8,8 +9,9 @@ import pyarrow as pa
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.errors import InputError
-from spanpulse.readers.messages import guessed
+from spanpulse.readers.messages import guessed, listed
 from spanpulse.readers.options import ReadingOptions
+from spanpulse.readers.parts import Column
 from spanpulse.readers.preamble import Preamble, stated_start, stated_zone
 from spanpulse.readers.stamps import parse_stamps, zone_offset
 from spanpulse.times import DAY_S, readable, zone
@@ -18,15 +20,20 @@ _IN_HEADER = re.compile(r"(?<![a-z])(?:(?:utc|gmt)(?: ?[-+]\d\d?(?::?\d\d)?)?|[a
 _LOCAL_IN_HEADER = re.compile(r"(?<![a-z])(CES?T|MES?Z|EES?T|[EMP][SD]T|JST)(?![a-z])", re.I)
 
 
-def zone_of(header: str, preamble: Preamble, hint: str | None) -> str:
-    """The zone that the file states, else the user's, else UTC. The user's word beats an abbreviation."""
-    stated = [*_IN_HEADER.findall(header), stated_zone(preamble) or ""]
+def zone_of(header: str, preamble: Preamble, hint: str | None, zones: Sequence[Column] = ()) -> str:
+    """The zone that the file states, else the user's, else UTC. The user's word beats an abbreviation.
+
+    A column of ``zones``, or of offsets in hours, states one only if it never changes.
+    """
+    cells = {cell for column in zones for cell in column.values.tolist()}
+    labels = sorted({cell if isinstance(cell, str) else f"{cell:+g}" for cell in cells} - {"", "+nan"})
+    stated = [*(labels if len(labels) == 1 else ()), *_IN_HEADER.findall(header), stated_zone(preamble) or ""]
     if certain := next(filter(_is_zone, stated), None):
         guessed("Time zone", f"{certain}, as the file states", "")
         return certain
-    if hint is None and (local := _LOCAL_IN_HEADER.search(header)):
+    if hint is None and (unclear := labels or _LOCAL_IN_HEADER.findall(header)):
         raise InputError(
-            f"The times are in {local[1]}, which may or may not follow summer time; "
+            f"The times are in {listed(unclear)}, which may or may not follow summer time; "
             "give --timezone, as a place (Europe/Zurich) or a fixed offset (+01:00)."
         )
     if hint is None:
@@ -38,22 +45,13 @@ def start_of(preamble: Preamble, options: ReadingOptions) -> float | None:
     """The start that the lines above the data state."""
     if not (text := stated_start(preamble)):
         return None
-    stamps = parse_stamps(pa.array([text]), options)
+    stamps = parse_stamps(Column("", pa.array([text])), options)
     if np.isnan(stamps.shown_s[0]):
         return None
     guessed("Start", f"{text}, as the file states", "")
-    if np.isnan(stamps.offset_s[0]):
+    if np.isnan(stamps.offset_s):
         return float(to_utc(stamps.shown_s, zone_of("", preamble, options.timezone))[0])
-    return float(stamps.shown_s[0] - stamps.offset_s[0])
-
-
-def zone_in_cell(cell: str) -> str | None:
-    """Row by row, even CET and CEST mean what they say."""
-    name = {"CET": "+01:00", "MEZ": "+01:00", "CEST": "+02:00", "MESZ": "+02:00"}.get(cell.upper(), cell)
-    if re.fullmatch(r"[-+]\d\d?(\.\d+)?", name):
-        hours, minutes = divmod(round(abs(float(name)) * 60), 60)
-        name = f"{name[0]}{hours:02}:{minutes:02}"
-    return name if _is_zone(name) else None
+    return float((stamps.shown_s - stamps.offset_s)[0])
 
 
 def to_utc(shown_s: Floats, zone_name: str) -> Floats:

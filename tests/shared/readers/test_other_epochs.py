@@ -29,10 +29,9 @@ def saved(tmp_path, header, cell):
         ("MJD", lambda t: f"{t / 86400 + 40587:.8f}"),
         ("time", lambda t: f"{datetime.fromtimestamp(t, UTC):%y%m%d%H%M}"),
         ("time,timezone", lambda t: f"{zurich(t):%Y-%m-%d %H:%M},Europe/Zurich"),
-        ("time,TZ", lambda t: f"{zurich(t):%Y-%m-%d %H:%M,%Z}"),
-        ("time,utc_offset", lambda t: f"{zurich(t):%Y-%m-%d %H:%M},{zurich(t).utcoffset().seconds / 3600}"),
+        ("time,utc_offset", lambda t: f"{datetime.fromtimestamp(t + 7200, UTC):%Y-%m-%d %H:%M},2"),
     ],
-    ids=["Unix", "LabVIEW", "modified Julian", "short digits", "zone", "abbreviation", "offset"],
+    ids=["Unix", "LabVIEW", "modified Julian", "short digits", "zone", "offset"],
 )
 def test_times_are_those_meant(tmp_path, header, cell):
     table = read_table(saved(tmp_path, header, cell))
@@ -43,3 +42,12 @@ def test_times_are_those_meant(tmp_path, header, cell):
 def test_an_unclear_zone_is_asked_for(tmp_path):
     with pytest.raises(InputError, match="--timezone"):
         read_table(saved(tmp_path, "time,tz", lambda t: f"{zurich(t):%Y-%m-%d %H:%M},EST"))
+
+
+@pytest.mark.parametrize("label", [lambda at: at.tzname(), lambda at: at.utcoffset().seconds / 3600])
+def test_a_zone_that_changes_needs_the_place(tmp_path, label):
+    path = saved(tmp_path, "time,tz", lambda t: f"{zurich(t):%Y-%m-%d %H:%M},{label(zurich(t))}")
+    with pytest.raises(InputError, match="--timezone"):
+        read_table(path)
+    table = read_table(path, timezone="Europe/Zurich")
+    assert (table.time_s.tolist(), list(table.numbers)) == (TIMES_S.tolist(), ["f1"])

@@ -17,14 +17,10 @@ from spanpulse.readers.text import decode
 
 def read(data: bytes, options: ReadingOptions) -> list[Part]:
     if data.startswith(b'"TOB'):
-        raise InputError(
-            "It is a Campbell binary table (TOB). Convert it to TOA5 with Campbell's CardConvert."
-        )
+        raise InputError("It is a Campbell binary table (TOB). Convert it to TOA5 with CardConvert.")
     text = decode(data, options.encoding)
     separator = next(mark for mark in text if mark in ",;\t")
-    rows = [
-        row for row in csv.reader(text.split("\n"), delimiter=separator) if re.search(r"\d", "".join(row))
-    ]
+    rows = list(csv.reader(filter(re.compile(r"\d").search, text.split("\n")), delimiter=separator))
     if options.header_row is not None or options.time_column is not None or not _are_dated(rows[:HEAD_ROWS]):
         return [sheet_in(text, options)]
     arrays = defaultdict(list)
@@ -35,9 +31,8 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
         count = max(line.count("\t") for line in lines) - 2
         prefix = f"array{number}_" if len(arrays) > 1 else ""
         header = "\t".join(["year", "day", "hhmm", *(f"{prefix}ch{index + 1}" for index in range(count))])
-        sheets.append(
-            sheet_in("".join([header, "\n", *lines]), replace(options, separator="\t", header_row=1))
-        )
+        text = "".join([header, "\n", *lines])
+        sheets.append(sheet_in(text, replace(options, separator="\t", header_row=1)))
     return sheets
 
 

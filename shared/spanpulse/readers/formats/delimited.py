@@ -11,7 +11,6 @@ import pyarrow.csv
 
 from spanpulse.errors import InputError
 from spanpulse.readers.cells import columns_of, make_sheet
-from spanpulse.readers.formats.spaced import with_tabs
 from spanpulse.readers.layout import HEAD_ROWS, Layout, Row, find_layout, kind_of
 from spanpulse.readers.limits import MAX_COLUMNS, MAX_VALUES, check_limit
 from spanpulse.readers.messages import guessed
@@ -35,7 +34,7 @@ def sheet_in(text: str, options: ReadingOptions) -> Sheet:
     if not options.separator:
         guessed("Separator", {"\t": "tab", " ": "space"}.get(separator, separator), "--separator")
     if separator == " ":
-        text = with_tabs(text)
+        text = _with_tabs(text)
         head = _head(text, count)
     delimiter = separator.replace(" ", "\t")
     reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
@@ -53,9 +52,7 @@ def sheet_in(text: str, options: ReadingOptions) -> Sheet:
 def _head(text: str, count: int) -> list[str]:
     lines = re.findall(r".*\n|.+", text[:_HEAD_CHARACTERS])
     if len(text) > _HEAD_CHARACTERS and len(lines) < 3:
-        raise InputError(
-            f"Its lines are too long: the limit is {MAX_COLUMNS:,} columns. Give each time a row."
-        )
+        raise InputError(f"Lines are too long: the limit is {MAX_COLUMNS:,} columns. Give each time a row.")
     head = lines[: min(count, len(lines) - (len(text) > _HEAD_CHARACTERS))]
     start = "".join(head)[:4000]
     if len(re.findall(r"[\x00-\x08\x0e-\x1a]", start)) > len(start) / 50 + 1:
@@ -136,10 +133,76 @@ def _columns(body: str, delimiter: str, layout: Layout) -> list[pa.Array]:
                 return [column.combine_chunks() for column in table.columns[: len(names)]] + absent
         except pa.ArrowInvalid:
             pass
-    return columns_of(
-        (row for row in _rows(io.StringIO(body), delimiter) if "".join(row).strip() or len(row) > 1), layout
-    )
+    rows = _rows(io.StringIO(body), delimiter)
+    return columns_of((row for row in rows if "".join(row).strip() or len(row) > 1), layout)
 
 
 def _rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _with_tabs(text: str) -> str:
+    """Tabs for the runs of spaces, except within ``Time [s]``. An empty cell shows only by its place."""
+    lines = text.split("\n")
+    model = _model_line(lines[:HEAD_ROWS])
+    width, last, below_header = len(model.split()), text.rstrip().count("\n"), False
+    for index, line in enumerate(lines):
+        cells = line.split()
+        if not cells or (len(cells) == width and index >= HEAD_ROWS):
+            lines[index] = "\t".join(cells)
+        elif _opens_with_word(cells) and not (len(cells) == width and _opens_with_word(model.split())):
+            lines[index] = _header_cells(line, model.split())
+            below_header |= lines[index].count("\t") + 1 == width
+        elif len(cells) < width and below_header:
+            placed = _placed(line, model)
+            if not placed and index < last and not any(kind_of(cell) == "word" for cell in cells):
+                raise InputError(
+                    f"Line {index + 1:,} has {len(cells)} of {width} cells, and spaces do not show which are "
+                    "missing; write NaN for them."
+                )
+            lines[index] = "\t".join(placed if placed and index < last + text.endswith("\n") else cells)
+        else:
+            lines[index] = "\t".join(cells)
+            below_header |= len(cells) == width and index > 0 and lines[index - 1].count("\t") + 1 == width
+    return "\n".join(lines)
+
+
+def _model_line(head: Sequence[str]) -> str:
+    """A line of data with no cell missing."""
+    filled = [line for line in head if line.strip()]
+    recent = filled[len(filled) // 2 :]
+    recent = [line for line in recent if not _opens_with_word(line.split())] or recent
+    widths = Counter(len(line.split()) for line in recent)
+    width = max(width for width, count in widths.items() if count >= max(widths.values()) / 10)
+    return next(line for line in reversed(recent) if len(line.split()) == width)
+
+
+def _opens_with_word(cells: Sequence[str]) -> bool:
+    return kind_of(cells[0]) in ("word", "blank") and cells[0].lower() != "nan"
+
+
+def _placed(line: str, model: str) -> list[str] | None:
+    """A short line's cells in the columns that they start or end with; None if it is not of fixed width."""
+    columns = [match.span() for match in re.finditer(r"\S+", model)]
+    cells = [""] * len(columns)
+    for cell in re.finditer(r"\S+", line):
+        places = [i for i, (start, end) in enumerate(columns) if start == cell.start() or end == cell.end()]
+        if len(places) != 1 or cells[places[0]] or "  " not in line + model:
+            return None
+        cells[places[0]] = cell[0]
+    return cells
+
+
+def _header_cells(line: str, data: Sequence[str]) -> str:
+    """A line of words, split in the first way that gives a cell for each column of the data."""
+    bare = re.sub(r"^\s*(#+|%|//)\s*", "", line).strip()
+    ways = [
+        re.findall(r'"[^"]*"|\S+', bare),
+        re.findall(r'"[^"]*"|[^\s\[(]+(?: ?\[[^\]]*\]| ?\([^)]*\))?', bare),
+        re.split(r"\s{2,}|\t", bare),
+    ]
+    if [kind_of(cell) for cell in data[:2]] == ["date", "clock"]:
+        ways += [[*cells[:1], "clock", *cells[1:]] for cells in ways]
+    fitting = (cells for cells in ways if len(cells) == len(data))
+    is_remark = bare != line.strip() and re.search(r"[:=]", bare)
+    return "\t".join(line.split() if is_remark else next(fitting, line.split()))

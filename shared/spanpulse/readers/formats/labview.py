@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from itertools import chain, repeat
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import tidy_unit
 from spanpulse.readers.formats.delimited import sheet_in
+from spanpulse.readers.layout import padded
 from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Part
 from spanpulse.readers.text import decode
@@ -45,17 +45,14 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
     mark = re.search(r"\nDecimal_Separator\W([.,])", text[:1000])
     decimal = options.decimal or (mark[1] if mark else None)
     sheet = sheet_in(body, replace(options, separator=separator, header_row=1, decimal=decimal))
-    columns = []
-    for column, unit in zip(
-        sheet.columns, chain([""], first.facts.get("Y_Unit_Label", []), repeat("")), strict=False
-    ):
+    columns, units = [], padded(["", *first.facts.get("Y_Unit_Label", [])], len(sheet.columns))
+    for column, unit in zip(sheet.columns, units, strict=True):
         if column.name not in ("X_Value", "Comment"):
             columns.append(replace(column, unit=column.unit or tidy_unit(unit)))
         elif column.name == "X_Value" and _is_timed(column.values, first):
             columns.append(replace(column, values=_seconds(column.values, segments), unit="s"))
-    return [
-        replace(sheet, columns=columns, preamble=[["Start", first.start]] if first.start > "1971" else [])
-    ]
+    preamble = [["Start", first.start]] if first.start > "1971" else []
+    return [replace(sheet, columns=columns, preamble=preamble)]
 
 
 def _segment(text: str, separator: str) -> _Segment:
@@ -78,10 +75,8 @@ def _seconds(written: Floats, segments: list[_Segment]) -> Floats:
     if np.isnan(written).all():
         if len(set(filter(None, segments[0].facts["Delta_X"]))) > 1:
             raise InputError("Its channels have different rates and no X columns; save one for each channel.")
-        origins_s, step_s = (
-            np.array([float(each.fact("X0")) for each in segments]),
-            float(segments[0].fact("Delta_X")),
-        )
+        origins_s = np.array([float(each.fact("X0")) for each in segments])
+        step_s = float(segments[0].fact("Delta_X"))
         finer_s = np.ptp(origins_s) / max(firsts[-1], 1)
         step_s = finer_s if abs(finer_s - step_s) < _STEP_ROUNDING_S else step_s
         written = np.repeat(origins_s - firsts * step_s, counts) + np.arange(counts.sum()) * step_s

@@ -37,14 +37,12 @@ def _check_expansion(data: bytes) -> None:
     position, size, room = _HEADER_BYTES, 0, room_to_unpack(len(data))
     while data.startswith(b"MATLAB") and position + tag.size <= len(data):
         kind, length = tag.unpack_from(data, position)
-        content = io.BytesIO(
-            data[position + tag.size : position + tag.size + length] if kind == _COMPRESSED else b""
-        )
+        position += tag.size + length
+        content = io.BytesIO(data[position - length : position] if kind == _COMPRESSED else b"")
         unpacker = zlib.decompressobj()
         while block := content.read(_BLOCK_BYTES):
             size += len(unpacker.decompress(block))
             check_unpacked(size, room)
-        position += tag.size + length
 
 
 def _flatten(name: str, value: object) -> Iterator[tuple[str, np.ndarray]]:

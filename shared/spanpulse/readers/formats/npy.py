@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.lib import format as npy
 
 from spanpulse.errors import InputError
 from spanpulse.readers.formats.variables import sheet_of
@@ -27,19 +28,13 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
 
 def _variables(name: str, data: bytes) -> dict[str, np.ndarray]:
     stream = io.BytesIO(data)
-    old = np.lib.format.read_magic(stream) == (1, 0)
-    shape, _, dtype = (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(
-        stream
-    )
+    read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read_header(stream)
     if dtype.hasobject:
-        raise InputError(
-            "It holds pickled Python objects, which are unsafe to load; save an array of numbers."
-        )
+        raise InputError("It holds pickled Python objects, which are unsafe to load; save plain arrays.")
     check_limit(math.prod(shape), MAX_VALUES, "values")
     if len(data) < (promised := stream.tell() + math.prod(shape) * dtype.itemsize):
-        raise InputError(
-            f"It is cut off: it has {len(data):,} of the {promised:,} bytes that its header gives."
-        )
+        raise InputError(f"It is cut off: it has {len(data):,} of its {promised:,} bytes.")
     array = np.load(io.BytesIO(data), allow_pickle=False)
     return {field: array[field] for field in dtype.names} if dtype.names else {name: array}
 

@@ -14,9 +14,7 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
     try:
         import obspy
     except ImportError as error:
-        raise InputError(
-            f"It is a {kind} file, which needs the extra spanpulse[seismic]; install that."
-        ) from error
+        raise InputError(f"It is a {kind} file; install the extra spanpulse[seismic] to read it.") from error
     # Left to find the format itself, ObsPy would also try to unpickle the file.
     traces = obspy.read(io.BytesIO(data), kind, check_compression=False, round_sampling_interval=False)
     names = [trace.id.strip(".") for trace in traces]

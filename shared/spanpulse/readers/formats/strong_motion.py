@@ -1,6 +1,7 @@
 """Text in which a header announces each channel's samples: PEER, CSMIP, COSMOS, SLIST, TSPAIR and SAF."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -21,9 +22,7 @@ _ANNOUNCEMENTS = (
     r"TIMESERIES (?P<name>\S+), (?P<count>\d+) samples, (?P<rate>\S+) sps, (?P<start>\S+),"
     r" \w+, \w+,? ?(?P<unit>\S*)",
 )
-_US_START = re.compile(
-    r"(?i)(?:start|trigger) time: *(\d+)/(\d+)/(\d+), *(\d+): ?(\d+): ?([\d.]+) +(?:UTC|GMT)"
-)
+_US_START = r"(?i)(?:start|trigger) time: *(\d+)/(\d+)/(\d+), *(\d+): ?(\d+): ?([\d.]+) +(?:UTC|GMT)"
 
 
 def read(data: bytes, options: ReadingOptions) -> list[Part]:
@@ -37,11 +36,9 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
         _series(match, text[edges[index] : match.start()], text[match.end() : edges[index + 2]], options)
         for index, match in enumerate(announced)
     ]
-    if "name" in announced[0].groupdict():  # Traces of one name are stretches of one channel.
-        return list(series)
-    return [
-        replace(one, name=name) for one, name in zip(series, distinct([s.name for s in series]), strict=True)
-    ]
+    names = [one.name for one in series]
+    names = names if "?P<name>" in form else distinct(names)  # Named traces may continue one another.
+    return [replace(one, name=name) for one, name in zip(series, names, strict=True)]
 
 
 def _series(announced: re.Match[str], header: str, body: str, options: ReadingOptions) -> Series:
@@ -52,29 +49,19 @@ def _series(announced: re.Match[str], header: str, body: str, options: ReadingOp
     else:
         cells = body.split()[1::2] if "TSPAIR" in announced[0] else re.sub(r"(?<=\d)-", " -", body).split()
     channel = re.search(r"(?i)\bchan +(\d+):", header)
-    unit = re.search(r"(?i)units of (\S*\w)", header)
-    series = Series(
-        facts.get("name") or (f"chan{channel[1]}" if channel else ""),
-        _samples(cells[:count], count),
-        _rate(facts, options),
-        (facts.get("unit") or (unit[1] if unit else "")).lower().replace("/sec", "/s").replace("/s/s", "/s2"),
-    )
-    if "start" in facts:
-        return _dated(series, datetime.fromisoformat(facts["start"]).replace(tzinfo=UTC))
-    if start := _US_START.search(header):
-        month, day, year, hour, minute = map(int, start.groups()[:5])
-        year += 0 if year > 99 else 2000 if year < 70 else 1900
-        return _dated(series, datetime(year, month, day, hour, minute, tzinfo=UTC), float(start[6]))
-    return series
+    name = facts.get("name") or (f"chan{channel[1]}" if channel else "")
+    unit = (facts.get("unit") or "".join(re.findall(r"(?i)units of (\S*\w)", header)[:1])).lower()
+    unit = unit.replace("/sec", "/s").replace("/s/s", "/s2")
+    us_start = re.search(_US_START, header)
+    start = us_start.group(3, 1, 2, 4, 5, 6) if us_start else re.findall(r"[\d.]+", facts.get("start", ""))
+    return _dated(Series(name, _samples(cells[:count], count), _rate(facts, options), unit), start)
 
 
 def _rate(facts: dict[str, str], options: ReadingOptions) -> float:
     if "step" in facts:
         return float(f"{1 / float(facts['step']):.12g}")
     if not (rate_hz := facts.get("rate") or options.rate_hz):
-        raise InputError(
-            "The sample rate is missing: a COSMOS file's numbered headers are not read. Give --rate."
-        )
+        raise InputError("The sample rate is missing: COSMOS's numbered headers are not read. Give --rate.")
     return float(rate_hz)
 
 
@@ -84,13 +71,8 @@ def _sesame(text: str) -> list[Part]:
     columns = _samples(body.split(), 3 * int(facts["NDAT"])).reshape(-1, 3).T
     names = distinct([facts.get(f"CH{number}_ID", "") for number in range(3)])
     rate_hz, unit = float(facts["SAMP_FREQ"]), facts.get("UNITS", "").replace("Counts", "counts")
-    series = [Series(name, values, rate_hz, unit) for name, values in zip(names, columns, strict=True)]
-    if len(fields := facts.get("START_TIME", "").split()) < 6 or int(fields[0]) < 1971:
-        return list(series)
-    year, month, day, hour, minute = map(int, fields[:5])
-    return [
-        _dated(one, datetime(year, month, day, hour, minute, tzinfo=UTC), float(fields[5])) for one in series
-    ]
+    start = facts.get("START_TIME", "").split()
+    return [_dated(Series(*pair, rate_hz, unit), start) for pair in zip(names, columns, strict=True)]
 
 
 def _samples(cells: list[str], count: int) -> np.ndarray:
@@ -99,5 +81,11 @@ def _samples(cells: list[str], count: int) -> np.ndarray:
     return np.array(cells, float)
 
 
-def _dated(series: Series, start: datetime, seconds: float = 0.0) -> Series:
-    return replace(series, start_s=start.timestamp() + seconds, dated=True)
+def _dated(series: Series, fields: Sequence[str]) -> Series:
+    """From the year to the second, in UTC. A recorder that has no date writes zeros, or counts from 1970."""
+    if len(fields) < 6 or not int(fields[1]):
+        return series
+    year, month, day, hour, minute = map(int, fields[:5])
+    year += 0 if year > 99 else 2000 if year < 70 else 1900
+    start = datetime(year, month, day, hour, minute, tzinfo=UTC)
+    return replace(series, start_s=start.timestamp() + float(fields[5]), dated=year != 1970)

@@ -2,14 +2,13 @@
 
 import io
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 from nptdms import TdmsChannel, TdmsFile
 
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import may_name_time, seconds_in, tidy, tidy_unit
-from spanpulse.readers.formats.variables import text_column
 from spanpulse.readers.limits import MAX_VALUES, check_limit
 from spanpulse.readers.messages import note
 from spanpulse.readers.numeric_times import rises
@@ -40,9 +39,8 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
             note(f"Group {group.name!r} is read at 1 Hz, also LabVIEW's default; --rate gives another.")
         untimed: dict[int, list[Column]] = {}
         for channel in channels:
-            column = _column(
-                channel, f"{group.name}/{channel.name}" if uses[channel.name] > 1 else channel.name
-            )
+            name = f"{group.name}/{channel.name}" if uses[channel.name] > 1 else channel.name
+            column = _column(channel, name)
             if _step_s(channel) and len(channel) not in clocked:
                 parts += [] if column.name.lower() == "time" else [_series(channel, column)]
             else:
@@ -72,7 +70,7 @@ def _is_default_timing(channel: TdmsChannel) -> bool:
 
 def _column(channel: TdmsChannel, name: str) -> Column:
     if channel.dtype.kind == "M":
-        return text_column(name, channel[:], utc=True)
+        return Column(name, pa.array(np.datetime_as_string(channel[:], "us", "UTC"), pa.string()))
     unit = channel.properties.get("unit_string") or channel.properties.get("NI_UnitDescription", "")
     return Column(tidy(name), as_floats(channel[:]), tidy_unit(str(unit)))
 
@@ -81,10 +79,7 @@ def _series(channel: TdmsChannel, column: Column) -> Series:
     scale = seconds_in("", str(channel.properties.get("wf_xunit_string", ""))) or 1.0
     offset_s = float(channel.properties.get("wf_start_offset", 0)) * scale
     rate_hz = float(f"{1 / (channel.properties['wf_increment'] * scale):.12g}")
-    series = Series(column.name, column.values, rate_hz, column.unit, offset_s)
     start = channel.properties.get("wf_start_time")
-    if not isinstance(start, np.datetime64) or start < _NO_DATE_BEFORE:
-        return series
-    return replace(
-        series, start_s=offset_s + int(start.astype("datetime64[us]").astype(np.int64)) / 1e6, dated=True
-    )
+    if dated := isinstance(start, np.datetime64) and not _is_default_timing(channel):
+        offset_s += int(np.asarray(start).astype("datetime64[us]").astype(np.int64)) / 1e6
+    return Series(column.name, column.values, rate_hz, column.unit, offset_s, dated)

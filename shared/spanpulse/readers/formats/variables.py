@@ -18,9 +18,7 @@ _NAME_WORDS = {"names", "name", "labels", "label", "channels", "columns", "heade
 def sheet_of(variables: Mapping[str, np.ndarray], units: Mapping[str, str] | None = None) -> Sheet:
     """The longest arrays are the columns, and time is their longer axis. Single values are the preamble."""
     arrays = {name: np.squeeze(array) for name, array in variables.items()}
-    numeric = {
-        name: array for name, array in arrays.items() if array.dtype.kind in "biufcM" and array.size > 1
-    }
+    numeric = {name: one for name, one in arrays.items() if one.dtype.kind in "biufcM" and one.size > 1}
     flat = {name: array for name, array in numeric.items() if array.ndim <= 2}
     if not flat:
         shapes = listed(str(array.shape) for array in numeric.values())
@@ -29,9 +27,7 @@ def sheet_of(variables: Mapping[str, np.ndarray], units: Mapping[str, str] | Non
     length, chosen = _longest(real)
     if others := [name for name in numeric if name not in chosen and numeric[name].size > length / 10]:
         note(f"Left out the variables {listed(others)}, which differ in length from {listed(chosen)}.")
-    check_limit(
-        sum(min(array.shape) if array.ndim > 1 else 1 for array in chosen.values()), MAX_COLUMNS, "columns"
-    )
+    check_limit(sum(array.size // max(array.shape) for array in chosen.values()), MAX_COLUMNS, "columns")
     columns = []
     for name, array in arrays.items():
         if name in chosen:
@@ -81,16 +77,11 @@ def note_objects() -> None:
     )
 
 
-def text_column(name: str, moments: np.ndarray, *, utc: bool = False) -> Column:
-    """NumPy's dates as text, which is how a sheet holds them."""
-    return Column(
-        name, pa.array(np.datetime_as_string(moments, "us", "UTC" if utc else "naive"), pa.string())
-    )
-
-
 def _columns(name: str, array: np.ndarray, unit: str, others: Mapping[str, np.ndarray]) -> list[Column]:
+    if array.ndim == 1 and array.dtype.kind == "M":
+        return [Column(name, pa.array(np.datetime_as_string(array, "us"), pa.string()))]
     if array.ndim == 1:
-        return [text_column(name, array) if array.dtype.kind == "M" else Column(name, as_floats(array), unit)]
+        return [Column(name, as_floats(array), unit)]
     count = array.shape[1]
     labels = _texts(others, _NAME_WORDS, count) or [name and f"{name}_{index + 1}" for index in range(count)]
     units = _texts(others, {"unit", "units"}, count) or [unit] * count

@@ -46,9 +46,8 @@ def _check_extent(data: bytes) -> None:
                 content = archive.read(name)
                 letters = set(re.findall(rb"""\sr=["']([A-Za-z]+)\d""", content)) or {b"A"}
                 rows = set(re.findall(rb"""\sr=["'][A-Za-z]*(\d+)""", content)) or {b"1"}
-                check_limit(
-                    max(map(_column_number, letters)) * max(map(int, rows)), MAX_WORKBOOK_CELLS, "cells"
-                )
+                extent = max(map(_column_number, letters)) * max(map(int, rows))
+                check_limit(extent, MAX_WORKBOOK_CELLS, "cells")
 
 
 def _column_number(letters: bytes) -> int:
