@@ -82,9 +82,7 @@ def real(seeds):
         _modes(spanpulse.read_record(file)) for file in sorted((DATA / "vibration/telegraph-road").iterdir())
     ]
     comparisons = [spanpulse.compare(*two) for two in combinations(minutes, 2)]
-    beyond = sum(
-        bool(one.conditions.unexplained([p.change for p in one.changed_pairs])) for one in comparisons
-    )
+    beyond = sum(comparison.is_beyond_conditions for comparison in comparisons)
     print(
         f"telegraph-road, {len(comparisons)} pairs of minutes: "
         f"{sum(bool(c.changed_pairs) for c in comparisons)} "

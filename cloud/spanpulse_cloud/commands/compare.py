@@ -47,16 +47,16 @@ def compare(
 ) -> None:
     """Say what changed between two visits, or across an earthquake or a repair."""
     from spanpulse.comparison.result import PAIR_HEADERS
-    from spanpulse.comparison.sources import compare_visits, files_of
-    from spanpulse.visits import read_visits
+    from spanpulse.comparison.sources import as_visits, compare_visits, files_of
 
     settings = visit_options(reading, rate, band, channels, geometry)
     sources = [files_of(path) for path in (before, after) if path]
     imprint = replace(imprint, inputs=[*imprint.inputs, *inputs_of(sources, settings)])
     check_outputs([report], imprint.inputs)
     with progress("Comparing"):
-        first, *second = (read_visits(files, settings) for files in sources)
-        comparison = compare_visits(first, second[0] if second else None, runs, temperatures)
+        earlier = as_visits(before, "before", settings)
+        later = as_visits(after, "after", settings) if after else None
+        comparison = compare_visits(earlier, later, runs, temperatures)
         if report:
             from spanpulse_cloud.pages.compare import comparison_page
 
@@ -67,6 +67,7 @@ def compare(
         print(f"Before: {comparison.before.name}\nAfter: {comparison.after.name}\n\n{comparison.headline}")
         if comparison.pairs:
             print_table(PAIR_HEADERS, comparison.rows())
-        print(*comparison.findings(), *comparison.explanations(), sep="\n")
+        for sentence in (*comparison.findings(), *comparison.explanations()):
+            print(sentence)
     if report:
         say(f"Wrote {report}")

@@ -77,10 +77,7 @@ def identify(
         if report:
             from spanpulse_cloud.pages.identify import identification_page
 
-            page = identification_page(
-                options.files_name(files), visits, _between_runs(visits), settings.layout
-            )
-            page.write(report, imprint)
+            identification_page(options.files_name(files), visits, settings.layout).write(report, imprint)
     print_json(_document(visits)) if as_json else _print(visits)
     for path in filter(None, [*outputs, report]):
         say(f"Wrote {path}")
@@ -108,18 +105,12 @@ def _document(visits: Sequence[Visit]) -> dict[str, Any]:
     return visits[0].document() | {"runs": runs if len(runs) > 1 else []}
 
 
-def _between_runs(visits: Sequence[Visit]) -> list[str]:
-    from spanpulse.modal import summary
-
-    runs = tuple(visit.run for visit in visits if visit.run)
-    return summary.run_remarks(replace(runs[0].found, runs=runs)) if len(runs) > 1 else []
-
-
 def _print(visits: Sequence[Visit]) -> None:
     from spanpulse.campaign.result import SETUP_HEADERS
+    from spanpulse.comparison.result import between_runs
     from spanpulse.shaking.levels import LEVEL_HEADERS
 
-    for remark in _between_runs(visits):
+    for remark in between_runs([visit.modeset for visit in visits]):
         print(remark)
     for number, visit in enumerate(visits, start=1):
         modeset, campaign = visit.modeset, visit.campaign

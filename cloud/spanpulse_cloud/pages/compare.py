@@ -41,7 +41,7 @@ def _described(modeset: ModeSet) -> str:
 
 def _state(comparison: Comparison) -> str:
     """Red is for a change that neither weather nor amplitude is likely to explain; amber for another."""
-    if comparison.conditions.unexplained([pair.change for pair in comparison.changed_pairs]):
+    if comparison.is_beyond_conditions:
         return "alarm"
     if comparison.has_changed:
         return "instrument"

@@ -6,6 +6,7 @@ import numpy as np
 from plotly.graph_objects import Figure
 
 from spanpulse.campaign.result import SETUP_HEADERS, Campaign
+from spanpulse.comparison.result import between_runs
 from spanpulse.geometry.layout import SensorLayout
 from spanpulse.modal import summary
 from spanpulse.modal.identification import Identification
@@ -23,11 +24,9 @@ from spanpulse_cloud.pages.stabilisation import add_stabilisation
 _FREQUENCY_AXIS = "Frequency (Hz)"
 
 
-def identification_page(
-    name: str, visits: Sequence[Visit], between_runs: Sequence[str] = (), layout: SensorLayout | None = None
-) -> Page:
+def identification_page(name: str, visits: Sequence[Visit], layout: SensorLayout | None = None) -> Page:
     page = Page(f"Modes of {name}")
-    for remark in between_runs:
+    for remark in between_runs([visit.modeset for visit in visits]):
         page.text(remark)
     for number, visit in enumerate(visits, start=1):
         if len(visits) > 1:
@@ -78,8 +77,7 @@ def _add_setups(page: Page, campaign: Campaign) -> None:
     page.heading("How the set-ups agree")
     page.text(
         "The reference MAC compares a set-up's shapes with the others' at the channels that they "
-        "share, and the "
-        "frequencies are set against the others' too. Both are medians over the modes."
+        "share, and the frequencies are set against the others' too. Both are medians over the modes."
     )
     page.table(SETUP_HEADERS, (setup.cells() for setup in campaign.setups))
     rows = [
@@ -93,8 +91,7 @@ def _add_setups(page: Page, campaign: Campaign) -> None:
     page.table(headers, rows, folded="Each mode's frequency and reference MAC in each set-up")
     page.text(
         "The stabilisation diagram is drawn for the first set-up, and for any that does not fit. "
-        "Another's is in "
-        "the report on its own files."
+        "Another's is in the report on its own files."
     )
     for setup in campaign.setups:
         page.heading(setup.run.name)

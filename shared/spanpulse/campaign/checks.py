@@ -77,9 +77,8 @@ class Checks:
             setup = next(s for s in range(len(fits)) if entry in self._placement.measured(s))
             yield (
                 f"{self._where(setup)}channel {self._channels(setup, [entry])[0]} at "
-                f"{self._placement.dofs[entry].name} "
-                "looks reversed: it moves against its neighbours in the smooth modes. Its sign was "
-                "left as it is."
+                f"{self._placement.dofs[entry].name} looks reversed: "
+                "it moves against its neighbours in the smooth modes. Its sign was left as it is."
             )
         yield from self._uncertain_scales([setup for setup, fit in enumerate(fits) if not fit.misfits])
 
@@ -107,15 +106,14 @@ class Checks:
             if are_close(lower, upper) and mac(lower.shape[references], upper.shape[references]) > _POOR_MAC:
                 yield (
                     f"The modes at {lower.frequency_hz:.4g} and {upper.frequency_hz:.4g} Hz are "
-                    "close, and look "
-                    "alike at the references, so each joined shape may hold some of the other."
+                    "close, and look alike at the references, "
+                    "so each joined shape may hold some of the other."
                 )
 
     def _reversed_reference(self, setup: int, name: str) -> str:
         sentence = (
             f"{self._where(setup)}reference {name} looks reversed: it agrees with the other set-ups "
-            "only with "
-            "its sign changed, and was used so."
+            "only with its sign changed, and was used so."
         )
         if len(self._placement.references(setup)) == 2:
             sentence += " With two references it may be the other one; this choice gave the smoother shapes."

@@ -42,7 +42,7 @@ class SetupFit:
             self.run.name,
             f"{found} of {len(self.frequencies_hz)}",
             "–" if self.reference_mac is None else f"{self.reference_mac:.3f}",
-            "–" if self.frequency_offset is None else f"{100 * self.frequency_offset:+.2f}",
+            "–" if self.frequency_offset is None else f"{100 * self.frequency_offset:+z.2f}",
             "no" if self.misfits else "check the wiring" if self.reversed else "yes",
         )
 

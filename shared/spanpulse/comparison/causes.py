@@ -71,8 +71,7 @@ class VisitConditions:
         if beyond := self.unexplained(changes):
             sentences.append(
                 f"The change of {100 * max(beyond, key=abs):+.1f} % is more than these allowances "
-                "together, which "
-                "points to a change of stiffness, mass or supports."
+                "together, which points to a change of stiffness, mass or supports."
             )
         else:
             sentences.append(
@@ -94,15 +93,13 @@ class VisitConditions:
         frost = f", and frost raises them by up to {100 * FROST:g} %" if min(before_c, after_c) < 0 else ""
         return (
             f"{verdict} It went from {before_c:g} to {after_c:g} °C: as a rule of thumb, frequencies "
-            "move by up "
-            f"to {100 * PER_DEGREE:g} % for each degree{frost}."
+            f"move by up to {100 * PER_DEGREE:g} % for each degree{frost}."
         )
 
     def _on_amplitude(self, changes: Sequence[float]) -> str:
         rule = (
             f"frequencies fall by up to {100 * PER_TENFOLD:g} % when ambient vibration grows tenfold, "
-            "and by up "
-            f"to {100 * STRONG_SHAKING:g} % while strong shaking lasts"
+            f"and by up to {100 * STRONG_SHAKING:g} % while strong shaking lasts"
         )
         if not self.level_ratio:
             return f"The levels of vibration cannot be compared, so amplitude is not allowed for: {rule}."

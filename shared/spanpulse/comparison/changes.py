@@ -60,8 +60,8 @@ class Entries:
 class Pair:
     """One mode at both visits, with shapes on the common entries.
 
-    ``certain`` is how many σ make a change real. A crowded
-    mode has another so close that their shapes mix.
+    ``certain`` is how many σ make a difference more than chance. A mode is crowded if another lies so close
+    that their shapes mix.
     """
 
     before: Mode
@@ -90,17 +90,19 @@ class Pair:
         return (1 + self.change) * math.hypot(*errors)
 
     @property
-    def least_change(self) -> float:
-        """The smallest change that counts: certain, and large enough to matter."""
+    def least_difference(self) -> float:
+        """The smallest that is told of: beyond chance, and large enough to matter."""
         return max(self.certain * self.change_std, LEAST_FREQUENCY_CHANGE)
 
     @property
     def differs(self) -> bool:
-        return abs(self.change) > self.least_change
+        return bool(abs(self.change) > self.least_difference)
 
     @property
     def has_changed(self) -> bool:
-        return self.differs and not self.is_doubtful
+        """Whether the change is certainly larger than a sound structure shows from one record to the next."""
+        least = LEAST_FREQUENCY_CHANGE + self.certain * self.change_std
+        return bool(abs(self.change) > least) and not self.is_doubtful
 
     @property
     def damping_change(self) -> float:

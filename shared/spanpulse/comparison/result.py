@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spanpulse.arrays import Floats
+from spanpulse.channels import LEAST_FREQUENCY_CHANGE
 from spanpulse.comparison.causes import VisitConditions
 from spanpulse.comparison.changes import Entries, Pair, find_changes
 from spanpulse.display import Tabular, some_of
@@ -24,10 +25,10 @@ PAIR_HEADERS = (
     "Before (Hz)",
     "After (Hz)",
     "Change (%) ± σ",
+    "Finding",
+    "MAC",
     "Damping (%)",
     "Its change ± σ",
-    "MAC",
-    "Finding",
 )
 
 _MOST_PLACES = 3
@@ -81,12 +82,18 @@ class Comparison(Tabular):
 
     @property
     def has_changed(self) -> bool:
-        return bool(self.changed_pairs or self.places)
+        """Shapes alone do not decide it, since traffic or a remounted sensor alters them too."""
+        return bool(self.changed_pairs)
+
+    @property
+    def is_beyond_conditions(self) -> bool:
+        """Whether a change is more than temperature and amplitude together are likely to explain."""
+        return bool(self.conditions.unexplained([pair.change for pair in self.changed_pairs]))
 
     @property
     def is_conclusive(self) -> bool:
-        """Whether a change is certain, or else half of the modes are paired with confidence."""
-        if any(pair.differs for pair in self.pairs):
+        """Whether a change is certain; or nothing differs, and half of the modes are surely paired."""
+        if self.places or any(pair.differs for pair in self.pairs):
             return self.has_changed
         sure = sum(not pair.is_doubtful for pair in self.pairs)
         return 2 * sure >= max(min(len(self.before.modes), len(self.after.modes)), 1)
@@ -95,22 +102,19 @@ class Comparison(Tabular):
     def headline(self) -> str:
         if changed := self.changed_pairs:
             most = max(changed, key=lambda pair: abs(pair.change))
+            cause = "are unlikely to" if self.is_beyond_conditions else "might"
             return (
                 f"{len(changed)} of {len(self.pairs)} frequencies changed; the largest change is "
-                f"{100 * most.change:+.1f} %, from {most.before.frequency_hz:.4g} to "
-                f"{most.after.frequency_hz:.4g} Hz."
+                f"{_shift(most)}. Temperature and amplitude {cause} explain that."
             )
+        if suspects := [_shift(pair) for pair in self.pairs if pair.differs]:
+            return f"No change is certain, but some frequencies may differ: {some_of(suspects)}."
         if self.places:
-            return "No frequency changed, but some shapes did."
-        if suspects := [pair for pair in self.pairs if pair.differs]:
-            listed = some_of(
-                [f"{p.before.frequency_hz:.4g} to {p.after.frequency_hz:.4g} Hz" for p in suspects]
-            )
-            return f"No change is certain, but some doubtful pairs differ: {listed}."
+            return "No frequency changed. Some shapes differ, as traffic or a remounted sensor can make them."
         if not self.is_conclusive:
             return "Too few modes could be paired with confidence to say that nothing has changed."
         sure = [pair for pair in self.pairs if not pair.is_doubtful]
-        visible = np.median([pair.least_change + _NINETEEN_IN_TWENTY * pair.change_std for pair in sure])
+        visible = np.median([pair.least_difference + _NINETEEN_IN_TWENTY * pair.change_std for pair in sure])
         return f"No change was found. In a typical mode, one of {100 * visible:.1f} % would have shown."
 
     def findings(self) -> list[str]:
@@ -125,11 +129,11 @@ class Comparison(Tabular):
             (
                 f"{pair.before.frequency_hz:.5g}",
                 f"{pair.after.frequency_hz:.5g}",
-                f"{100 * pair.change:+.2f} ± {100 * pair.change_std:.2f}",
-                f"{100 * pair.before.damping_ratio:.2f} to {100 * pair.after.damping_ratio:.2f}",
-                f"{100 * pair.damping_change:+.2f} ± {100 * pair.damping_change_std:.2f}",
-                "–" if pair.mac is None else f"{pair.mac:.3f}",
+                f"{100 * pair.change:+z.2f} ± {100 * pair.change_std:.2f}",
                 _finding(pair, shape_changed=bool(changes.any())),
+                "–" if pair.mac is None else f"{pair.mac:.3f}",
+                f"{100 * pair.before.damping_ratio:.2f} to {100 * pair.after.damping_ratio:.2f}",
+                f"{100 * pair.damping_change:+z.2f} ± {100 * pair.damping_change_std:.2f}",
             )
             for pair, changes in zip(self.pairs, self.shape_changes, strict=True)
         ]
@@ -139,6 +143,7 @@ class Comparison(Tabular):
             "before": self.before.name,
             "after": self.after.name,
             "changed": self.has_changed,
+            "beyond_conditions": self.is_beyond_conditions,
             "conclusive": self.is_conclusive,
             "headline": self.headline,
             "pairs": [self._pair_document(pair) for pair in self.pairs],
@@ -181,18 +186,22 @@ class Comparison(Tabular):
     def _on_shapes(self) -> Iterator[str]:
         if places := self.places:
             yield (
-                f"The shapes changed most at {', '.join(places)}. A sensor that was moved, or fixed "
-                "or calibrated "
-                "differently, would look the same."
+                f"The shapes changed most at {', '.join(places)}. "
+                "A sensor that was moved, or fixed or calibrated differently, would look the same."
             )
         if self.reversed_channel:
             yield (
-                f"Channel {self.reversed_channel} looks reversed at one visit: the shapes agree only "
-                "with its sign "
-                "changed, and were compared so."
+                f"Channel {self.reversed_channel} looks reversed at one visit: "
+                "the shapes agree only with its sign changed, and were compared so."
             )
 
     def _on_unpaired(self) -> Iterator[str]:
+        if any(pair.differs and not (pair.has_changed or pair.is_doubtful) for pair in self.pairs):
+            yield (
+                f"A sound structure's frequencies vary by {100 * LEAST_FREQUENCY_CHANGE:g} % between "
+                "records. One that is perhaps lower or higher has not certainly moved by more than that; "
+                "longer records would tell."
+            )
         if any(pair.is_doubtful for pair in self.pairs):
             yield "A doubtful pair may be two different modes, or is weak at one visit, and decides nothing."
         for when, modes in (("before", self.lost), ("after", self.new)):
@@ -214,10 +223,31 @@ class Comparison(Tabular):
             yield "Some modes came with no uncertainty, and were taken as exact."
 
 
+def between_runs(runs: Sequence[ModeSet]) -> list[str]:
+    """That there were several runs, and which modes certainly differ from the first run's."""
+    if len(runs) < 2:
+        return []
+    sentences = [f"These are {len(runs)} separate runs or set-ups, and each was analysed alone."]
+    for number, run in enumerate(runs[1:], start=2):
+        if run.channels == runs[0].channels and (changed := Comparison.of(runs[0], run).changed_pairs):
+            sentences.append(f"Run {number} differs from the first: {'; '.join(map(_shift, changed))}.")
+    return sentences
+
+
+def _shift(pair: Pair) -> str:
+    return f"{100 * pair.change:+.1f} % ({pair.before.frequency_hz:.4g} to {pair.after.frequency_hz:.4g} Hz)"
+
+
 def _finding(pair: Pair, *, shape_changed: bool) -> str:
-    words = [("higher" if pair.change > 0 else "lower")] * pair.differs
+    words = []
+    if pair.differs:
+        direction = "higher" if pair.change > 0 else "lower"
+        words.append(direction if pair.has_changed else f"perhaps {direction}")
     if abs(pair.damping_change) > pair.certain * pair.damping_change_std > 0:
         words.append("more damped" if pair.damping_change > 0 else "less damped")
-    words += ["shape changed"] * shape_changed
+    if shape_changed:
+        words.append("shape changed")
     finding = ", ".join(words) or "no change"
-    return finding + " (doubtful)" * pair.is_doubtful + f" [{pair.label}]" * bool(pair.label)
+    if pair.is_doubtful:
+        finding += " (doubtful)"
+    return f"{finding} [{pair.label}]" if pair.label else finding

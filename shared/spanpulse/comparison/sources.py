@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +35,9 @@ def as_visits(source: Any, name: str, options: VisitOptions) -> list[Visit]:
         runs = [ModeSet.of(f"{name}, {run.name}", run.record, run.found) for run in source.runs]
         return [Visit(modeset) for modeset in runs or [_without_record(name, source)]]
     if is_paths(source):
-        paths = source if isinstance(source, list | tuple) else [source]
-        return read_visits([file for path in paths for file in files_of(Path(path))], options)
+        paths = [Path(path) for path in (source if isinstance(source, list | tuple) else [source])]
+        visits = read_visits([file for path in paths for file in files_of(path)], options)
+        return _named(visits, str(paths[0])) if len(paths) == 1 else visits
     return visits_of(name, as_records(source, options.reading.rate_hz), options)
 
 
@@ -57,6 +59,15 @@ def compare_visits(
     first, second = runs or ((1, 2) if after is None and len(before) == 2 else (None, None))
     old, new = chosen_run(before, first, "--runs A B"), chosen_run(after or before, second, "--runs A B")
     return Comparison.of(old.modeset, new.modeset, temperatures_c)
+
+
+def _named(visits: Sequence[Visit], path: str) -> list[Visit]:
+    """By the path as it was given, since two visits' files often differ only in their folders."""
+    names = [path] if len(visits) == 1 else [f"{path}, Run {n + 1}" for n in range(len(visits))]
+    return [
+        replace(visit, modeset=replace(visit.modeset, name=name))
+        for visit, name in zip(visits, names, strict=True)
+    ]
 
 
 def _without_record(name: str, found: Identification) -> ModeSet:

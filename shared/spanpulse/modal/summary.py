@@ -5,16 +5,10 @@ from typing import Any
 
 from spanpulse.modal.findings import Identification, Run
 from spanpulse.modal.mode import Mode
-from spanpulse.modal.shapes import mac
 from spanpulse.record import Record
 
 MODE_HEADERS = ("Mode", "Frequency (Hz) ± σ", "Damping (%) ± σ", "Significance (σ)", "Collinearity")
 WEAK_HEADERS = ("Frequency (Hz) ± σ", "Damping (%) ± σ", "Why it is not listed as a mode")
-
-_SAME_SHAPE = 0.8  # MAC
-_LARGEST_CHANGE = 0.3  # of a frequency between runs
-_LEAST_CHANGE = 0.01
-_CERTAIN = 4  # standard deviations
 
 
 def as_json(record: Record, found: Identification) -> dict[str, Any]:
@@ -77,34 +71,6 @@ def weak_rows(found: Identification) -> list[tuple[str, ...]]:
 def runs_of(record: Record, found: Identification) -> tuple[Run, ...]:
     """What to show in turn: the runs, or the one record as a run without a name."""
     return found.runs or (Run("", record, found),)
-
-
-def run_remarks(found: Identification) -> list[str]:
-    """That there were several runs, and which modes certainly differ from the first run's."""
-    if not found.runs:
-        return []
-    sentences = [f"These are {len(found.runs)} separate runs or set-ups, and each was analysed alone."]
-    for run in found.runs[1:]:
-        if run.record.channels == found.runs[0].record.channels and (changes := _changes(found, run.found)):
-            sentences.append(f"{run.name} differs from the first: {'; '.join(changes)}.")
-    return sentences
-
-
-def _changes(before: Identification, after: Identification) -> list[str]:
-    changes = []
-    for old in before.modes:
-        alike = [new for new in after.modes if mac(old.shape, new.shape) > _SAME_SHAPE]
-        if not alike:
-            continue
-        new = min(alike, key=lambda mode: abs(mode.frequency_hz - old.frequency_hz))
-        change = new.frequency_hz / old.frequency_hz - 1
-        by_chance = _CERTAIN * math.hypot(old.frequency_std_hz, new.frequency_std_hz) / old.frequency_hz
-        nearest = min(before.modes, key=lambda mode: abs(mode.frequency_hz - new.frequency_hz))
-        if nearest is old and max(by_chance, _LEAST_CHANGE) < abs(change) < _LARGEST_CHANGE:
-            changes.append(
-                f"{old.frequency_hz:.4g} Hz became {new.frequency_hz:.4g} Hz ({100 * change:+.1f} %)"
-            )
-    return changes
 
 
 def remarks(found: Identification) -> list[str]:

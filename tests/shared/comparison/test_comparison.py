@@ -1,11 +1,17 @@
+import json
+from itertools import combinations
+
 import numpy as np
 import pytest
 
 import spanpulse
 from spanpulse import InputError, Mode
-from spanpulse.comparison.result import Comparison
+from spanpulse.comparison.result import Comparison, between_runs
+from spanpulse.comparison.sources import as_visits
+from spanpulse.modesets.export import write_modes
 from spanpulse.modesets.modeset import ModeSet
 from spanpulse.shaking.levels import Level
+from spanpulse.visits import VisitOptions
 from support.campaigns import FREQUENCIES_HZ, visit
 
 
@@ -52,6 +58,7 @@ def test_lost_and_new_modes_are_listed(before):
 def test_a_change_of_shape_is_placed(before):
     comparison = spanpulse.compare(before, visit(4, gains=np.array([1, 1, 1.2, 1, 1, 1, 1])))
     assert comparison.places == ["L5"]
+    assert (comparison.has_changed, comparison.is_conclusive) == (False, False)
     assert comparison.pairs[0].shape_changes()[2] == pytest.approx(0.2, abs=0.02)
 
 
@@ -77,6 +84,39 @@ def test_arrays_frames_and_identifications_are_compared_alike(before):
 def test_one_channel_pairs_by_a_shift_common_to_the_modes():
     comparison = Comparison.of(exact([2, 2.3, 7], channels=1), exact([1.74, 2.0, 6.1], channels=1))
     assert [pair.change for pair in comparison.pairs] == pytest.approx([-0.13] * 3, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("change", "finding", "headline", "is_conclusive"),
+    [
+        (-0.004, "no change", "No change was found", True),
+        (-0.008, "perhaps lower", "No change is certain, but some frequencies may differ: -0.8 %", False),
+        (-0.011, "lower", "Temperature and amplitude might explain that", True),
+        (0.07, "higher", "Temperature and amplitude are unlikely to explain that", True),
+    ],
+)
+def test_a_change_must_certainly_exceed_what_a_sound_structure_shows(
+    change, finding, headline, is_conclusive
+):
+    hz = np.array([2.0, 5.0, 9.0])
+    comparison = Comparison.of(exact(hz), exact(hz * (1 + change)))
+    assert headline in comparison.headline and finding in comparison.rows()[0]
+    assert json.loads(json.dumps(comparison.document()))["conclusive"] == is_conclusive
+
+
+def test_the_runs_of_one_source_are_compared_as_visits_are():
+    runs = [exact([2, 5]), exact([2, 5]), exact([1.7, 5])]
+    assert between_runs(runs)[1:] == ["Run 3 differs from the first: -15.0 % (2 to 1.7 Hz)."]
+    assert between_runs(runs[:1]) == []
+
+
+def test_visits_are_named_with_their_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("may", "june"):
+        (tmp_path / folder).mkdir()
+        write_modes(exact([2, 5]), f"{folder}/modes.json")
+    document = spanpulse.compare("may/modes.json", "june").document()
+    assert (document["before"], document["after"]) == ("may/modes.json", "june")
 
 
 def test_unrelated_modes_do_not_earn_no_change():
@@ -107,6 +147,14 @@ def test_the_shake_tables_runs_pair_the_first_mode(data):
     first = spanpulse.compare(data / "vibration" / "shake-table").pairs[0]
     assert (first.before.frequency_hz, first.after.frequency_hz) == pytest.approx((2.52, 2.13), abs=0.01)
     assert first.has_changed
+
+
+def test_minutes_of_traffic_on_a_sound_bridge_are_seldom_called_changed(data):
+    files = sorted((data / "vibration" / "telegraph-road").iterdir())
+    minutes = [as_visits(file, "", VisitOptions())[0].modeset for file in files]
+    comparisons = [Comparison.of(*two) for two in combinations(minutes, 2)]
+    assert np.mean([comparison.has_changed for comparison in comparisons]) < 0.2
+    assert not any(comparison.is_beyond_conditions for comparison in comparisons)
 
 
 def test_the_halves_of_the_palisaden_record_show_no_change(data):

@@ -20,7 +20,6 @@ def test_runs_that_a_long_gap_divides_are_analysed_alone():
     for run, structure in zip(found.runs, (BEFORE, AFTER), strict=True):
         assert [m.frequency_hz for m in run.found.modes] == pytest.approx(structure.frequencies_hz, rel=0.01)
     assert found.modes == found.runs[0].found.modes
-    assert "(-14." in summary.run_remarks(found)[1]
     assert [run["start_s"] for run in summary.as_json(record, found)["runs"]] == [1000, 2100]
 
 
@@ -33,10 +32,9 @@ def test_a_run_that_cannot_be_analysed_is_named():
         identify([BEFORE.record(), Record(np.ones((1000, 6)), 50)])
 
 
-def test_the_shake_tables_drop_is_told(data):
+def test_the_shake_tables_runs_are_found(data):
     found = identify(read_runs(sorted((data / "vibration/shake-table").iterdir())))
     assert [run.found.modes[0].frequency_hz for run in found.runs] == pytest.approx([2.52, 2.13], rel=0.005)
-    assert "(-15." in summary.run_remarks(found)[1]
     assert max(mode.frequency_hz for mode in found.modes) < 19  # the shaking ends at 20 Hz
 
 
