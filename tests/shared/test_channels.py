@@ -39,6 +39,9 @@ TIME = np.arange(200.0)
         ("batten_strain", "", "strain"),
         ("anchor load cell", "kN", "force"),
         ("drain_flow", "l/min", "unknown"),
+        ("Temp", "deg", "temperature"),
+        ("Pile load", "kN", "force"),
+        ("Solar panel V", "", "housekeeping"),
     ],
 )
 def test_a_quantity_is_guessed_from_name_and_unit(name, unit, quantity):

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 # Each pattern matches whole words of a name, and the first that fits the unit wins: so `crack_temp` is a
 # temperature, and `temp_corrected_crack [mm]` a crack.
 _WORDS = {
-    Quantity.HOUSEKEEPING: r"batt(ery|v)?|v ?batt?|supply volt\w*|rssi|snr|wind ?dir\w*",
+    Quantity.HOUSEKEEPING: r"batt(ery|v)?|v ?batt?|(supply|solar|panel) v(olt\w*)?|rssi|snr|wind ?dir\w*",
     Quantity.TEMPERATURE: r"temp(?!o|l)\w*(?! (comp|corr))|\w+temp(erat\w*)?|therm(o|ist)\w*",
     Quantity.CRACK: r"crack\w*|riss\w*|fissur\w*|fessur\w*|grietas?",
     Quantity.TILT: r"tilt\w*|inclin\w*|incl?|clinometer|neigung\w*|rotation|pitch|roll",
@@ -40,7 +40,7 @@ _WORDS = {
     Quantity.WATER_LEVEL: r"hydrometer|(water|river|reservoir|lake) ?(level|elevation)|^level$|reservoir|tide"
     r"|wasserstand|\w*pegel",
     Quantity.PRESSURE: r"(air|atm\w*) ?pressure|baro\w*|luftdruck",
-    Quantity.FORCE: r"force|tension|anchor|load ?cell|kraft",
+    Quantity.FORCE: r"force|tension|anchor|load ?cell|kraft|(pile|bearing|strut|cable|bolt|tendon) ?load",
     Quantity.LOAD: r"traffic|load|vehicles|trucks",
     Quantity.ACCELERATION: r"acc|accel\w*|beschleunigung",
     Quantity.VELOCITY: r"vel|velocity|geophone",
@@ -79,6 +79,8 @@ _LEAST_SWING_C = 1.0
 @lru_cache(maxsize=16_384)
 def guess_channel(name: str, unit: str = "") -> Channel:
     """The description that a name and a unit suggest."""
+    if same_unit(unit, "°") and _named(name) == [Quantity.TEMPERATURE]:
+        unit = ""  # Degrees, with no word on their scale.
     return _completed(Channel(name, _quantity(name, unit), unit, guessed=("quantity", "role")))
 
 
@@ -194,8 +196,7 @@ def _unit_in_name(name: str) -> str:
 def _quantity(name: str, unit: str) -> Quantity:
     if is_derived(name):
         return Quantity.DERIVED
-    words, known = _words(name), parse_unit(unit)
-    named = [quantity for quantity, pattern in _PATTERNS.items() if pattern.search(words)]
+    words, named, known = _words(name), _named(name), parse_unit(unit)
     if known:
         possible = _MEASURED_IN[known.dimension]
         if Quantity.WIND in named and known.dimension is Dimension.ANGLE:
@@ -206,6 +207,11 @@ def _quantity(name: str, unit: str) -> Quantity:
     if not unit and len(ending := _unit_in_name(name)) > 1 and parse_unit(ending):
         return _quantity(name, ending)
     return Quantity.TEMPERATURE if not unit and _TEMPERATURE_HINT.search(words) else Quantity.UNKNOWN
+
+
+def _named(name: str) -> list[Quantity]:
+    words = _words(name)
+    return [quantity for quantity, pattern in _PATTERNS.items() if pattern.search(words)]
 
 
 def _words(name: str) -> str:

@@ -27,14 +27,14 @@ _TIME = re.compile(
 _COUNTER = re.compile(
     r"(record|rec|sample|scan|row|line|packet|frame|seq|sequence|point)s?"
     r"( (no|nr|num|number|index|id|count|counter))?"
-    r"|index|idx|count|counter|cnt|n|i|no|nr|id|unnamed|step|"
+    r"|(entry|reading|measurement|message|log|data) id|index|idx|count|counter|cnt|n|i|no|nr|id|unnamed|step|"
 )
 _SENSOR = (
     r"sensor|channel|node|device|station|gauge|instrument|prism|piezometer|well|borehole|messstelle|capteur"
 )
 _OTHER_KEY = (
     r"id|name|field|variable|parameter|quantity|metric|series|location|point|tags?|mode|axis|stn|measurement"
-    r"|type|label|target|site|serial|entity"
+    r"|type|label|target|site|serial|entity|no|nr|dev|imu|addr(ess)?"
 )
 _KEY_ENDING = r" ?(id|name|type|no|nr|number|code|abbr)"
 _VALUE = re.compile(r"value|val|reading|result|(mess)?wert|valeur|valor|valore|waarde|measurement|state")
@@ -105,6 +105,11 @@ def may_name_time(name: str) -> bool:
     """Also ``t``, ``t_ms`` and ``millis``, which are times only if their values run as times do."""
     parts = words(name)
     return names_time(name) or (bool(parts) and all(word == "t" or word in SECONDS_IN for word in parts))
+
+
+def names_arrival(name: str) -> bool:
+    """Whether a date is that of a row's way into a database, and not of its reading."""
+    return bool(re.search(r"(?i)receiv|upload|insert|ingest|import|export|creat|updat|modif|server", name))
 
 
 def may_name_counter(name: str) -> bool:

@@ -82,6 +82,11 @@ def find_keys(time_s: Floats, columns: Sequence[Column], *, any_numbers: bool) -
                 f"The values of column {key.column.name!r} take turns, so they may name sensors. "
                 "Give --key-column with its name if they do, or with 'none'."
             )
+    if any_numbers and not keys and _has_blocks(rows, time_s):
+        raise InputError(
+            "Its times start again with other values, as a block for each sensor does. "
+            "Name the sensor in every row, or give --key-column none."
+        )
     return sorted(keys, key=lambda key: columns.index(key.column))
 
 
@@ -228,3 +233,13 @@ def _may_take_turns(rows: _Rows, key: Key) -> bool:
     if rows.round_length([key]) < count / 2 or _share_steady(np.diff(rows.time_s)) > 0.7:
         return False
     return any(names_value(c.name) for c in rows.numbers) or rows.share_apart([key], _MAYBE_APART) > 0.5
+
+
+def _has_blocks(rows: _Rows, time_s: Floats) -> bool:
+    """Whether stretches of the file cover the same period at different levels."""
+    steps = np.diff(time_s, prepend=time_s[0])
+    restarts = steps * np.sign(np.median(steps)) < 0
+    if not 0 < restarts.sum() < rows.count / (2 * _FEWEST_READINGS):
+        return False
+    blocks = [Key.of(Column("", np.cumsum(restarts)))]
+    return rows.share_of_turns(blocks) > 0.4 and not rows.share_times and rows.share_apart(blocks) >= 0.5

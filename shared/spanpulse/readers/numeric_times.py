@@ -8,7 +8,16 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.guessing import guess_channel
-from spanpulse.guessing.headers import is_unit, may_name_counter, may_name_time, names_time, seconds_in, words
+from spanpulse.guessing.headers import (
+    SECONDS_IN,
+    is_unit,
+    may_name_counter,
+    may_name_key,
+    may_name_time,
+    names_time,
+    seconds_in,
+    words,
+)
 from spanpulse.readers.parts import Column, Sheet
 from spanpulse.readers.stamps import Stamps, civil_seconds, kind_of_column
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S
@@ -96,9 +105,18 @@ def keeps_count(column: Column, sheet: Sheet) -> bool:
     """Whether a column is a row number or a second clock, and so no measurement."""
     if column.is_text:
         return False
-    if may_name_counter(column.name) and counts_rows(column.values):
+    if may_name_counter(column.name) and counts_rows(column.values) and not _may_number_sensors(column):
         return bool(column.name) or (column is sheet.columns[0] and len(sheet.columns) > 1)
+    if len(column.name) > 3 and column.name.lower() in SECONDS_IN:  # such as Days
+        return _is_time(column)
     return names_time(column.name) and not _has_other_unit(column) and rises(column.values)
+
+
+def _may_number_sensors(column: Column) -> bool:
+    """A counter that starts again, unlike the numbers of sensors, runs from 0 to at least 15."""
+    numbers = np.unique(column.values)
+    recur = may_name_key(column.name) and len(numbers) <= len(column.values) / 5
+    return recur and not (numbers[0] == 0 and len(numbers) > 15)
 
 
 def rises(values: Floats) -> bool:
@@ -201,8 +219,11 @@ def clock_numbers(columns: Sequence[Column]) -> list[tuple[Column, Floats]]:
 
 def is_calendar_field(column: Column) -> bool:
     """Whether this is a year, month, day or hour, as people add them beside the time to sort by."""
-    fields = ((_YEAR_NAME, _YEARS), (f"month|week|weekday|{_DAY_OF_YEAR}|{_HOUR_NAME}|minute", (0, 366)))
-    return any(_find([column], *field) for field in fields) and _within(column.values % 1, (0, 0))
+    named = f"month|week|weekday|{_DAY_OF_YEAR}|{_HOUR_NAME}|minute"
+    fields = ((_YEAR_NAME, _YEARS), (named, (0, 366)))
+    is_field = any(_find([column], *field) for field in fields)
+    is_fraction = column.name in ("ms", "ns") and not column.is_text
+    return (is_field or is_fraction) and _within(column.values % 1, (0, 0))
 
 
 def _find(columns: Sequence[Column], pattern: str, bounds: tuple[float, float]) -> Column | None:

@@ -21,13 +21,15 @@ _TAGS = re.compile(r"\w[^,=]*=[^,=]*(,[^,=]+=[^,=]*)*")
 def side_by_side(sheet: Sheet, options: ReadingOptions) -> list[Sheet]:
     """Split ``time 1, a, time 2, b``, where each channel or group has a time column of its own."""
     clocks = [index for index, column in enumerate(sheet.columns) if _names_clock(column.name)]
-    if options.time_column is not None or len(clocks) < 2 or clocks[0]:
+    if options.time_column is not None or len(clocks) < 2:
         return [sheet]
     ends = [*clocks[1:], len(sheet.columns)]
     alike = len({tuple(words(sheet.columns[index].name)) for index in clocks}) == 1
     if not alike or min(np.subtract(ends, clocks)) < 2:
         return [sheet]
-    return [replace(sheet, columns=sheet.columns[start:end]) for start, end in zip(clocks, ends, strict=True)]
+    labels = [column for column in sheet.columns[: clocks[0]] if column.is_text]
+    later = ([*labels, *sheet.columns[start:end]] for start, end in zip(clocks[1:], ends[1:], strict=True))
+    return [replace(sheet, columns=columns) for columns in (sheet.columns[: ends[0]], *later)]
 
 
 def without_influx_bookkeeping(sheet: Sheet) -> Sheet:

@@ -39,6 +39,7 @@ _CLOCK = (
 _STAMP = rf"^(?:{_DATE})?(?:(?:^|[t_-]|,? +(?:(?:at|[-@]) )?){_CLOCK})?$"
 _RESPELLINGS = (
     (r"^'|^0 days | uhr$", ""),
+    (r"(:\d\d ?[ap])$", r"\1m"),
     (r"(^| )(\d\d?)(?:h| ?([ap]m))$", r"\1\2:00\3"),
     (r"^(\d{4})[_:](\d\d)[_:](\d\d)", r"\1-\2-\3"),
     (rf"^({_MONTH})[-. ]+(\d{{4}})$", r"1 \1 \2"),
@@ -155,7 +156,7 @@ class _Fields:
     def __init__(self, cells: pa.Array) -> None:
         cells = pc.utf8_lower(cells)
         self._groups = pc.extract_regex(cells, _STAMP)
-        if self._groups.null_count or "uhr" in self.values("zone"):
+        if self._groups.null_count or self.values("zone") & {"uhr", "a", "p"}:
             for pattern, replacement in _RESPELLINGS:
                 cells = pc.replace_substring_regex(cells, pattern, replacement)
             self._groups = pc.extract_regex(cells, _STAMP)

@@ -8,7 +8,7 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
-from spanpulse.guessing.headers import SECONDS_IN, names_time, seconds_in, words
+from spanpulse.guessing.headers import SECONDS_IN, names_arrival, names_time, seconds_in, words
 from spanpulse.readers import numeric_times as numeric
 from spanpulse.readers.marks import without_guessed_marks, without_marks
 from spanpulse.readers.messages import guessed, listed, note
@@ -179,10 +179,11 @@ def _is_dotted_clock(column: Column) -> bool:
 
 
 def _rank(column: Column) -> tuple[bool, ...]:
-    """Of several columns of dates, first those named as time, that change, with a time of day, in UTC."""
+    """Of several columns of dates, first those that change, of the reading, named as time, finer, in UTC."""
     ends = [*column.values[:50].to_pylist(), *column.values[-50:].to_pylist()]
-    named = names_time(column.name) or not column.name
-    return not named, len(set(ends)) == 1, ":" not in "".join(ends), "utc" not in words(column.name)
+    named, is_late = names_time(column.name) or not column.name, names_arrival(column.name)
+    is_fixed, is_coarse = len(set(ends)) == 1, ":" not in "".join(ends)
+    return is_fixed, is_late, not named, is_coarse, "utc" not in words(column.name)
 
 
 def _in_utc(stamps: Stamps, sheet: Sheet, options: ReadingOptions) -> Timeline:

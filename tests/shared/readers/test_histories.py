@@ -45,6 +45,10 @@ TIMES = {
     "dash": {"time": text("%d/%m/%Y - %H:%M")},
     "Uhr": {"time": text("%d.%m.%y %H:%M Uhr")},
     "underscores": {"time": text("%Y_%m_%d_%H_%M")},
+    "3:00 p": {"Date": text("%m/%d/%Y"), "Time": text("%I:%M %p").str[:-1].str.lower()},
+    "an entry's number": {"created_at": MOMENTS, "entry_id": ROWS + 77},
+    "when it was uploaded": {"upload_time": MOMENTS.ceil("D"), "measured": MOMENTS},
+    "days since the start": {"Date": MOMENTS, "Days": ROWS / 24, "ms": 0},
     "a row number": {"id": ROWS, "time": TIME_S},
     "columns to sort by": {"time": MOMENTS, "year": 2023, "month": MOMENTS.month, "hour": MOMENTS.hour},
 }

@@ -223,3 +223,24 @@ def test_influxs_names_depend_on_neither_case_nor_order(read, columns):
     cells = {"name": ["tilt"] * 4, "tags": [f"pier={n}" for n in range(4)]}
     frame = long(**{name: cells[name.lower()] for name in columns})
     assert_wide(read(frame), names=[f"tilt pier {n}" for n in range(4)])
+
+
+@pytest.mark.parametrize("apart_s", [0, 41])
+@pytest.mark.parametrize("key", ["Point", "No", "id"])
+def test_sensors_numbered_in_turn_are_no_row_numbers(read, key, apart_s):
+    frame = long(apart_s=apart_s, **{key: [1, 2, 3, 4]})
+    assert_wide(read(frame[frame[key] < 3]), LEVELS[:, :2], [f"{key}1", f"{key}2"])
+
+
+def test_a_block_for_each_sensor_is_not_one_channel(read):
+    frame = long(apart_s=41).sort_values(["Zeichen", "time"])
+    for unnamed in (frame.drop(columns="Zeichen"), frame.assign(Zeichen=frame["Zeichen"].drop_duplicates())):
+        with pytest.raises(InputError, match="Name the sensor in every row"):
+            read(unnamed)
+
+
+def test_each_gauge_keeps_its_own_dates_after_a_row_number(read):
+    later = MOMENTS + pd.Timedelta("60D")
+    frame = pd.DataFrame({"No": range(ROUNDS), "Date": MOMENTS, "a": LEVELS[:, 0], "Date ": later, "b": 1.5})
+    table = read(frame)
+    assert table.time_s[np.isfinite(table["b"])][0] == later[0].timestamp()
