@@ -18,6 +18,7 @@ from spanpulse_cloud.pages.channel_figures import (
     driver_figure,
     measured_figure,
 )
+from spanpulse_cloud.pages.findings import NOTICES_TITLE, add_findings
 from spanpulse_cloud.pages.page import Page
 from spanpulse_cloud.pages.palette import STATE_COLOURS
 from spanpulse_cloud.pages.rates import SENSITIVITY_NOTE, TREND_NOTE, scale_of, title_of
@@ -44,9 +45,8 @@ def assessment_page(summary: Summary, history: Table, name: str, site: Site | No
             _tell(page, summary, plotted, incident)
             if picture := site and where_to_look(site, (*incident.places, *incident.channels)):
                 page.picture(picture, "Where to look")
-    for title, headers, rows in summary.findings():
-        page.heading(title)
-        page.table(headers, rows)
+    add_findings(page, "All incidents", summary.assessment.incidents)
+    add_findings(page, NOTICES_TITLE, summary.assessment.notices)
     _trends(page, summary)
     _sensitivity(page, summary)
     _history(page, summary, plotted)
@@ -113,7 +113,7 @@ def _history(page: Page, summary: Summary, plotted: Plotted) -> None:
     score = figures.new_figure(figures.TIME_AXIS, "Evidence (1 = the limit)", 260)
     figures.add_line(score, table.time_s, table.column_or_nan(SCORE), line={"width": 1}, name="Evidence")
     score.add_hline(1, line={"color": STATE_COLOURS[State.ALARM], "dash": "dash"})
-    page.figure(score, "The strongest evidence of a change in any channel.", half=True)
+    page.figure(score, "The strongest evidence of a new change in any channel.", half=True)
     names = [*manifest.drivers[:_MOST_DRIVERS], *_by_interest(summary)][:_MOST_AVAILABILITIES]
     page.figure(
         availability_figure(plotted, names),

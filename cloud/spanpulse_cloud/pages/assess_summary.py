@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,6 @@ import numpy as np
 from spanpulse.bundle import Manifest
 from spanpulse.bundle.limits import Limits
 from spanpulse.columns import SCORE, STATE
-from spanpulse.display import counted
 from spanpulse.errors import InputError
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.times import DAY_S, iso, readable
@@ -65,9 +64,14 @@ class Summary:
         return float(self.assessment.table.time_s[-1])
 
     def open_incidents(self, kind: IncidentKind) -> list[Incident]:
-        """The gravest first: by size in least changes, and the latest among equals."""
-        every = self.assessment.incidents[::-1]
-        return sorted((one for one in every if one.kind == kind and one.closed_s is None), key=self._mildness)
+        """Each channel's latest, from its earliest onset. The largest in least changes is first."""
+        still_open = [one for one in self.assessment.incidents if one.kind == kind and one.closed_s is None]
+        latest = {one.channels[0]: one for one in still_open}
+        whole = [
+            replace(incident, onset_s=min(one.onset_s for one in still_open if channel in one.channels))
+            for channel, incident in latest.items()
+        ]
+        return sorted(whole, key=self._mildness)
 
     def _mildness(self, incident: Incident) -> float:
         """An incident with no size, such as a mode that has vanished, may be the gravest of all."""
@@ -77,9 +81,8 @@ class Summary:
     @property
     def headline(self) -> str:
         if self.state == State.ALARM:
-            changes = self.open_incidents(IncidentKind.STRUCTURE)
-            channel, size = changes[0].channels[0], changes[0].size
-            onset = readable(min(one.onset_s for one in changes if one.channels[0] == channel))
+            gravest = self.open_incidents(IncidentKind.STRUCTURE)[0]
+            channel, size, onset = gravest.channels[0], gravest.size, readable(gravest.onset_s)
             by = "" if size is None else f", by {rates.scale_of(self.manifest, channel).amount(size, '+')}"
             where = rates.title_of(self.manifest, channel)
             return f"Alarm: the structure has changed since about {onset}, most in {where}{by}."
@@ -103,7 +106,7 @@ class Summary:
             sentences.append(_ADVICE[self.state])
         if noticed:
             channels = ", ".join(dict.fromkeys(one.channels[0] for one in noticed))
-            sentences.append(f"Keep an eye on {channels}: see {counted(len(noticed), 'open notice')} below.")
+            sentences.append(f"A notice is open for {channels}.")
         if past:
             sentences.append(f"{past} earlier {'change has' if past == 1 else 'changes have'} come and gone.")
         return " ".join([*sentences, not_judged_sentence(assessment.not_judged)]).strip()
@@ -124,20 +127,20 @@ class Summary:
         return {str(state): counts[state] for state in State}
 
     def tables(self) -> Iterator[Listing]:
-        yield from self.findings()
+        yield from self._findings()
         yield Listing("Rows by state", list(self.counts), [list(self.counts.values())])
         yield from (listing for listing in (self.trend_table(), self.sensitivity_table()) if listing.rows)
         if self.detections:
             yield self.detector_table()
 
-    def findings(self) -> Iterator[Listing]:
+    def _findings(self) -> Iterator[Listing]:
         """The incidents and the notices, where there are any."""
 
         def cells(one: Incident) -> tuple[str, ...]:
             times = readable(one.raised_s), readable(one.onset_s), _or(one.closed_s, "open")
             return *times, ", ".join(one.channels), one.evidence
 
-        headers = ("Raised", "Onset", "Closed", "Channels", "Evidence")
+        headers = ("Raised", "Onset", "Closed", "Channels", "Evidence, as last revised")
         if incidents := self.assessment.incidents:
             yield Listing("Incidents", ("Kind", *headers), [(one.kind, *cells(one)) for one in incidents])
         if notices := self.assessment.notices:

@@ -86,9 +86,11 @@ def change_figure(plotted: Plotted, name: str, height: int = 280) -> Figure:
     _add_dots(figure, time_s, residual, "Rows", GREY)
     add_line(figure, time_s, total, _LINE_POINTS, name="Estimate", line={"color": INK, "width": 1.5})
     trend = plotted.trends.get(name)
-    if trend and is_clear(trend) and np.isfinite(total).any():
-        years = (time_s - time_s[np.isfinite(total)][-1]) / YEAR_S
-        straight = np.where(np.isfinite(total) & (years > -1), trend.total + trend.per_year * years, np.nan)
+    if trend and is_clear(trend):
+        years = (time_s - time_s[-1]) / YEAR_S
+        straight = np.where(
+            np.isfinite(residual) & (years > -1), trend.total + trend.per_year * years, np.nan
+        )
         line = {"color": COLOURS[1], "dash": "dash", "width": 2}
         add_line(figure, time_s, scale.factor * straight, _LINE_POINTS, name="Trend", line=line)
     _shade_baseline(figure, plotted)
@@ -103,10 +105,15 @@ def driver_figure(plotted: Plotted, name: str, driver: str, height: int = 280) -
     later = table.time_s > plotted.manifest.baseline.end_s
     for label, rows, colour, symbol in (
         ("Baseline", ~later, COLOURS[0], "circle"),
-        ("Later", later, COLOURS[1], "x-thin-open"),
+        ("Later", later, COLOURS[1], "diamond"),
     ):
         drawn = _sample(np.where(rows, values + conditions, np.nan), _DOTS // 2)
-        marker = {"color": colour, "size": 4, "opacity": 0.6, "symbol": symbol}
+        marker = {
+            "color": colour,
+            "size": 4 if len(table) > _DOTS / 4 else 6,
+            "opacity": 0.6,
+            "symbol": symbol,
+        }
         figure.add_scatter(x=conditions[drawn], y=values[drawn], mode="markers", marker=marker, name=label)
     return figure.update_yaxes(range=_lasting_range(values))
 

@@ -42,9 +42,9 @@ def trend_listing(trends: Sequence[Trend], manifest: Manifest, now_s: float) -> 
             (
                 title_of(manifest, trend.channel),
                 course(trend),
-                scale.estimate(trend.per_year, trend.per_year_std),
-                scale.amount(trend.total, "+"),
-                "–" if trend.limit is None else scale.amount(abs(trend.limit)),
+                _unbroken(scale.estimate(trend.per_year, trend.per_year_std)),
+                _unbroken(scale.amount(trend.total, "+")),
+                "–" if trend.limit is None else _unbroken(scale.amount(abs(trend.limit))),
                 limit_date(trend, now_s) or "–",
             )
         )
@@ -101,3 +101,7 @@ def trend_document(trend: Trend, factor: float = 1.0) -> dict[str, Any]:
         "speeding_up": bool(trend.speeding_up),
         "limit_reached": iso(trend.limit_s) if trend.limit_s and trend.limit_s < _LATEST_DATE_S else None,
     }
+
+
+def _unbroken(amount: str) -> str:
+    return amount.replace(" ", "\N{NO-BREAK SPACE}")

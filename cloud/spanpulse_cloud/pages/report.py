@@ -12,6 +12,7 @@ from spanpulse_cloud.fleet.month import Month
 from spanpulse_cloud.pages import figures, logbook, rates
 from spanpulse_cloud.pages.channel_figures import Plotted, change_figure
 from spanpulse_cloud.pages.figures import dates
+from spanpulse_cloud.pages.findings import NOTICES_TITLE, add_findings
 from spanpulse_cloud.pages.listing import Listing
 from spanpulse_cloud.pages.page import Page
 from spanpulse_cloud.pages.palette import STATE_COLOURS
@@ -26,7 +27,7 @@ def report_page(month: Month) -> Page:
     page.verdict(State.UNVERIFIED if month.state == SILENT else month.state, month.headline, present(month))
     page.facts(facts(month))
     _incidents(page, month)
-    _notices(page, month)
+    add_findings(page, NOTICES_TITLE, month.notices)
     page.heading("Availability")
     page.figure(_days(month), "What was known, day by day. A short bar means that observations are missing.")
     logbook.add_unjudged(page, month.unjudged)
@@ -121,16 +122,6 @@ def _days(month: Month) -> Figure:
     return figure.update_layout(
         barmode="stack", margin_t=64, showlegend=True, yaxis_range=[0, 24.5], yaxis_dtick=6
     )
-
-
-def _notices(page: Page, month: Month) -> None:
-    if month.notices:
-        page.heading("Notices: certain, but too small to page")
-        rows = (
-            [readable(one.raised_s), "open" if one.closed_s is None else readable(one.closed_s), one.evidence]
-            for one in month.notices
-        )
-        page.table(["Raised", "Closed", "Evidence"], rows)
 
 
 def _trends(page: Page, month: Month) -> None:

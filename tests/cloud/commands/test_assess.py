@@ -6,12 +6,17 @@ import re
 import numpy as np
 import pytest
 
+from spanpulse.bundle import Bundle
 from spanpulse.channels import Channel
+from spanpulse.readers.tables import read_table
+from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.simulator import Bridge, Gauge, mishaps
 from spanpulse.simulator.bridge import CHILLON_MODES
 from spanpulse.table import Table
 from spanpulse.times import HOUR_S, Period
+from spanpulse.verdict import judge
 from spanpulse.writers import write_table
+from spanpulse_cloud.pages.assess_summary import Summary
 from spanpulse_models.training import train
 from support.commands import refusal, run
 from support.verdicts import day, dropped
@@ -130,3 +135,13 @@ def test_a_strain_report_speaks_of_strain_and_draws_no_gap_or_fault(strained, in
             assert steps.max() < np.timedelta64(14, "D")
             lines += 1
     assert lines >= 5
+
+
+def test_the_headline_gives_the_whole_change_since_it_began(folder):
+    table, bundle = read_table(folder / "history.csv"), Bundle.load(folder / "bundle")
+    table = dropped(dropped(table, [NAME], 0.04, day(210)), ["f1"], 0.03, day(215))
+    headline = Summary.of(judge.assess(table, bundle), bundle.manifest, AlarmSettings()).headline
+    assert re.search("since about 2024-07-(18 2|19 0)", headline)
+    assert f"most in {NAME}, by " in headline
+    size = float(headline.split("by ")[1].split()[0])
+    assert size == pytest.approx(100 * (0.97 * 0.96 - 1), abs=0.5)
