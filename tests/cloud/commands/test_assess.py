@@ -139,9 +139,9 @@ def test_a_strain_report_speaks_of_strain_and_draws_no_gap_or_fault(strained, in
 
 def test_the_headline_gives_the_whole_change_since_it_began(folder):
     table, bundle = read_table(folder / "history.csv"), Bundle.load(folder / "bundle")
-    table = dropped(dropped(table, [NAME], 0.04, day(210)), ["f1"], 0.03, day(215))
-    headline = Summary.of(judge.assess(table, bundle), bundle.manifest, AlarmSettings()).headline
-    assert re.search("since about 2024-07-(18 2|19 0)", headline)
-    assert f"most in {NAME}, by " in headline
-    size = float(headline.split("by ")[1].split()[0])
-    assert size == pytest.approx(100 * (0.97 * 0.96 - 1), abs=0.5)
+    table = dropped(dropped(table, ["f1"], 0.06, day(200)), ["f1"], 0.04, day(210))
+    assessment = judge.assess(dropped(table, ["f3"], 0.03, day(215)), bundle)
+    headline = Summary.of(assessment, bundle.manifest, AlarmSettings()).headline
+    onset, size = re.search("since about (.*) UTC, most in f1, by (.*) %", headline).groups()
+    assert "2024-07-18 22:00" <= onset <= "2024-07-19 02:00"
+    assert float(size) == pytest.approx(100 * (0.94 * 0.96 - 1), abs=0.5)
