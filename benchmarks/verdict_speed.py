@@ -3,7 +3,6 @@
 python benchmarks/verdict_speed.py
 """
 
-import json
 import resource
 import subprocess
 import sys
@@ -12,6 +11,7 @@ import time
 from pathlib import Path
 
 from spanpulse.console import print_table
+from spanpulse.journal.entries import Memory, encode
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.simulator import Bridge
 from spanpulse.simulator.bridge import START_S, Damage
@@ -53,11 +53,13 @@ def measure(tiltmeters, folder):
         f"{seconds(lambda: assess(table, bundle)) / one_year:.1f} ×",
         f"{command(*arguments):.1f} s",
         f"{command(*arguments, '-o', folder / 'rows.csv'):.1f} s",
-        f"{len(json.dumps(judge.memory())) / 1000:.0f} kB",
+        f"{len(encode(Memory('verdict', judge.memory()))) / 1000:.0f} kB",
     ]
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         rows = [measure(tiltmeters, Path(folder)) for tiltmeters in (0, 7)]
-    print_table(["Targets", "A row", "A year", "Ten years", "assess, five years", "with -o", "Memory"], rows)
+    print_table(
+        ["Targets", "A row", "A year", "Ten years", "assess, five years", "with -o", "Checkpoint"], rows
+    )
