@@ -64,7 +64,8 @@ def decay_modes(starts: Sequence[Candidate], spectrum: Spectrum) -> list[Mode]:
         if needed.all():
             break
         poles, fit = poles[needed], _Fit(*(values[needed] for values in vars(fit).values()))
-    modes = [_mode(*entry, spectrum) for entry in zip(poles, *list(vars(fit).values())[1:], strict=True)]
+    entries = zip(poles, fit.deviations, fit.shapes, fit.signal_to_noise, strict=True)
+    modes = [_mode(pole, deviation, shape, ratio, spectrum) for pole, deviation, shape, ratio in entries]
     return [mode for mode in modes if _is_plain(mode)]
 
 

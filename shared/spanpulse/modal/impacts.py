@@ -40,7 +40,7 @@ def free_decays(signals: Sequence[Floats]) -> list[Floats]:
         return []
 
     decays = []
-    for onset, following in zip(onsets, [*(onsets[1:] - 1), len(amplitudes)], strict=True):
+    for onset, following in zip(onsets.tolist(), [*(onsets[1:] - 1).tolist(), len(amplitudes)], strict=True):
         if loaded[onset:following].any():
             if onset == 0:  # no blow was seen, so this may be the end of any load
                 continue
@@ -48,7 +48,7 @@ def free_decays(signals: Sequence[Floats]) -> list[Floats]:
         envelope = since[onset:following]
         if len(envelope) > MEMORY and envelope[-1] < envelope[:MEMORY].max() / 2:
             quiet = np.flatnonzero(envelope < SWELL * floor)
-            stop = min(onset + 2 * quiet[0], following) if len(quiet) else following
+            stop = min(onset + 2 * int(quiet[0]), following) if len(quiet) else following
             part = np.array([signal[max(onset - 1, 0) * size : stop * size] for signal in signals])
             if (decay := _after_blow(part, 3 * size)) is None:
                 return []
@@ -76,7 +76,7 @@ def _after_blow(part: Floats, reach: int) -> Floats | None:
 
     None if the motion took several cycles to build up, as under a vehicle.
     """
-    known = np.isfinite(part).all(axis=0)
+    known = np.asarray(np.isfinite(part).all(axis=0))
     if not known.any():
         return part[:, :0]
     part = part - np.median(part[:, known], axis=1, keepdims=True)

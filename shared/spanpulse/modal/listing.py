@@ -32,7 +32,7 @@ class Doubt(StrEnum):
     CROWDED = "the spectrum is too crowded here for so unsteady a load"
     BEYOND_EDGE = "it lies at or beyond the frequency where the load or a filter ends"
     CORNER = "it has the form of a filter's corner"
-    HUMP = "it is broad and faint, as the load's own colour may be"
+    HUMP = "it is broad and ill defined, as the load's own colour may be"
     POOR_FIT = "it does not have the form of a resonance, and other shapes move at its frequency"
     CLIPPING = "it comes from an impact that was clipped, and does not ring on"
     COMPLEX = "its shape is far from real, as a mixture of modes is"
@@ -64,11 +64,18 @@ def doubts_after_fitting(
     for peak, mode in modes.items():
         if is_corner(peak.candidate, lines):
             doubts[peak] = Doubt.CORNER
-        elif mode.damping_ratio > HUMP and peak.significance < significance_needed(peak, len(lines)):
-            doubts[peak] = Doubt.HUMP  # weighting the loads has made it broader than when it was tested
+        elif _is_hump(peak, len(lines)):
+            doubts[peak] = Doubt.HUMP
         elif doubt := _doubt_of_mixing(peak, clarities[peak.start], mode.collinearity < least_collinearity):
             doubts[peak] = doubt
     return doubts
+
+
+def _is_hump(peak: Peak, channels: int) -> bool:
+    """Weighting the loads may have made a peak far broader than it was when it was tested."""
+    adrift = peak.strayed and peak.frequency_std > MOST_FREQUENCY_ERROR * peak.candidate.frequency
+    faint = peak.significance < significance_needed(peak, channels)
+    return peak.candidate.damping_ratio > HUMP and (faint or adrift)
 
 
 def _doubt_of_mixing(peak: Peak, clarity: Clarity, is_complex: bool) -> Doubt | None:

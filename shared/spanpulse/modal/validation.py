@@ -43,8 +43,8 @@ def repeats(number: int, sound: Mask, peaks: Sequence[Peak], relations: Relation
     if (relations.inseparable[number] & sound).any():
         return True
     near = np.abs(relations.frequencies / peak.candidate.frequency - 1) < MOST_SHIFT
-    alike = np.flatnonzero(sound & near & (relations.likeness[number] >= SAME_SHAPE))
-    on_top = np.flatnonzero(sound & relations.overlapping(1 if peak.strayed else 0.4)[number])
+    alike = np.flatnonzero(sound & near & (relations.likeness[number] >= SAME_SHAPE)).tolist()
+    on_top = np.flatnonzero(sound & relations.overlapping(1 if peak.strayed else 0.4)[number]).tolist()
     return any(_take_turns(peak, peaks[n]) for n in alike) or any(_leaks(peak, peaks[n]) for n in on_top)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import cmath
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from statistics import median
 from typing import Any
 
@@ -98,7 +98,7 @@ class Reference:
     def from_json(cls, fields: dict[str, Any], version: int) -> Reference:
         """Version 1 kept only a shape's real part."""
         shape = {name: complex(x) if version == 1 else complex(*x) for name, x in fields["shape"].items()}
-        return cls(**fields | {"shape": shape})
+        return replace(cls(**fields), shape=shape)
 
     def learn(self, sighting: Sighting) -> None:
         if self.sightings:
