@@ -6,7 +6,8 @@ import numpy as np
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.errors import InputError
-from spanpulse.modal.glitches import flickers, fresh_share, gain_jumps, long_runs, mend, upsets
+from spanpulse.modal.gains import gain_jumps
+from spanpulse.modal.glitches import flickers, fresh_share, long_runs, mend, upsets
 from spanpulse.record import Record
 
 FEWEST_SAMPLES = 256

@@ -1,6 +1,6 @@
 """What a sensor or logger adds to a signal: spikes, jumps, stuck and repeated values, and rough handling."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,8 +12,6 @@ CALM = 8  # samples
 LEAP = 15  # times the usual step from sample to sample
 LOUD = 6  # times the usual level
 FEWEST_JUMPS = 10
-GAIN_JUMP = 2.5  # a smaller one does not split a mode
-SPELLS, SPELL_SAMPLES = 64, 128
 MOST_UPSET = 0.25  # of the record
 
 
@@ -71,44 +69,6 @@ def flickers(signal: Floats) -> bool:
         return False
     signs = np.sign(steps[sizes > largest / 2])
     return bool(np.median(sizes[sizes > 0]) < largest / 3 and np.mean(signs[1:] != signs[:-1]) > 0.75)
-
-
-def gain_jumps(signals: Mapping[int, Floats]) -> list[int]:
-    """The columns whose level steps once, and for good, while that of most others does not.
-
-    A level is the mean step from sample to sample within one spell. Every spell after the step must differ by
-    half its size from every spell before it, bar a tenth, which a load that comes and goes does not give.
-    """
-    if len(signals) < 2:
-        return []
-    count = len(next(iter(signals.values()))) // SPELLS
-    spells = np.array(
-        [s[: count * SPELLS].reshape(SPELLS, count)[:, :SPELL_SAMPLES] for s in signals.values()]
-    )
-    steps = np.fmax(np.abs(np.diff(spells)), 0).mean(axis=2)
-    levels = np.log(steps[:, steps.all(axis=0)])
-    if levels.shape[1] < SPELLS // 2:
-        return []
-    levels -= np.median(levels, axis=1, keepdims=True)
-    columns = [
-        column
-        for row, column in enumerate(signals)
-        if np.ptp(levels[row]) > np.log(GAIN_JUMP)
-        and _steps_once(levels[row] - np.median(np.delete(levels, row, axis=0), axis=0))
-    ]
-    if len(signals) == 2 and len(columns) == 2:  # each differs from the other, so its own level decides
-        columns = [column for column, row in zip(signals, levels, strict=True) if _steps_once(row)]
-    return columns if 2 * len(columns) <= len(signals) else []
-
-
-def _steps_once(levels: Floats) -> bool:
-    """The cumulative sum of deviations from the mean is furthest from zero where the mean changes."""
-    at = int(np.argmax(np.abs(np.cumsum(levels - levels.mean())))) + 1
-    if min(at, len(levels) - at) < 3:
-        return False
-    lower, upper = sorted([np.sort(levels[:at]), np.sort(levels[at:])], key=np.mean)
-    step, clearance = upper.mean() - lower.mean(), upper[len(upper) // 10] - lower[-1 - len(lower) // 10]
-    return bool(step > np.log(GAIN_JUMP) and clearance > step / 2)
 
 
 def long_runs(marked: Mask, least: int) -> Mask:

@@ -30,17 +30,17 @@ def free_decays(signals: Sequence[Floats]) -> list[Floats]:
     before, since = recent[: len(amplitudes)], recent[2:]
     loud = amplitudes > LOUD * amplitudes.max()
     rising = loud & (amplitudes > SUDDEN * before)
-    onsets = np.flatnonzero(rising & ~np.r_[False, rising[:-1]])
+    onsets: list[int] = np.flatnonzero(rising & ~np.r_[False, rising[:-1]]).tolist()
     settling = np.zeros_like(loud)
     for onset in onsets:
         settling[onset : onset + 3] = True
     floor = np.quantile(since, 0.1)
     loaded = ~settling & (amplitudes > SWELL * before) & (amplitudes > SUDDEN * floor)
-    if not len(onsets) or (loud & loaded).any():
+    if not onsets or (loud & loaded).any():
         return []
 
     decays = []
-    for onset, following in zip(onsets.tolist(), [*(onsets[1:] - 1).tolist(), len(amplitudes)], strict=True):
+    for onset, following in zip(onsets, [*(later - 1 for later in onsets[1:]), len(amplitudes)], strict=True):
         if loaded[onset:following].any():
             if onset == 0:  # no blow was seen, so this may be the end of any load
                 continue

@@ -70,6 +70,13 @@ def test_a_load_that_grows_everywhere_is_no_jump_of_the_gain(samples):
     check(samples, {})
 
 
+def test_a_load_that_only_one_channel_shows_is_no_jump_of_its_gain(samples):
+    quiet = 0.01 * np.random.default_rng(0).normal(size=(len(samples), 3))
+    quiet[15_000:, 2] += Structure(channels=1, noise=0).record().samples[15_000:, 0]
+    found = identify(Record(quiet, 50))
+    assert (found.left_out, len(found.modes)) == ({}, 4)
+
+
 def test_a_channel_with_a_failing_bit_is_left_out(samples):
     samples[:, 4] += 30 * (np.random.default_rng(0).random(len(samples)) < 0.15)
     check(samples, {"ch5": "jumping between two levels"})

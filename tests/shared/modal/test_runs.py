@@ -36,6 +36,7 @@ def test_the_shake_tables_runs_are_found(data):
     found = identify(read_runs(sorted((data / "vibration/shake-table").iterdir())))
     assert [run.found.modes[0].frequency_hz for run in found.runs] == pytest.approx([2.52, 2.13], rel=0.005)
     assert max(mode.frequency_hz for mode in found.modes) < 19  # the shaking ends at 20 Hz
+    assert found.left_out == {}
 
 
 def test_set_ups_given_together_each_have_their_eleven_modes(data):
