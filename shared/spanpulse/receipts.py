@@ -42,6 +42,7 @@ class Receipt(Document):
     """``journal`` is the id of the journal that the server heard last.
 
     ``earlier`` counts the rows from before that journal, and ``stored`` all rows when the handover was made.
+    Both include rows that have been lost.
     ``told`` has the keys of the latest notifications, which the gateway repeats in its heartbeats.
     """
 

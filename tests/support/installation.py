@@ -175,13 +175,16 @@ class Installation:
         written = np.count_nonzero(self.logger.time_s < self.now_s)
         return written - self.history.count()
 
-    def _copy_database(self, source, target):
+    def query(self, statement, database=None):
         admin = "spanpulse.admin"
         client = InfluxClient(Connection(self._server.influx_url, admin, self._server.password(admin)))
-        if not any(row["name"] == target for row in client.rows("", "SHOW DATABASES")):
-            client.rows("", f"CREATE DATABASE {target} WITH SHARD DURATION 520w")
-        client.rows(target, "DROP SERIES FROM /.*/")
-        client.rows(source, f"SELECT * INTO {target}..:MEASUREMENT FROM /.*/ GROUP BY *")
+        return client.rows(database or self.site.id, statement)
+
+    def _copy_database(self, source, target):
+        if not any(row["name"] == target for row in self.query("SHOW DATABASES")):
+            self.query(f"CREATE DATABASE {target} WITH SHARD DURATION 520w")
+        self.query("DROP SERIES FROM /.*/", target)
+        self.query(f"SELECT * INTO {target}..:MEASUREMENT FROM /.*/ GROUP BY *", source)
 
     def _check_verdicts(self):
         """No verdict that the server has ever stored may come back as another."""

@@ -17,6 +17,7 @@ from spanpulse.times import DAY_S, Period
 from spanpulse_cloud.retraining import gate
 from spanpulse_cloud.retraining.healthy import measured, without_trouble
 from spanpulse_cloud.retraining.job import Decision, Job, waiting_for
+from spanpulse_cloud.retraining.levels import at_measured_level
 from spanpulse_cloud.retraining.splices import spliced
 from spanpulse_cloud.retraining.training_rows import approved, training_rows
 from spanpulse_models.baseline import FEWEST_ROWS, TooLittleBaseline, choose_baseline
@@ -77,6 +78,13 @@ def _decide(job: Job, history: Table) -> Decision:
     splices_s = [order.time_s for order, _ in job.splices]
     healthy = _healthy(job, history)
     table = training_rows(healthy, job.targets, job.current, _holds_s(job), splices_s, job.new_targets)
+    decision = _decide_on(job, table, splices_s)
+    if decision.bundle is None:
+        return decision
+    return replace(decision, bundle=at_measured_level(decision.bundle, table, healthy))
+
+
+def _decide_on(job: Job, table: Table, splices_s: list[float]) -> Decision:
     usable_s = _times_with_values(table, job.targets)
     if job.current is None:
         return _shortage(job, usable_s) or _first(job, table)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import gzip
+from dataclasses import replace
 
 from spanpulse.bundle import Bundle
 from spanpulse.columns import BUNDLE_VERSION, FAULT, STATE
 from spanpulse.files import write_whole
 from spanpulse.history.influx import InfluxHistory
-from spanpulse.messages import JudgedObservation
+from spanpulse.messages import JudgedObservation, RowCount
 from spanpulse.receipts import Handover, Receipt
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, Period
@@ -39,9 +40,15 @@ def renew_handover(standing: Standing, ledger: Ledger, history: InfluxHistory) -
         open_incidents=(*standing.open_incidents, *notices),
     )
     write_whole(handover_path(site), gzip.compress(handover.model_dump_json().encode(), 6, mtime=0))
-    stored = history.row_count(Period(end_s=latest_s))
+    stored = ever_stored(ledger, history, latest_s)
     ledger.receipt = (ledger.receipt or Receipt()).model_copy(update={"stored": stored})
     ledger.handover_basis = basis
+
+
+def ever_stored(ledger: Ledger, history: InfluxHistory, until_s: float) -> RowCount:
+    """With the rows that are lost, so that the next card keeps their count through a further restore."""
+    stored = history.row_count(Period(end_s=until_s))
+    return replace(stored, rows=stored.rows + ledger.lost_rows)
 
 
 def _rows(

@@ -22,11 +22,11 @@ from spanpulse.messages import Heartbeat, JournalReport, RowCount
 from spanpulse.orders import Decisions
 from spanpulse.receipts import MOST_TOLD, Receipt, Refill
 from spanpulse.settings.site import Site
-from spanpulse.times import Period, readable
+from spanpulse.times import Period
 from spanpulse_cloud.fleet.standing import Standing
 from spanpulse_cloud.publishing.ledger import SERVICE, Ledger, bundle_path, editing
 from spanpulse_cloud.publishing.repository import prepare_repository
-from spanpulse_cloud.service.handover import renew_handover
+from spanpulse_cloud.service.handover import ever_stored, renew_handover
 
 log = logging.getLogger(__name__)
 
@@ -160,11 +160,11 @@ class _RowCheck:
         """A journal that has just been made is told what came before it."""
         report, receipt = self._report, self._receipt
         if receipt.refill and not receipt.refill.done:
-            self._record_loss(receipt.refill.expected)
-        self._record_loss(report.inherited)
+            self._note_loss(self._lacks(receipt.refill.expected) + self._ledger.lost_rows)
+        self._note_loss(self._lacks(report.inherited))
         earlier = report.inherited
         if report.withheld_until_s is not None:
-            earlier = self._history.row_count(Period(end_s=report.withheld_until_s))
+            earlier = ever_stored(self._ledger, self._history, report.withheld_until_s)
         if receipt.journal:
             _record(self._site, self._ledger, "The gateway has a new card")
         self._change(journal=report.id, earlier=earlier, refill=None)
@@ -173,6 +173,7 @@ class _RowCheck:
         """From the gap that is long enough. If that was tried and has not helped, everything."""
         delivered, last = self._report.delivered, self._receipt.refill
         since_s = None if last and last.remaining == missing else self._gap_start_s(delivered, missing)
+        self._note_loss(self._lacks(self._report.inherited))
         _await_answer(self._ledger)
         serial = self._ledger.orders.serial
         self._change(refill=Refill(serial=serial, since_s=since_s, expected=delivered, missing=missing))
@@ -184,7 +185,7 @@ class _RowCheck:
         if not remaining:
             _record(self._site, self._ledger, f"The gateway has refilled {refill.missing:,} observations")
         elif refill.since_s is None:
-            self._record_loss(refill.expected)
+            self._note_loss(self._lacks(self._report.inherited) + remaining)
 
     def _gap_start_s(self, delivered: RowCount, missing: int) -> float | None:
         """The start of the latest gap that could hold the missing rows."""
@@ -193,11 +194,12 @@ class _RowCheck:
         wide = np.flatnonzero(np.diff(times_s) >= (missing - 0.5) * self._site.analysis.interval_s)
         return float(times_s[wide[-1]]) if wide[-1] else None
 
-    def _record_loss(self, expected: RowCount) -> None:
-        if lost := self._lacks(expected):
-            until = readable(expected.period.end_s)
-            action = f"{lost:,} observations from before {until} are lost: the gateway cannot refill them"
-            _record(self._site, self._ledger, action, lost_rows=lost)
+    def _note_loss(self, in_all: int) -> None:
+        if (more := in_all - self._ledger.lost_rows) > 0:
+            self._ledger.lost_rows = in_all
+            _record(
+                self._site, self._ledger, f"{more:,} observations are lost: the gateway cannot refill them"
+            )
 
     def _lacks(self, expected: RowCount) -> int:
         return max(expected.rows - self._history.count(expected.period), 0) if expected.rows else 0
@@ -224,7 +226,6 @@ def _was_whole(client: InfluxClient, database: str, heartbeat_s: float, delivere
     return InfluxHistory(client, database).count(delivered.period) >= delivered.rows
 
 
-def _record(site: Site, ledger: Ledger, action: str, note: str = "", lost_rows: int = 0) -> None:
+def _record(site: Site, ledger: Ledger, action: str, note: str = "") -> None:
     log.warning("%s: %s.", site.id, action)
-    ledger.lost_rows += lost_rows
     ledger.record(site, SERVICE, action, note, ledger.attempt.data_s if ledger.attempt else None)

@@ -22,6 +22,7 @@ from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
 from spanpulse.verdict.judge import Judge
 from spanpulse.verdict.types import Incident, IncidentKind, State, Verdict
+from spanpulse_edge.agent.orphans import Orphans
 from spanpulse_edge.problems import Problems
 from spanpulse_edge.storage.journal import JournalStore
 from spanpulse_edge.updates import Release, Updates
@@ -42,7 +43,7 @@ class Judging:
         self._sensors, self._store, self._updates, self._problems = site.sensors, store, updates, problems
         self._memory: dict[str, Any] = store.recall("verdict", {"judge": None, "orders_done": []})
         self._current: tuple[Release, Judge] | None = None
-        self._last_time_s = -math.inf
+        self._last_time_s, self._orphans = -math.inf, Orphans()
         self._channels: Mapping[str, Channel] = {}
         with suppress(LookupError, TypeError, ValidationError):  # Only a newer one is refused
             Judge(None, site.alarms, memory=self._memory["judge"])
@@ -79,11 +80,12 @@ class Judging:
                 if self._current
                 else self._memory
             )
-            judge, restated = self._resumed(release, checkpoint, time_s)
+            judge, restated = self._resumed(release, release.under_new_names(checkpoint, done), time_s)
             done = release.instruct(judge, done)
             self._current, restated = (release, judge), restated + self._unrecorded(judge, release)
         judge = self._current[1]
         (verdict,) = judge.judge(self._table(observation, release)).verdicts()
+        verdict = replace(verdict, incidents=self._orphans.continued(judge, verdict.incidents))
         faults = {
             name: str(fault) for name, fault in observation.faults.items() if name in _screened(release)
         }
@@ -161,13 +163,9 @@ class Judging:
             recorded = self._store.use(lambda journal: journal.messages(Incident, Period()))
         except JournalUnavailableError:
             return []
-        closures = {order.incident: order.time_s for order in release.orders.closures}
-        still_open = {incident.id for incident in judge.open_incidents}
-        to_close = [
-            one for one in recorded if one.closed_s is None and one.id in closures.keys() - still_open
-        ]
+        self._orphans = Orphans(recorded, [*judge.open_incidents, *judge.open_notices])
         missing = [one for one in judge.open_incidents if one.id not in {known.id for known in recorded}]
-        return missing + [replace(incident, closed_s=closures[incident.id]) for incident in to_close]
+        return missing + self._orphans.closed_by(release.orders)
 
     def _works_without_bundle(self, observation: Observation, release: Release) -> bool:
         return self._works(observation, replace(release, bundle=None), self._memory)

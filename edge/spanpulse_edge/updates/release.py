@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from spanpulse.logbook import retired
+from spanpulse.logbook import Entry, EntryKind, retired, with_name_replaced
 from spanpulse.observation import Observation
-from spanpulse.orders import Orders
+from spanpulse.orders import Closure, Orders, Rebaseline
 from spanpulse.settings.alarms import AlarmSettings
 
 if TYPE_CHECKING:
@@ -28,6 +28,12 @@ class Release:
         faults = {name: fault for name, fault in observation.faults.items() if name not in names}
         return replace(observation, faults=faults)
 
+    def under_new_names(self, memory: dict[str, Any], done: Sequence[str]) -> dict[str, Any]:
+        """The judge's memory after the renamings that are not ``done``, so that known changes stay known."""
+        for entry in self._renamings(done):
+            memory = with_name_replaced(memory, entry.channels[0], entry.new_name)
+        return memory
+
     def instruct(self, judge: Judge, done: Sequence[str]) -> list[str]:
         """Carry out the orders whose ids are not in ``done``, and return the ids of all that now are."""
         closures = [order for order in self.orders.closures if order.id not in done]
@@ -36,4 +42,8 @@ class Release:
             judge.close(closure.incident, closure.time_s)
         for rebaseline in rebaselines:
             judge.rebaseline(rebaseline.time_s, rebaseline.channels)
-        return [*done, *(order.id for order in closures), *(order.id for order in rebaselines)]
+        orders: list[Closure | Rebaseline | Entry] = [*closures, *rebaselines, *self._renamings(done)]
+        return [*done, *(order.id for order in orders)]
+
+    def _renamings(self, done: Sequence[str]) -> list[Entry]:
+        return [one for one in self.orders.logbook if one.kind == EntryKind.RENAMED and one.id not in done]

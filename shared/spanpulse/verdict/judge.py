@@ -97,6 +97,10 @@ class Judge:
         """
         return self._memory.close(incident_id, time_s)
 
+    def continue_as(self, incident: Incident, earlier: Incident) -> Incident:
+        """Take an incident that was just raised for an earlier one, of which this judge has no memory."""
+        return self._memory.continue_as(incident, earlier)
+
     def rebaseline(self, time_s: float, channels: Sequence[str] = ()) -> list[Incident]:
         """Give up what is known of these channels, or of all, until a bundle has learnt from later rows."""
         memory = self._memory

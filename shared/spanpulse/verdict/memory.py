@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -69,6 +69,18 @@ class Memory:
         closed += self.changes.close(incident_id, time_s)
         self.unreported += closed
         return closed
+
+    def continue_as(self, incident: Incident, earlier: Incident) -> Incident:
+        """Give an open incident the identity and the beginning of an earlier one."""
+        merged = replace(incident, id=earlier.id, raised_s=earlier.raised_s, onset_s=earlier.onset_s)
+        self.changes.incidents = [merged if one.id == incident.id else one for one in self.changes.incidents]
+        for episodes in self.episodes:
+            if episodes.incidents.pop(incident.id, None):
+                episodes.incidents[merged.id] = merged
+            for episode in episodes.running.values():
+                if episode.incident_id == incident.id:
+                    episode.incident_id = merged.id
+        return merged
 
 
 _MEMORY = TypeAdapter(Memory)

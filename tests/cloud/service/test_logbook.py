@@ -38,6 +38,7 @@ def test_a_column_that_appears_is_learned_by_itself(install):
     bridge = install(200).live(132, step_days=33)
     bridge.logger.add("extra", bridge.now_s)
     bridge.live(5)
+    assert [one.channel for one in bridge.history.latest_report().not_judged] == ["log_extra"]
     bridge.live(20, step_days=10).live(30)
     assert is_quiet(bridge) and logbook(bridge) == [("added", "log_extra")]
     assert pages_for_a_step_in(bridge, "extra")
@@ -64,6 +65,19 @@ def test_a_recorded_renaming_keeps_the_model_and_the_fixed_limit(install):
     assert manifest(bridge).baseline == before.baseline and is_quiet(bridge)
     assert bridge.ledger.orders.amend(bridge.site.alarms).limits[0].channel == "log_north"
     assert pages_for_a_step_in(bridge, "north")
+
+
+def test_a_closed_change_stays_closed_through_a_renaming_and_new_bundles(install):
+    bridge = install(120).live(45)
+    assert pages_for_a_step_in(bridge, "tilt0")
+    decisions.close(bridge.site, None, by="Engineer")
+    bridge.logger.rename("tilt0", "north", bridge.live(5).now_s)
+    bridge.logger.add("extra", bridge.live(2).now_s)
+    decisions.record_sensor(bridge.site, EntryKind.RENAMED, ["log_tilt0"], by="Fitter", new_name="log_north")
+    bridge.live(45)
+    assert "log_extra" in manifest(bridge).targets and len(bridge.pages) == 1
+    residuals = bridge.history.table(Period(bridge.now_s - DAY_S)).column("log_north_residual")
+    assert residuals == pytest.approx(0.075, abs=0.01)
 
 
 def test_a_replaced_sensor_is_recalibrated_and_its_neighbours_stay_quiet(install):

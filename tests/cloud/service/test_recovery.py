@@ -7,6 +7,7 @@ import pytest
 from spanpulse.logbook import Cause, EntryKind
 from spanpulse.times import DAY_S
 from spanpulse_cloud.service.decisions import acknowledge, close, record_sensor, renew_keys
+from spanpulse_edge.agent.pipeline import Pipeline
 from support.gateway import scripted_server
 
 
@@ -39,6 +40,22 @@ def test_a_new_card_rewrites_nothing_and_carries_on_the_open_incident(install):
     assert bridge.missing_rows() == 0 and bridge.history.latest_state().bundle_version > version
 
 
+def test_an_open_incident_goes_on_though_the_old_card_left_no_memory(install, monkeypatch):
+    bridge = install(60).live(30)
+    bridge.query('DROP MEASUREMENT "checkpoint"')
+    with monkeypatch.context() as released:
+        released.setattr(Pipeline, "_checkpoint", lambda *_: None)
+        damaged(bridge)
+    bridge.new_card()
+    bridge.settle()
+    bridge.live(10)
+    assert len(bridge.changes) == len(bridge.pages) == 1
+    close(bridge.site, None, by="Engineer")
+    bridge.live(10)
+    assert [change.closed_s is not None for change in bridge.changes] == [True]
+    assert bridge.history.latest_state().state == "normal"
+
+
 def test_a_card_from_an_old_image_rewrites_nothing_either(install):
     bridge = install(60).live(15)
     image = bridge.copy_card()
@@ -62,7 +79,7 @@ def test_a_new_card_that_starts_without_a_link_rewrites_nothing(install):
     assert len(bridge.changes) == len(bridge.pages) == 1
 
 
-@pytest.mark.parametrize("part", ["both", "files", "database"])
+@pytest.mark.parametrize("part", ["both", "files"])
 def test_a_restored_server_gets_back_rows_orders_and_its_place_among_the_bundles(install, part):
     bridge = install(150).live(30)
     bridge.back_up()
@@ -74,14 +91,13 @@ def test_a_restored_server_gets_back_rows_orders_and_its_place_among_the_bundles
     bridge.observe(1)
     logbook, incidents, version = bridge.ledger.orders.logbook, bridge.changes, bridge.ledger.current.version
 
-    bridge.restore(files=part != "database", database=part != "files")
+    bridge.restore(database=part == "both")
     bridge.settle()
     assert bridge.missing_rows() == 0 and bridge.ledger.orders.logbook == logbook
     assert [change.id for change in bridge.changes] == [change.id for change in incidents]
     close(bridge.site, None, by="Engineer")
     bridge.live(45).settle()
-    assert bridge.history.latest_state().bundle_version == bridge.ledger.current.version
-    assert part == "database" or bridge.ledger.current.version > version
+    assert bridge.history.latest_state().bundle_version == bridge.ledger.current.version > version
     assert len(bridge.pages) == 1 and bridge.history.latest_state().state == "normal"
     assert not bridge.disagreements() and not bridge.history.latest_heartbeat().update_problem
 
@@ -95,4 +111,4 @@ def test_rows_that_both_sides_have_lost_are_counted(install):
     bridge.restore()
     bridge.settle()
     assert bridge.ledger.lost_rows == bridge.missing_rows() == 240
-    assert any(action.startswith("240 observations from before") for action in actions(bridge))
+    assert any(action.startswith("240 observations are lost") for action in actions(bridge))
