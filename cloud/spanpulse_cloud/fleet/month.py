@@ -27,6 +27,7 @@ from spanpulse_cloud.fleet.compensation import Compensated, compensate
 from spanpulse_cloud.fleet.coverage import Unjudged, unjudged
 from spanpulse_cloud.fleet.standing import Standing, read_standing
 from spanpulse_cloud.publishing.ledger import Ledger, bundle_path, read_ledger
+from spanpulse_cloud.retraining.renaming import Renamings
 
 _ENOUGH_JUDGED = 0.75
 _TRENDS_S = 5 * YEAR_S
@@ -175,17 +176,20 @@ def _first_day(month: str | None, latest_s: float, now_s: float, timezone: str) 
 def _comparable(history: History, bundle: Bundle, ledger: Ledger, month: Period) -> Table:
     """The rows up to the month's end, less those from before a rebaseline that the bundle has learned."""
     manifest = bundle.manifest
-    channels = (*manifest.targets, *manifest.drivers)
+    modelled = (*manifest.targets, *manifest.drivers)
+    renamings = Renamings(one for one in ledger.orders.logbook if not set(one.channels) & set(modelled))
+    channels = (*modelled, *renamings.old_names)
     span = Period(month.end_s - _TRENDS_S, month.end_s)
-    table = history.table(span, [*channels, *(name + FAULT for name in channels)])
+    table = renamings.table(history.table(span, [*channels, *(name + FAULT for name in channels)]))
     for order in (order for order in ledger.orders.rebaselines if order.time_s < manifest.baseline.end_s):
-        concerns_all = not order.channels or set(order.channels) & set(manifest.drivers)
-        names = manifest.targets if concerns_all else order.channels
+        named = renamings.names(order.channels, order.time_s)
+        names = manifest.targets if not named or set(named) & set(manifest.drivers) else named
         earlier = table.time_s < order.time_s
         table = table.with_numbers(
             {name: np.where(earlier, np.nan, table.column_or_nan(name)) for name in names}
         )
-    return table
+    kept = {name: column for name, column in table.numbers.items() if name in modelled}
+    return replace(table, numbers=kept)
 
 
 def _shares(rows: Table, period: Period, interval_s: float) -> dict[str, float]:

@@ -6,7 +6,7 @@ from plotly.graph_objects import Figure
 from spanpulse.columns import BUNDLE_VERSION, STATE
 from spanpulse.influx.schema import SILENT
 from spanpulse.logbook import EntryKind
-from spanpulse.times import DAY_S, HOUR_S, readable
+from spanpulse.times import DAY_S, HOUR_S, Period, readable
 from spanpulse.verdict.types import Incident, State
 from spanpulse_cloud.fleet.month import Month
 from spanpulse_cloud.pages import figures, logbook, rates
@@ -140,6 +140,8 @@ def _trends(page: Page, month: Month) -> None:
     for name in sorted(manifest.targets, key=lambda name: name not in named)[:_MOST_DRAWN]:
         figure = change_figure(plotted, name, 260)
         figure.add_vline(dates(np.array([month.period.start_s]))[0], line={"dash": "dot", "width": 1})
+        shown = Period(month.compensated.history.time_s[0], month.period.end_s)
+        logbook.mark_entries(figure, month.ledger.logbook, shown, [name, *manifest.drivers])
         caption = (
             f"{rates.title_of(manifest, name)}. The baseline is shaded; this month starts at the dotted line."
         )
