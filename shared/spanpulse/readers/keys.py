@@ -112,7 +112,7 @@ class _Rows:
         return rows[:-1][same], rows[1:][same], groups[rows[1:][same]]
 
     def share_of_turns(self, keys: Sequence[Key]) -> float:
-        return float((np.diff(self.groups(keys)) != 0).mean())
+        return np.count_nonzero(np.diff(self.groups(keys))) / max(self.count - 1, 1)
 
     def returns(self, keys: Sequence[Key]) -> bool:
         """False where one sensor only took over from another."""
@@ -209,7 +209,7 @@ def _takes_turns(rows: _Rows, keys: list[Key], key: Key) -> bool:
     """Whether ``key`` parts sensors that are read one after another. A fitting name needs less evidence."""
     trial, is_named = [*keys, key], may_name_key(key.column.name)
     length = rows.round_length(trial)
-    if length < _LONGER_ROUND * max(rows.round_length(keys), 1):
+    if length < _LONGER_ROUND * (max(rows.round_length(keys), 1) if keys else 1):
         return False
     if not is_named and rows.count < _FEWEST_READINGS * len(key.labels):
         return False
@@ -237,8 +237,8 @@ def _may_take_turns(rows: _Rows, key: Key) -> bool:
 
 def _has_blocks(rows: _Rows, time_s: Floats) -> bool:
     """Whether stretches of the file cover the same period at different levels."""
-    steps = np.diff(time_s, prepend=time_s[0])
-    restarts = steps * np.sign(np.median(steps)) < 0
+    steps = np.sign(np.diff(time_s, prepend=time_s[0]))
+    restarts = steps * steps.sum() < 0
     if not 0 < restarts.sum() < rows.count / (2 * _FEWEST_READINGS):
         return False
     blocks = [Key.of(Column("", np.cumsum(restarts)))]
