@@ -10,6 +10,7 @@ from spanpulse.times import readable
 from spanpulse_cloud.pages import figures, train_tables
 from spanpulse_cloud.pages.figures import COLOURS, DASHES, GREY, INK, SYMBOLS, new_figure, plain, with_unit
 from spanpulse_cloud.pages.page import Page
+from spanpulse_cloud.pages.palette import BAND
 from spanpulse_models.diagnostics import autocorrelation
 from spanpulse_models.fitting.robust import thinned
 from spanpulse_models.training import Training
@@ -110,7 +111,7 @@ def _extrapolation(training: Training, index: int) -> Figure:
         )
     low, high = manifest.ranges[driver]
     shade = {"x0": low, "x1": high, "y0": 0, "y1": 1, "yref": "paper", "layer": "below", "line": {"width": 0}}
-    figure.update_layout(shapes=[{"type": "rect", "fillcolor": figures.BAND, **shade}])
+    figure.update_layout(shapes=[{"type": "rect", "fillcolor": BAND, **shade}])
     return figure.update_xaxes(range=[curve.level[0], curve.level[-1]])
 
 

@@ -37,7 +37,9 @@ class JournalHistory(History):
 
     def sample(self, period: Period, columns: Sequence[str], most: int) -> Table:
         starts_s = np.linspace(period.start_s, period.end_s, most + 1).tolist()
-        bodies = self._read(lambda journal: list(journal.first_bodies(starts_s, period.end_s)), [])
+        bodies: list[bytes] = self._read(
+            lambda journal: list(journal.first_bodies(starts_s, period.end_s)), []
+        )
         return _narrowed(_table(bodies), columns)
 
     def times(self) -> Period | None:

@@ -147,7 +147,7 @@ class Journal:
                 self._put(None, item)
             if self._version < FORMAT_VERSION:
                 self._sql.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        self._version = FORMAT_VERSION
+        self._version: int = FORMAT_VERSION
 
     def restore(self, found: Iterable[tuple[int, Message | Memory]]) -> None:
         """Store rescued items, which come in any order, under their old serial numbers. The latest wins."""
