@@ -13,9 +13,9 @@ from spanpulse.channels import Channel, Role
 from spanpulse.errors import InputError
 from spanpulse.logbook import Cause, EntryKind
 from spanpulse.times import Period, parse_time
+from spanpulse_cloud.console.page_request import PageRequest
 from spanpulse_cloud.console.rendering import url
 from spanpulse_cloud.console.structure_page import channel_rows
-from spanpulse_cloud.console.visit import Visit
 from spanpulse_cloud.notifications.drill import read_drill
 from spanpulse_cloud.service import decisions, drills
 
@@ -34,43 +34,43 @@ class Action:
 
     title: str
     effect: str
-    run: Callable[[Visit], object]
+    run: Callable[[PageRequest], object]
     fields: tuple[str, ...] = ()
     warning: str = ""
 
 
-def _acknowledge(visit: Visit) -> None:
-    decisions.acknowledge(visit.site, visit.value("incident"), by=visit.by, note=_note(visit))
+def _acknowledge(asked: PageRequest) -> None:
+    decisions.acknowledge(asked.site, asked.value("incident"), by=asked.by, note=_note(asked))
 
 
-def _add_note(visit: Visit) -> None:
-    decisions.add_note(visit.site, visit.value("incident") or None, by=visit.by, note=_note(visit))
+def _add_note(asked: PageRequest) -> None:
+    decisions.add_note(asked.site, asked.value("incident") or None, by=asked.by, note=_note(asked))
 
 
-def _close(visit: Visit) -> None:
-    cause = Cause(visit.value("cause"))
-    decisions.close(visit.site, visit.value("incident"), by=visit.by, note=_note(visit), cause=cause)
+def _close(asked: PageRequest) -> None:
+    cause = Cause(asked.value("cause"))
+    decisions.close(asked.site, asked.value("incident"), by=asked.by, note=_note(asked), cause=cause)
 
 
-def _mark_works(visit: Visit) -> None:
-    period = Period(_time(visit, "since") or -math.inf, _time(visit, "until") or math.inf)
-    decisions.mark_works(visit.site, period, by=visit.by, note=_note(visit))
+def _mark_works(asked: PageRequest) -> None:
+    period = Period(_time(asked, "since") or -math.inf, _time(asked, "until") or math.inf)
+    decisions.mark_works(asked.site, period, by=asked.by, note=_note(asked))
 
 
-def _end_works(visit: Visit) -> None:
-    decisions.end_works(visit.site, by=visit.by, note=_note(visit))
+def _end_works(asked: PageRequest) -> None:
+    decisions.end_works(asked.site, by=asked.by, note=_note(asked))
 
 
-def _replace_sensor(visit: Visit) -> None:
-    channels, since_s = _chosen(visit), _time(visit, "since")
+def _replace_sensor(asked: PageRequest) -> None:
+    channels, since_s = _chosen(asked), _time(asked, "since")
     decisions.record_sensor(
-        visit.site, EntryKind.REPLACED, channels, by=visit.by, note=_note(visit), since_s=since_s
+        asked.site, EntryKind.REPLACED, channels, by=asked.by, note=_note(asked), since_s=since_s
     )
 
 
-def _rebaseline(visit: Visit) -> None:
-    channels, since_s = _chosen(visit), _time(visit, "since")
-    decisions.rebaseline(visit.site, by=visit.by, note=_note(visit), since_s=since_s, channels=channels)
+def _rebaseline(asked: PageRequest) -> None:
+    channels, since_s = _chosen(asked), _time(asked, "since")
+    decisions.rebaseline(asked.site, by=asked.by, note=_note(asked), since_s=since_s, channels=channels)
 
 
 ACTIONS = {
@@ -111,79 +111,79 @@ ACTIONS = {
 }
 
 
-def action_page(visit: Visit) -> Response:
-    return _form(visit)
+def action_page(asked: PageRequest) -> Response:
+    return _form(asked)
 
 
-def act(visit: Visit) -> Response:
-    action, site, incident = _action(visit), visit.site, visit.value("incident")
+def act(asked: PageRequest) -> Response:
+    action, site, incident = _action(asked), asked.site, asked.value("incident")
     try:
-        _check(visit, action)
-        if action.warning and visit.value("confirmed") != "yes":
-            return _form(visit, confirming=True)
-        action.run(visit)
+        _check(asked, action)
+        if action.warning and asked.value("confirmed") != "yes":
+            return _form(asked, confirming=True)
+        action.run(asked)
     except InputError as error:
-        return _form(visit, problem=str(error))
-    visit.setting.fleet.task(site)  # so that the fleet's page shows it at once
+        return _form(asked, problem=str(error))
+    asked.setting.fleet.task(site)  # so that the fleet's page shows it at once
     return RedirectResponse(url(site, "incidents", incident) if incident else f"{url(site)}#logbook", 303)
 
 
-def drill_page(visit: Visit) -> Response:
-    site, drill = visit.site, read_drill(visit.site)
-    standing = visit.setting.fleet.task(site).standing
+def drill_page(asked: PageRequest) -> Response:
+    site, drill = asked.site, read_drill(asked.site)
+    standing = asked.setting.fleet.task(site).standing
     steps = drills.drill_steps(standing, drill) if drill else {}
-    return visit.page("drill.html", site=site, standing=standing, drill=drill, steps=steps)
+    return asked.page("drill.html", site=site, standing=standing, drill=drill, steps=steps)
 
 
-def drill_action(visit: Visit) -> Response:
-    (drills.start_drill if visit.value("start") else drills.answer_drill)(visit.site, by=visit.by)
-    return RedirectResponse(url(visit.site, "drill"), 303)
+def drill_action(asked: PageRequest) -> Response:
+    (drills.start_drill if asked.value("start") else drills.answer_drill)(asked.site, by=asked.by)
+    return RedirectResponse(url(asked.site, "drill"), 303)
 
 
-def _check(visit: Visit, action: Action) -> None:
+def _check(asked: PageRequest, action: Action) -> None:
     """What can be seen to be wrong before anyone is asked to confirm it."""
-    if "cause" in action.fields and visit.value("cause") not in CAUSES:
+    if "cause" in action.fields and asked.value("cause") not in CAUSES:
         raise InputError("Choose a cause.")
-    if action.run is _replace_sensor and not _chosen(visit):
+    if action.run is _replace_sensor and not _chosen(asked):
         raise InputError("Choose the channels of the sensor that was replaced.")
     for name in ("since", "until"):
-        _time(visit, name)
+        _time(asked, name)
 
 
-def _form(visit: Visit, problem: str = "", confirming: bool = False) -> Response:
-    action, standing = _action(visit), visit.setting.fleet.task(visit.site).standing
+def _form(asked: PageRequest, problem: str = "", confirming: bool = False) -> Response:
+    action, standing = _action(asked), asked.setting.fleet.task(asked.site).standing
     channels: list[Channel] = []
     if "channels" in action.fields and standing.latest and standing.readable:
         described = channel_rows(standing).channels.values()
         channels = [channel for channel in described if channel.role is not Role.IGNORED]
-    return visit.page(
+    return asked.page(
         "confirm.html" if confirming else "action.html",
         400 if problem else 200,
-        site=visit.site,
+        site=asked.site,
         standing=standing,
-        name=visit.request.path_params["action"],
+        name=asked.http.path_params["action"],
         action=action,
-        given={name: visit.value(name) for name in ("incident", "note", "cause", "since", "until")},
-        chosen=_chosen(visit),
+        given={name: asked.value(name) for name in ("incident", "note", "cause", "since", "until")},
+        chosen=_chosen(asked),
         channels=channels,
         causes=CAUSES,
         problem=problem,
     )
 
 
-def _action(visit: Visit) -> Action:
-    if action := ACTIONS.get(visit.request.path_params["action"]):
+def _action(asked: PageRequest) -> Action:
+    if action := ACTIONS.get(asked.http.path_params["action"]):
         return action
     raise HTTPException(404, "There is no such action.")
 
 
-def _note(visit: Visit) -> str:
-    return visit.value("note").replace("\r\n", "\n").strip()
+def _note(asked: PageRequest) -> str:
+    return asked.value("note").replace("\r\n", "\n").strip()
 
 
-def _chosen(visit: Visit) -> list[str]:
-    return [str(name) for name in visit.form.getlist("channels")]
+def _chosen(asked: PageRequest) -> list[str]:
+    return [str(name) for name in asked.form.getlist("channels")]
 
 
-def _time(visit: Visit, name: str) -> float | None:
-    return parse_time(visit.value(name), visit.site.structure.timezone) if visit.value(name) else None
+def _time(asked: PageRequest, name: str) -> float | None:
+    return parse_time(asked.value(name), asked.site.structure.timezone) if asked.value(name) else None

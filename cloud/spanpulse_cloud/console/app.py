@@ -29,8 +29,8 @@ from spanpulse_cloud.console.guard import SameOriginOnly
 from spanpulse_cloud.console.guesses import Guesses
 from spanpulse_cloud.console.incident_page import incident_page
 from spanpulse_cloud.console.logins import SESSION_S, Logins, Person
+from spanpulse_cloud.console.page_request import Needs, PageRequest, Setting, View, endpoint, page_request
 from spanpulse_cloud.console.structure_page import structure_page
-from spanpulse_cloud.console.visit import Needs, Setting, View, Visit, endpoint, visit_of
 from spanpulse_provisioning.addresses import CONSOLE_PATH
 from spanpulse_provisioning.deployment import LOOPBACK
 
@@ -122,15 +122,15 @@ def _middleware(people: Logins | Person) -> list[Middleware]:
 def _problem_page(request: Request, error: Exception) -> Response:
     """A stranger is not told what is wrong with the server."""
     try:
-        visit = visit_of(request)
+        asked = page_request(request)
     except (SpanpulseError, OSError):
-        visit = Visit(request, request.app.state.setting, None, FormData())
+        asked = PageRequest(request, request.app.state.setting, None, FormData())
     if isinstance(error, HTTPException):
-        return visit.page(
+        return asked.page(
             "problem.html", error.status_code, problem=error.detail, unknown=error.status_code == 503
         )
-    if visit.person is None:
+    if asked.person is None:
         log.error("%s", error)
-        return visit.page("problem.html", 503, problem="The console cannot read its logins.", unknown=True)
+        return asked.page("problem.html", 503, problem="The console cannot read its logins.", unknown=True)
     refused = isinstance(error, InputError)
-    return visit.page("problem.html", 400 if refused else 503, problem=str(error), unknown=not refused)
+    return asked.page("problem.html", 400 if refused else 503, problem=str(error), unknown=not refused)

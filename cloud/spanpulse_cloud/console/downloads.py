@@ -20,8 +20,8 @@ from spanpulse.readers.records import read_record
 from spanpulse.record import Record
 from spanpulse.shaking.event import Shaking
 from spanpulse.times import DAY_S, Period, zone
+from spanpulse_cloud.console.page_request import PageRequest
 from spanpulse_cloud.console.raw_files import raw_files
-from spanpulse_cloud.console.visit import Visit
 from spanpulse_cloud.fleet.month import review_month
 from spanpulse_cloud.fleet.series import read_series
 from spanpulse_cloud.pages.figures import thin
@@ -42,12 +42,12 @@ _REPORT_POLICY = (
 )
 
 
-def plot(visit: Visit) -> Response:
-    site, name, history = visit.site, visit.value("channel"), open_history(visit.site)
+def plot(asked: PageRequest) -> Response:
+    site, name, history = asked.site, asked.value("channel"), open_history(asked.site)
     if not name:
         raise InputError("Name a channel.")
-    end_s = _number(visit, "end")
-    period = Period(min(_number(visit, "start"), end_s - DAY_S), end_s)
+    end_s = _number(asked, "end")
+    period = Period(min(_number(asked, "start"), end_s - DAY_S), end_s)
     changes = [one for one in (*history.incidents(), *history.notices()) if name in one.channels]
     marks = [Mark(one.onset_s, "began", alarming=True) for one in changes]
     for entry in read_ledger(site).logbook:
@@ -60,15 +60,15 @@ def plot(visit: Visit) -> Response:
     return _svg(series_picture(series, marks[-_MOST_MARKS:], zone(site.structure.timezone)))
 
 
-def spectra(visit: Visit) -> Response:
-    near_hz = _number(visit, "near") if visit.value("near") else None
-    lines = {when: _spectrum(_record(visit, visit.value(when)), near_hz) for when in ("before", "after")}
+def spectra(asked: PageRequest) -> Response:
+    near_hz = _number(asked, "near") if asked.value("near") else None
+    lines = {when: _spectrum(_record(asked, asked.value(when)), near_hz) for when in ("before", "after")}
     return _svg(lines_picture(lines, "Frequency (Hz)", "Mean power of all channels (dB)"))
 
 
-def trace(visit: Visit) -> Response:
+def trace(asked: PageRequest) -> Response:
     """The channel that moved most."""
-    record = _record(visit, visit.value("file"))
+    record = _record(asked, asked.value("file"))
     moved = np.nan_to_num(record.samples - np.nanmedian(record.samples, axis=0))
     column = int(np.abs(moved).max(axis=0).argmax())
     rows = thin(moved[:, column], 1600)
@@ -76,26 +76,26 @@ def trace(visit: Visit) -> Response:
     return _svg(lines_picture(line, "Time (s)", record.units[column]))
 
 
-def raw_file(visit: Visit) -> Response:
-    path = _raw_path(visit, visit.request.path_params["name"])
+def raw_file(asked: PageRequest) -> Response:
+    path = _raw_path(asked, asked.http.path_params["name"])
     return FileResponse(path, filename=path.name, media_type="application/octet-stream")
 
 
-def history_file(visit: Visit) -> Response:
-    site = visit.site
-    period = Period(_number(visit, "start"), _number(visit, "end")) if visit.value("start") else Period()
+def history_file(asked: PageRequest) -> Response:
+    site = asked.site
+    period = Period(_number(asked, "start"), _number(asked, "end")) if asked.value("start") else Period()
     response = _written(lambda path: export_history(open_history(site), path, period), "text/csv")
     response.headers["Content-Disposition"] = f'attachment; filename="{site.id}.csv"'
     return response
 
 
-def monthly_report(visit: Visit) -> Response:
-    return _report(report_page(review_month(visit.site, visit.request.path_params["month"])))
+def monthly_report(asked: PageRequest) -> Response:
+    return _report(report_page(review_month(asked.site, asked.http.path_params["month"])))
 
 
-def event_report(visit: Visit) -> Response:
-    name = visit.request.path_params["name"]
-    return _report(event_page(name, Shaking.of(_record(visit, name))))
+def event_report(asked: PageRequest) -> Response:
+    name = asked.http.path_params["name"]
+    return _report(event_page(name, Shaking.of(_record(asked, name))))
 
 
 def _report(page: Page) -> Response:
@@ -125,19 +125,19 @@ def _spectrum(record: Record, near_hz: float | None) -> tuple[Floats, Floats]:
     return hz[shown][rows], decibels[rows]
 
 
-def _record(visit: Visit, name: str) -> Record:
-    return read_record([_raw_path(visit, name)])
+def _record(asked: PageRequest, name: str) -> Record:
+    return read_record([_raw_path(asked, name)])
 
 
-def _raw_path(visit: Visit, name: str) -> Path:
-    if path := raw_files(visit.site, visit.setting.server).get(name):
+def _raw_path(asked: PageRequest, name: str) -> Path:
+    if path := raw_files(asked.site, asked.setting.server).get(name):
         return path
     raise HTTPException(404, "That raw record is not here.")
 
 
-def _number(visit: Visit, name: str) -> float:
+def _number(asked: PageRequest, name: str) -> float:
     try:
-        number = float(visit.value(name))
+        number = float(asked.value(name))
     except ValueError:
         number = math.nan
     if not abs(number) < _LAST_TIME_S:

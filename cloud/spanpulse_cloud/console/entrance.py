@@ -10,62 +10,62 @@ from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
 from spanpulse_cloud.console.logins import LONGEST_NAME, Logins, login_key
-from spanpulse_cloud.console.visit import Visit, login_path
+from spanpulse_cloud.console.page_request import PageRequest, login_path
 from spanpulse_provisioning.addresses import CONSOLE_PATH
 
 log = logging.getLogger(__name__)
 
 
-def login_page(visit: Visit) -> Response:
-    return RedirectResponse(_destination(visit), 303) if visit.person else _form(visit)
+def login_page(asked: PageRequest) -> Response:
+    return RedirectResponse(_destination(asked), 303) if asked.person else _form(asked)
 
 
-def log_in(visit: Visit) -> Response:
-    name, client, guesses = visit.value("name"), visit.request.client, visit.setting.guesses
+def log_in(asked: PageRequest) -> Response:
+    name, client, guesses = asked.value("name"), asked.http.client, asked.setting.guesses
     guesser = login_key(name)[:LONGEST_NAME], client.host if client else ""
     if wait_s := math.ceil(guesses.wait_s(*guesser)):
-        refusal = _form(visit, 429, f"There were too many wrong passwords. Try again in {wait_s} seconds.")
+        refusal = _form(asked, 429, f"There were too many wrong passwords. Try again in {wait_s} seconds.")
         refusal.headers["Retry-After"] = str(wait_s)
         return refusal
-    person = _logins(visit).check(name, str(visit.form.get("password", "")))
+    person = _logins(asked).check(name, str(asked.form.get("password", "")))
     if person is None:
         log.warning("A login from %s failed.", guesser[1])
-        return _form(visit, 403, "The name or the password is wrong.")
+        return _form(asked, 403, "The name or the password is wrong.")
     guesses.forgive(*guesser)
-    visit.request.session.update(name=person.name, stamp=person.stamp, token=secrets.token_urlsafe(24))
-    return RedirectResponse(_destination(visit), 303)
+    asked.http.session.update(name=person.name, stamp=person.stamp, token=secrets.token_urlsafe(24))
+    return RedirectResponse(_destination(asked), 303)
 
 
-def log_out(visit: Visit) -> Response:
-    _logins(visit).end_session(visit.request.session["token"])
-    visit.request.session.clear()
+def log_out(asked: PageRequest) -> Response:
+    _logins(asked).end_session(asked.http.session["token"])
+    asked.http.session.clear()
     return RedirectResponse(login_path(""), 303)
 
 
-def may_use_grafana(visit: Visit) -> Response:
+def may_use_grafana(asked: PageRequest) -> Response:
     """Any user of Grafana can query every data source, so it is for those who may see every structure."""
-    if visit.person is None:
+    if asked.person is None:
         return Response(
-            status_code=401, headers={"Location": login_path(visit.request.headers.get("x-original-uri", ""))}
+            status_code=401, headers={"Location": login_path(asked.http.headers.get("x-original-uri", ""))}
         )
-    if visit.person.structures is not None:
+    if asked.person.structures is not None:
         return Response(status_code=403)
     # The prefix keeps a person called "admin" from being Grafana's own administrator.
-    return Response(status_code=204, headers={"X-Person": f"spanpulse-{quote(login_key(visit.person.name))}"})
+    return Response(status_code=204, headers={"X-Person": f"spanpulse-{quote(login_key(asked.person.name))}"})
 
 
-def _logins(visit: Visit) -> Logins:
-    if not isinstance(visit.setting.people, Logins):
+def _logins(asked: PageRequest) -> Logins:
+    if not isinstance(asked.setting.people, Logins):
         raise HTTPException(404, "A console that runs alone has no logins.")
-    return visit.setting.people
+    return asked.setting.people
 
 
-def _form(visit: Visit, status: int = 200, problem: str = "") -> Response:
-    name = visit.value("name")
-    return visit.page("login.html", status, problem=problem, name=name, destination=_destination(visit))
+def _form(asked: PageRequest, status: int = 200, problem: str = "") -> Response:
+    name = asked.value("name")
+    return asked.page("login.html", status, problem=problem, name=name, destination=_destination(asked))
 
 
-def _destination(visit: Visit) -> str:
+def _destination(asked: PageRequest) -> str:
     """Only a page of this server, so that no link leads someone elsewhere after they log in."""
-    asked = visit.value("next")
-    return asked if re.fullmatch(rf"({CONSOLE_PATH}|/grafana)/[!-\[\]-~]*", asked) else f"{CONSOLE_PATH}/"
+    path = asked.value("next")
+    return path if re.fullmatch(rf"({CONSOLE_PATH}|/grafana)/[!-\[\]-~]*", path) else f"{CONSOLE_PATH}/"

@@ -8,32 +8,32 @@ from starlette.responses import Response
 from spanpulse.influx.schema import LEVELS, SILENT
 from spanpulse.times import readable
 from spanpulse.verdict.types import State
-from spanpulse_cloud.console.visit import Visit
+from spanpulse_cloud.console.page_request import PageRequest
 from spanpulse_cloud.fleet.local_time import local
 from spanpulse_cloud.fleet.worklist import Task
 
 _NOTICE = "notice"
 
 
-def fleet_page(visit: Visit) -> Response:
-    tasks = visit.setting.fleet.tasks(visit.sites)
-    words, chosen = visit.value("q").casefold().split(), visit.value("show")
+def fleet_page(asked: PageRequest) -> Response:
+    tasks = asked.setting.fleet.tasks(asked.sites)
+    words, chosen = asked.value("q").casefold().split(), asked.value("show")
     found = [task for task in tasks if all(word in _text(task) for word in words)]
     counts = Counter(tag for task in found for tag in _tags(task))
     shown = [task for task in found if not chosen or chosen in _tags(task)]
     order: list[str] = [*sorted(LEVELS, key=LEVELS.__getitem__, reverse=True), _NOTICE]
-    sees_all = visit.person and visit.person.structures is None
-    return visit.page(
+    sees_all = asked.person and asked.person.structures is None
+    return asked.page(
         "fleet.html",
-        as_of=local(time.time(), visit.sites[0]) if visit.sites else readable(time.time()),
+        as_of=local(time.time(), asked.sites[0]) if asked.sites else readable(time.time()),
         total=len(tasks),
         needing=sum(map(_needs_someone, tasks)),
         unread=[task.standing for task in tasks if not task.standing.readable],
-        file_problems=list(visit.setting.fleet.problems.values()) if sees_all else [],
+        file_problems=list(asked.setting.fleet.problems.values()) if sees_all else [],
         counts={tag: counts[tag] for tag in order if counts[tag] or tag == chosen},
         urgent=[task for task in shown if _needs_someone(task)],
         others=[task for task in shown if not _needs_someone(task)],
-        search=visit.value("q"),
+        search=asked.value("q"),
         chosen=chosen,
     )
 

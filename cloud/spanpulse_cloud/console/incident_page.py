@@ -14,8 +14,8 @@ from spanpulse.history import open_history
 from spanpulse.logbook import EntryKind
 from spanpulse.times import DAY_S, Period
 from spanpulse.verdict.types import Incident
+from spanpulse_cloud.console.page_request import PageRequest
 from spanpulse_cloud.console.raw_files import files_around
-from spanpulse_cloud.console.visit import Visit
 from spanpulse_cloud.fleet.briefing import brief
 from spanpulse_cloud.fleet.series import last_value
 from spanpulse_cloud.fleet.standing import Standing
@@ -34,9 +34,9 @@ class Reading:
     cells: list[tuple[float | None, str]]
 
 
-def incident_page(visit: Visit) -> Response:
-    site, name = visit.site, visit.request.path_params["incident"]
-    standing, ledger = visit.setting.fleet.task(site).standing, read_ledger(site)
+def incident_page(asked: PageRequest) -> Response:
+    site, name = asked.site, asked.http.path_params["incident"]
+    standing, ledger = asked.setting.fleet.task(site).standing, read_ledger(site)
     incident = next((one for one in (*standing.incidents, *standing.notices) if one.id == name), None)
     if incident is None:
         raise (
@@ -45,7 +45,7 @@ def incident_page(visit: Visit) -> Response:
             else HTTPException(503, standing.silence)
         )
     answers = ledger.acknowledgements(name)
-    return visit.page(
+    return asked.page(
         "incident.html",
         200 if standing.readable else 503,
         site=site,
@@ -54,11 +54,11 @@ def incident_page(visit: Visit) -> Response:
         answers=answers,
         closure=next((entry for entry in answers if entry.kind == EntryKind.CLOSED), None),
         entries=ledger.about(name),
-        **(_evidence(visit, standing, incident, ledger) if standing.readable else {"briefing": None}),
+        **(_evidence(asked, standing, incident, ledger) if standing.readable else {"briefing": None}),
     )
 
 
-def _evidence(visit: Visit, standing: Standing, incident: Incident, ledger: Ledger) -> dict[str, Any]:
+def _evidence(asked: PageRequest, standing: Standing, incident: Incident, ledger: Ledger) -> dict[str, Any]:
     site, briefing = standing.site, brief(standing, incident, ledger)
     channels = briefing.channels[:_MOST_SHOWN]
     reach_s = max(DAY_S, (_ROWS_EACH_SIDE + 1) * site.analysis.interval_s)
@@ -81,6 +81,6 @@ def _evidence(visit: Visit, standing: Standing, incident: Incident, ledger: Ledg
         "channels": channels,
         "picture": where_to_look(site, (*incident.places, *incident.channels)),
         "readings": readings,
-        "files": files_around(incident, site, visit.setting.server),
+        "files": files_around(incident, site, asked.setting.server),
         "near_hz": last_value(rows.column_or_nan(mode + EXPECTED)) if mode else None,
     }

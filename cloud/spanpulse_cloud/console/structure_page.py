@@ -17,8 +17,8 @@ from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S, Period, zone
 from spanpulse.verdict.phrases import Scale, is_clear
 from spanpulse.verdict.types import Detectable, Trend
+from spanpulse_cloud.console.page_request import PageRequest
 from spanpulse_cloud.console.raw_files import raw_files
-from spanpulse_cloud.console.visit import Visit
 from spanpulse_cloud.fleet.series import last_value, recent_rows, sound
 from spanpulse_cloud.fleet.standing import Standing
 from spanpulse_cloud.publishing.ledger import read_ledger
@@ -50,18 +50,18 @@ class Coverage:
         return Scale(self.channel.unit, (self.expected or self.value) if self.channel.is_frequency else None)
 
 
-def structure_page(visit: Visit) -> Response:
-    site, task = visit.site, visit.setting.fleet.task(visit.site)
+def structure_page(asked: PageRequest) -> Response:
+    site, task = asked.site, asked.setting.fleet.task(asked.site)
     standing, ledger = task.standing, read_ledger(site)
     values: dict[str, Any] = {"site": site, "task": task, "standing": standing, "ledger": ledger}
     times = open_history(site).times() if standing.latest and standing.readable else None
     if standing.latest is None or times is None:
-        return visit.page("structure.html", measured=False, **values)
+        return asked.page("structure.html", measured=False, **values)
     rows = channel_rows(standing)
-    span = visit.value("span") if visit.value("span") in _SPANS_S else _usual_span(standing)
+    span = asked.value("span") if asked.value("span") in _SPANS_S else _usual_span(standing)
     end_s = standing.latest.time_s
     events = open_history(site).events(Period(end_s - YEAR_S))
-    return visit.page(
+    return asked.page(
         "structure.html",
         measured=True,
         coverage=[
@@ -73,7 +73,7 @@ def structure_page(visit: Visit) -> Response:
         period=Period(max(end_s - _SPANS_S[span], times.start_s), end_s),
         events=events[::-1][:_MOST_EVENTS],
         event_count=len(events),
-        raw=raw_files(site, visit.setting.server),
+        raw=raw_files(site, asked.setting.server),
         works=[one for one in works(ledger.logbook) if one.start_s <= standing.now_s + 1 < one.end_s],
         months=_months(Period(times.start_s, standing.latest.time_s), site.structure.timezone),
         grafana_source=source_uid(site.id),

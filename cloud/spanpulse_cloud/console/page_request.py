@@ -46,8 +46,8 @@ class Needs(Enum):
 
 
 @dataclass(frozen=True)
-class Visit:
-    request: Request
+class PageRequest:
+    http: Request
     setting: Setting
     person: Person | None
     form: FormData
@@ -61,7 +61,7 @@ class Visit:
     @property
     def site(self) -> Site:
         """One that the person may not see looks like one that does not exist."""
-        site = self.setting.fleet.sites.get(self.request.path_params["structure"])
+        site = self.setting.fleet.sites.get(self.http.path_params["structure"])
         if site is None or not (self.person and self.person.may_see(site.id)):
             raise HTTPException(404, "There is no such structure, or it is not one of yours.")
         return site
@@ -73,10 +73,10 @@ class Visit:
 
     def value(self, name: str) -> str:
         """From the form, or else from the address."""
-        return str(self.form.get(name, self.request.query_params.get(name, "")))
+        return str(self.form.get(name, self.http.query_params.get(name, "")))
 
     def page(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-        session, behind_front = self.request.session, self.setting.server is not None
+        session, behind_front = self.http.session, self.setting.server is not None
         if "token" not in session:
             session["token"] = secrets.token_urlsafe(24)
         common = {
@@ -90,7 +90,7 @@ class Visit:
         return HTMLResponse(TEMPLATES.get_template(template).render(common | values), status)
 
 
-View = Callable[[Visit], Response]
+View = Callable[[PageRequest], Response]
 
 
 def endpoint(view: View, needs: Needs) -> Callable[[Request], Awaitable[Response]]:
@@ -101,35 +101,35 @@ def endpoint(view: View, needs: Needs) -> Callable[[Request], Awaitable[Response
         return await run_in_threadpool(checked, request, form)
 
     def checked(request: Request, form: FormData) -> Response:
-        visit = visit_of(request, form)
-        if needs != Needs.NOTHING and visit.person is None:
+        asked = page_request(request, form)
+        if needs != Needs.NOTHING and asked.person is None:
             here = request.scope["raw_path"].decode("latin-1") + (
                 request.url.query and f"?{request.url.query}"
             )
             return RedirectResponse(login_path(here if request.method == "GET" else ""), 303)
         if "structure" in request.path_params:
-            _ = visit.site
-        if needs == Needs.ENGINEER and not (visit.person and visit.person.may_act):
+            _ = asked.site
+        if needs == Needs.ENGINEER and not (asked.person and asked.person.may_act):
             raise HTTPException(403, "Only an engineer can do this, and you are logged in as a viewer.")
-        if request.method == "POST" and not _has_token(visit):
+        if request.method == "POST" and not _has_token(asked):
             raise HTTPException(403, "Nothing was done: the form was out of date. Go back, and reload it.")
-        return view(visit)
+        return view(asked)
 
     return respond
 
 
-def visit_of(request: Request, form: FormData | None = None) -> Visit:
+def page_request(request: Request, form: FormData | None = None) -> PageRequest:
     setting: Setting = request.app.state.setting
     person = setting.people if isinstance(setting.people, Person) else None
     if isinstance(setting.people, Logins) and "name" in request.session:
         person = setting.people.of_session(*(request.session[key] for key in ("name", "stamp", "token")))
-    return Visit(request, setting, person, form or FormData())
+    return PageRequest(request, setting, person, form or FormData())
 
 
 def login_path(destination: str) -> str:
     return f"{CONSOLE_PATH}/login" + (destination and f"?{urlencode({'next': destination})}")
 
 
-def _has_token(visit: Visit) -> bool:
-    token = visit.request.session.get("token")
-    return bool(token) and hmac.compare_digest(str(visit.form.get("token", "")).encode(), str(token).encode())
+def _has_token(asked: PageRequest) -> bool:
+    token = asked.http.session.get("token")
+    return bool(token) and hmac.compare_digest(str(asked.form.get("token", "")).encode(), str(token).encode())
