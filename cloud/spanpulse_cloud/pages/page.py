@@ -40,7 +40,7 @@ class Page:
         self._add("facts", facts=facts)
 
     def table(self, headers: Sequence[str], rows: Iterable[Sequence[object]], *, folded: str = "") -> None:
-        """With ``folded``, the table is closed under that label until the reader opens it."""
+        """With ``folded``, the table is closed under that label until the reader opens or prints it."""
         self._add("table", headers=headers, rows=list(rows), folded=folded)
 
     def figure(self, figure: Figure, caption: str = "", *, half: bool = False) -> None:

@@ -11,7 +11,7 @@ from spanpulse.arrays import Floats
 from spanpulse.campaign.joining import LARGEST_OFFSET, reference_macs
 from spanpulse.campaign.plan import CampaignPlan, Placement
 from spanpulse.campaign.result import SetupFit
-from spanpulse.campaign.smoothness import reversed_entries
+from spanpulse.campaign.smoothness import reversed_entries, reversed_group
 from spanpulse.modal.identification import Run
 from spanpulse.modal.mode import Mode
 from spanpulse.modal.shapes import mac
@@ -35,7 +35,10 @@ class Checks:
         signs: Floats,
     ) -> None:
         self._placement, self._runs, self._groups, self._signs = placement, runs, groups, signs
-        self._opposed = reversed_entries(list(groups), placement.dofs, plan.geometry)
+        shapes = list(groups), placement.dofs, plan.geometry
+        self._reversed_setup = reversed_group(*shapes, [placement.roving(s) for s in range(len(runs))])
+        # Single sensors at the edges of a reversed set-up would look reversed too.
+        self._opposed = reversed_entries(*shapes) if self._reversed_setup is None else []
         self._hz, self._macs = np.full((2, len(groups), len(runs)), np.nan)
         for row, members in enumerate(groups.values()):
             self._hz[row, list(members)] = [mode.frequency_hz for mode in members.values()]
@@ -49,6 +52,10 @@ class Checks:
             misfits.append(f"its references agree with the others' only to a MAC of {agreement:.2f}")
         if offset is not None and abs(offset) > LARGEST_OFFSET:
             misfits.append(f"its frequencies lie {100 * offset:+.1f} % from the others'")
+        if setup == self._reversed_setup:
+            misfits.append(
+                "its roving sensors all move against their neighbours, as if its references were reversed"
+            )
         shared = np.isfinite(self._hz).sum(axis=1) > 1
         if len(self._runs) > 1 and 2 * (count := np.isfinite(hz[shared]).sum()) < max(len(hz), 1):
             misfits.append(f"it shares only {count} of the {len(hz)} modes with the others")
@@ -69,7 +76,7 @@ class Checks:
             if fit.misfits:
                 yield (
                     f"{fit.run.name} does not fit: {', and '.join(fit.misfits)}. "
-                    "Check its file, its rate, and whether a reference was moved."
+                    "Check its file, its rate, and whether a reference was moved or turned."
                 )
             for name in self._channels(setup, np.flatnonzero(self._signs[setup] < 0)):
                 yield self._reversed_reference(setup, name)

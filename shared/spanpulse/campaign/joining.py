@@ -60,9 +60,8 @@ def joined_shape(modes: Sequence[Mode]) -> Complexes:
     evidence = np.maximum([mode.significance for mode in modes], 1.0) ** 2
     shared = known & (known.sum(axis=0) > 1)
     joined = shapes[np.argmax(evidence)]
-    for _ in range(
-        _ROUNDS + len(modes) if shared[np.argmax(evidence)].any() else 0
-    ):  # a chain grows by a link a round
+    rounds = _ROUNDS + len(modes)  # a chain of set-ups grows by a link a round
+    for _ in range(rounds if shared[np.argmax(evidence)].any() else 0):
         common = shared & np.isfinite(joined)
         own, others = values * common, np.nan_to_num(joined) * common
         sizes = np.linalg.norm(others, axis=1) / np.maximum(np.linalg.norm(own, axis=1), _TINY)

@@ -97,6 +97,9 @@ class Placement:
         others = (self.measured(other) for other in range(len(self.entries)) if other != setup)
         return sorted(self.measured(setup) & set().union(*others))
 
+    def roving(self, setup: int) -> list[int]:
+        return sorted(self.measured(setup).difference(self.references(setup)))
+
     def linked(self, first: int) -> list[int]:
         """The set-ups that shared references link to one, each after one that it shares some with."""
         order, known = [first], self.measured(first)
@@ -121,6 +124,7 @@ def read_plan(path: Path | str) -> CampaignPlan:
         check_channels(setup.channels, geometry, f"{path}, {name}")
         files = tuple(file for pattern in setup.files for file in _files(pattern, path, name))
         setups.append(Setup(name, files, setup.channels, setup.rate_hz))
+    _check_distinct(setups, path)
     _check_linked(setups, path)
     files = (*geometry_files(settings, path), *(file for setup in setups for file in setup.files))
     return CampaignPlan(path.name, geometry, tuple(setups), settings.band_hz, files)
@@ -132,6 +136,19 @@ def _files(pattern: str, path: Path, name: str) -> list[Path]:
     if not matches:
         raise InputError(f"{path}, {name}: there is no file {file}.")
     return sorted(map(Path, matches))
+
+
+def _check_distinct(setups: Sequence[Setup], path: Path) -> None:
+    """A set-up that was copied from another may still name that one's files."""
+    placed: dict[tuple[tuple[Path, ...], str], tuple[str, str]] = {}
+    for setup in setups:
+        for channel in setup.channels:
+            other, node = placed.setdefault((setup.files, channel.name), (setup.name, channel.node))
+            if node != channel.node:
+                raise InputError(
+                    f"{path}: {other} and {setup.name} both read {setup.files[0].name}, and put its channel "
+                    f"{channel.name!r} on different nodes. Give each set-up its own files."
+                )
 
 
 def _check_linked(setups: Sequence[Setup], path: Path) -> None:

@@ -14,10 +14,11 @@ from spanpulse.modal.shapes import real_shape
 _PARALLEL = 0.9  # cosine
 _NEIGHBOURHOOD = 1.5  # times the distance to the second nearest
 _FEWEST_NEIGHBOURS = 2
-_SMOOTH = 0.7  # the correlation of a shape with its neighbours' means, for a mode that can bear witness
+_SMOOTH = 0.7  # the correlation of a shape with its neighbours' means, for a mode that counts
 _OPPOSED = -0.7
 _LEAST_SIZE = 0.15  # of the largest entry: near a node of every mode, the sign says nothing
 _FEWEST_MODES = 2
+_FAR_SMOOTHER = 2.0  # the ratio of one less the correlation
 
 
 def reversed_entries(modes: Sequence[Mode], dofs: Sequence[Dof], geometry: Geometry) -> list[int]:
@@ -28,6 +29,21 @@ def reversed_entries(modes: Sequence[Mode], dofs: Sequence[Dof], geometry: Geome
         found.append(max(suspects, key=lambda entry: _correlations(_turned(shapes, entry), averaging).sum()))
         shapes = _turned(shapes, found[-1])
     return sorted(found)
+
+
+def reversed_group(
+    modes: Sequence[Mode], dofs: Sequence[Dof], geometry: Geometry, groups: Sequence[Sequence[int]]
+) -> int | None:
+    """The group of entries, if any, whose reversal makes most smooth modes far smoother, and none rougher."""
+    shapes, averaging = _real_shapes(modes, len(dofs)), _averaging(dofs, geometry)
+    as_given, suspects = _correlations(shapes, averaging), {}
+    for number, entries in enumerate(groups):
+        turned = _correlations(_turned(shapes, entries), averaging)
+        smooth = np.maximum(as_given, turned) > _SMOOTH
+        smoother = smooth & (1 - as_given > _FAR_SMOOTHER * (1 - turned))
+        if smoother.sum() >= max(_FEWEST_MODES, smooth.sum() / 2) and (turned >= as_given)[smooth].all():
+            suspects[number] = turned.sum()
+    return max(suspects, key=suspects.__getitem__, default=None)
 
 
 def smoothness(modes: Sequence[Mode], dofs: Sequence[Dof], geometry: Geometry) -> float:
@@ -67,8 +83,8 @@ def _is_opposed(shapes: Floats, averaging: Floats, entry: int) -> bool:
     return telling.sum() >= _FEWEST_MODES and bool(_cosines(own[telling], around[telling], axis=0) < _OPPOSED)
 
 
-def _turned(shapes: Floats, entry: int) -> Floats:
-    return shapes * np.where(np.arange(shapes.shape[1]) == entry, -1, 1)
+def _turned(shapes: Floats, entries: int | Sequence[int]) -> Floats:
+    return shapes * np.where(np.isin(np.arange(shapes.shape[1]), entries), -1, 1)
 
 
 def _cosines(first: Floats, second: Floats, axis: int) -> Floats:

@@ -44,9 +44,8 @@ def _matched(mode: Mode, close: Sequence[Mode], mean: Complexes, references: lis
     if len(rows) < 2:
         return mode
     ridge = max(shape_noise(mode), _LEAST_NOISE) / _USUAL_MIXING * np.eye(len(close) + 1)[1:]
-    own, *shares = np.linalg.lstsq(np.vstack([shapes[rows], ridge]), np.r_[mean[rows], np.zeros(len(close))])[
-        0
-    ]
+    wanted = np.r_[mean[rows], np.zeros(len(close))]
+    own, *shares = np.linalg.lstsq(np.vstack([shapes[rows], ridge]), wanted)[0]
     if np.linalg.norm(shares) >= _LARGEST_MIXING * abs(own):
         return mode
     return replace(mode, shape=normalised(shapes @ [own, *shares]))

@@ -11,7 +11,7 @@ from spanpulse.settings.site import load_site
 from spanpulse.writers import write_record, write_table
 from spanpulse_cloud.pages.structure import where_to_look
 from support.browser import moves_on_screen_only
-from support.campaigns import FREQUENCIES_HZ, LINES, NODES, Footbridge, visit
+from support.campaigns import FREQUENCIES_HZ, LINES, NODES, Footbridge, true_shapes, visit
 from support.commands import refusal, run
 from support.manual import write_beam
 
@@ -115,6 +115,33 @@ def test_a_site_marks_where_to_look(folder, tmp_path):
     ]
     (tmp_path / "site.toml").write_text(tomli_w.dumps({"structure": {"name": "x"}, "sensors": sensors}))
     assert where_to_look(load_site(tmp_path), ["p1_x", "p1_y", "p1_top_x"]).count("<circle") == 2
+
+
+def test_a_frequencys_incident_marks_where_the_shapes_changed(folder, tmp_path):
+    rng, rows, names = np.random.default_rng(0), np.arange(24 * 60), visit(0).channels
+    late, temperature = rows >= 24 * 50, 10 + 5 * np.sin(rows * np.pi / 12) + rng.normal(size=len(rows))
+    columns = {"temperature": temperature}
+    for number, shape in enumerate(true_shapes([(name, (0, 0, 1)) for name in names])[[0, 4]], start=1):
+        columns[f"f{number}"] = (
+            2 * number * (1 - 0.001 * temperature - 0.03 * late + rng.normal(0, 0.002, len(rows)))
+        )
+        for name, entry in zip(names, shape, strict=True):
+            columns[f"f{number}_shape_{name}"] = entry * (1 + 0.3 * late * (name == "L5")) + rng.normal(
+                0, 0.02, len(rows)
+            )
+    write_table(Table(1.7e9 + 3600.0 * rows, columns), tmp_path / "history.csv")
+    options = [
+        "--baseline",
+        "..2023-12-28",
+        "--model",
+        "linear",
+        "--site",
+        str(folder),
+        "--report",
+        "page.html",
+    ]
+    run("spanpulse", "assess", "history.csv", *options, cwd=tmp_path)
+    assert 'aria-label="The structure, marked at L5' in (tmp_path / "page.html").read_text()
 
 
 def test_saved_modes_seed_a_site(folder):

@@ -5,6 +5,7 @@ import pytest
 
 import spanpulse
 from spanpulse.campaign.joining import joined_shape, pooled_mean
+from spanpulse.campaign.smoothness import reversed_group
 from spanpulse.geometry.structure import Dof, Geometry
 from spanpulse.modal.shapes import mac
 from spanpulse.settings.geometry import unit_vector
@@ -52,6 +53,23 @@ def test_a_reversed_rover_is_named(tmp_path):
     assert "Set-up 3, channel ch4 at L5 z looks reversed" in warning
 
 
+@pytest.mark.parametrize(("references", "setup"), [(3, 3), (1, 1)])
+def test_a_setup_whose_references_were_all_reversed_does_not_fit(tmp_path, references, setup):
+    bridge = Footbridge(4, REFERENCES[:references], reversed={setup: list(range(references))})
+    campaign = spanpulse.identify(bridge.write(tmp_path))
+    assert [n for n, fit in enumerate(campaign.setups) if fit.misfits] == [setup]
+    assert "as if its references were reversed" in campaign.warnings[0]
+
+
+@pytest.mark.parametrize("points", [1, 2, 3, 5, 8])
+def test_spans_that_move_against_each_other_do_not_look_reversed(points):
+    x = np.add.outer(np.arange(3), np.arange(1, points + 1) / (points + 1)).ravel()
+    beam = Geometry({str(n): (at, 0, 0) for n, at in enumerate(x)})
+    modes = [spanpulse.Mode(waves, 0, 0.01, 0, np.sin(waves * np.pi * x) + 0j) for waves in (1, 2, 3)]
+    dofs, spans = [Dof(node, (0, 0, 1)) for node in beam.nodes], np.split(np.arange(len(x)), 3)
+    assert reversed_group(modes[:points], dofs, beam, spans) is None
+
+
 def test_a_setup_with_other_frequencies_does_not_fit_and_does_not_move_the_result(tmp_path):
     campaign = spanpulse.identify(Footbridge(5, shifts={1: 0.05}).write(tmp_path))
     assert [bool(setup.misfits) for setup in campaign.setups] == [False, True, False, False, False]
@@ -64,13 +82,7 @@ def test_a_setup_whose_references_were_swapped_does_not_fit(tmp_path):
     samples = np.load(tmp_path / "setup_4.npy")
     samples[:, [0, 2]] = samples[:, [2, 0]]
     np.save(tmp_path / "setup_4.npy", samples)
-    assert [bool(setup.misfits) for setup in spanpulse.identify(path).setups] == [
-        False,
-        False,
-        False,
-        True,
-        False,
-    ]
+    assert [n for n, fit in enumerate(spanpulse.identify(path).setups) if fit.misfits] == [3]
 
 
 def test_the_weimar_frame_has_its_eleven_modes_each_once(data, tmp_path):

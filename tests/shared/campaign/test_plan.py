@@ -80,6 +80,7 @@ def test_a_reference_may_face_the_other_way(tmp_path):
         ("[0, 0, -2]", "[0, 1, 0]", "Set-up 2 shares no reference with Set-up 1"),
         ('node = "3"', 'node = "33"', "Set-up 2: channel 'ch2' is on node '33'"),
         ("a.npy", "gone.npy", "Set-up 1: there is no file .*gone.npy"),
+        ("b*.npy", "a.npy", "Set-up 1 and Set-up 2 both read a.npy"),
         ("[[1, 2, 3]]", "[[1, 9]]", "a line runs to node '9'"),
         ("[[1, 2, 3]]", '"gone.csv"', "gone.csv"),
         ("[1.5, 0, 0]", '["far", 0, 0]', "node '2' needs"),
