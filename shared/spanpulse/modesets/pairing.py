@@ -22,8 +22,8 @@ _WEAK_ODDS = 0.2  # a weak peak takes only what no mode claims
 _STRAY_SHARE = 0.25  # of the modes in a list have no partner
 _NEIGHBOURHOOD = 0.4  # in log frequency, each way: where the density of modes is counted
 _ALIASED_SHARE = 0.25  # of different modes look alike to few sensors, by any MAC
-_SHIFT_ODDS = 0.02
-_SHIFTS = 30  # are tried each way
+_SHIFT_ODDS = 0.02  # of each small common shift; half as much at one jump
+_SHIFTS = np.linspace(-5, 5, 151)  # in jumps: between visits, frequencies may halve
 _REVERSAL_GAIN = 6.0  # log-odds
 _REVERSAL_MAC = 0.9
 
@@ -55,27 +55,31 @@ def pair_modes(first: Sequence[Mode], second: Sequence[Mode], tolerance: Toleran
         return Pairing({})
     left, right = (np.array([mode.shape for mode in modes]) for modes in (first, second))
     by_shape = _shape_odds(left, right, tolerance)
-    shifts = [0.0, *np.linspace(-2 * tolerance.jump, 2 * tolerance.jump, 2 * _SHIFTS + 1)]
-    totals = [_assign(_frequency_odds(first, second, shift, tolerance) + by_shape)[0] for shift in shifts]
-    shift = shifts[int(np.argmax(totals + np.log(np.where(shifts, _SHIFT_ODDS, 1))))]
-    by_frequency = _frequency_odds(first, second, shift, tolerance)
-    total, pairs = _assign(by_frequency + by_shape)
-    best, needed = Pairing(pairs, shift), total + _REVERSAL_GAIN
+    shifts = np.r_[0, _SHIFTS * tolerance.jump]
+    priors = np.r_[0, np.log(_SHIFT_ODDS / (1 + _SHIFTS**2))]
+    totals = [_assign(odds + by_shape)[0] for odds in _frequency_odds(first, second, shifts, tolerance)]
+    chosen = np.argmax(totals + priors)
+    by_frequency = _frequency_odds(first, second, shifts[[chosen]], tolerance)[0]
+    total, best = _assign(by_frequency + by_shape)
+    needed, reversed_entry = total + _REVERSAL_GAIN, None
     for entry in np.flatnonzero(np.isfinite(left).any(axis=0) & np.isfinite(right).any(axis=0)):
         turned = right * np.where(np.arange(right.shape[1]) == entry, -1, 1)
         total, pairs = _assign(by_frequency + _shape_odds(left, turned, tolerance))
         if total > needed and len(pairs) > 1:
             likeness = mac_matrix(left, turned)
             if np.median([likeness[pair] for pair in pairs]) > _REVERSAL_MAC:
-                best, needed = Pairing(pairs, shift, int(entry)), total + 1e-6
-    return best
+                best, needed, reversed_entry = pairs, total + 1e-6, int(entry)
+    # Some shift fits any one pair, so the pairs share its improbability.
+    shared = {pair: odds + float(priors[chosen]) / len(best) for pair, odds in best.items()}
+    return Pairing(shared, float(shifts[chosen]), reversed_entry)
 
 
 def _frequency_odds(
-    first: Sequence[Mode], second: Sequence[Mode], shift: float, tolerance: Tolerance
+    first: Sequence[Mode], second: Sequence[Mode], shifts: Floats, tolerance: Tolerance
 ) -> Floats:
+    """As shift × first × second."""
     (logs, errors, priors), (other_logs, other_errors, other_priors) = map(_log_frequencies, (first, second))
-    offsets = other_logs - logs[:, None] - shift
+    offsets = other_logs - logs[:, None] - shifts[:, None, None]
     scale = np.sqrt(tolerance.scatter**2 + other_errors**2 + errors[:, None] ** 2)
     near = 0.368 / scale / (1 + (offsets / scale) ** 2 / 3) ** 2
     jump = 0.399 / tolerance.jump * np.exp(-0.5 * (offsets / tolerance.jump) ** 2)

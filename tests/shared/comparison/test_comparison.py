@@ -86,6 +86,15 @@ def test_one_channel_pairs_by_a_shift_common_to_the_modes():
     assert [pair.change for pair in comparison.pairs] == pytest.approx([-0.13] * 3, abs=0.002)
 
 
+def test_frequencies_that_nearly_halve_are_still_paired():
+    comparison = Comparison.of(exact([2, 3.5, 7], channels=1), exact([1.1, 1.925, 3.85], channels=1))
+    assert [pair.change for pair in comparison.changed_pairs] == pytest.approx([-0.45] * 3)
+
+
+def test_one_peak_at_each_visit_with_no_shape_shows_no_change():
+    assert not Comparison.of(exact([2], channels=1), exact([2.5], channels=1)).has_changed
+
+
 @pytest.mark.parametrize(
     ("change", "finding", "headline", "is_conclusive"),
     [
