@@ -143,7 +143,10 @@ def review_month(site: Site, month: str | None = None) -> Month:
             f"The history runs from {readable(times.start_s)} to {readable(now_s)}, not in {month}."
         )
     rows = history.table(period, [BUNDLE_VERSION, SCORE])
-    bundle, alarms = _last_bundle(site, rows), ledger.orders.amend(site.alarms)
+    bundle, compensated = _last_bundle(site, rows), None
+    if bundle:
+        comparable = _comparable(history, bundle, ledger, period)
+        compensated = compensate(bundle, comparable, period, ledger.orders.amend(site.alarms))
     return Month(
         name=f"{first:%Y-%m}",
         period=period,
@@ -158,8 +161,7 @@ def review_month(site: Site, month: str | None = None) -> Month:
         ledger=ledger,
         bundle=bundle,
         notices=tuple(notice for notice in history.notices() if _overlaps(notice, period)),
-        compensated=bundle
-        and compensate(bundle, _comparable(history, bundle, ledger, period), period, alarms),
+        compensated=compensated,
     )
 
 

@@ -68,7 +68,8 @@ def test_from_samples_to_one_notification(tmp_path):
             run("spanpulse", "serve", site.path, "--once", env=environment)
             assert status()["incidents"] == []
 
-    (message,) = inbox.messages
+    message, closure = inbox.messages
+    assert "closed" in closure["title"].lower()
     assert message["title"] == f"{AWKWARD_NAME}: the structure has changed"
     assert message["message"].startswith("f2 ") and incident["id"] in message["message"]
     assert not (gateway.parent / "service").exists()
