@@ -177,8 +177,12 @@ def test_a_replaced_thermometer_gets_its_own_offset_and_no_more(tmp_path, offset
     coldest = true.during(loop.bundle.manifest.baseline).column("sim_temperature").min()
     assert loop.bundle.manifest.ranges["sim_temperature"][0] - coldest == pytest.approx(offset, abs=1.5)
     assert all(change.raised_s < day(60) for change in loop.changes) and loop.states[-1] == "normal"
-    f2 = review_month(loop.site).trends[1]
-    assert f2.days_s[0] > day(59) and np.abs(f2.daily).max() < 1
+    judged = review_month(loop.site).compensated.assessment.table
+    residuals = judged.column("f2_residual")
+    known = np.isfinite(residuals)
+    days = judged.time_s[known] // DAY_S
+    assert judged.time_s[known][0] >= day(59)
+    assert max(abs(np.median(residuals[known][days == one])) for one in set(days)) < 0.01 * 1.54
 
 
 def test_a_desk_bundle_stays_while_the_history_is_off_its_level(tmp_path):
