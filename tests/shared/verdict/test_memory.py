@@ -145,3 +145,33 @@ def test_a_fault_that_began_before_the_lookback_is_not_forgotten_in_a_restart(hi
 def test_an_incident_is_never_closed_before_it_was_raised(alarmed):
     judge, _, _, incident = alarmed
     assert [one.closed_s for one in judge.rebaseline(day(249))] == [incident.raised_s]
+
+
+@pytest.mark.parametrize("rows_before", [2, 5])
+def test_a_step_just_before_a_new_bundle_pages_exactly_once(later, bundle, retrained, rows_before):
+    table, judge = dropped(later, ["f2"], 0.03, day(260)), Judge(bundle, ALARMS)
+    row = row_at(table, 260) + rows_before
+    told = judge.judge(table.rows(slice(row))).incidents
+    judge = restarted(judge, retrained, table, row)
+    told += judge.judge(table.rows(slice(row, None))).incidents
+    assert len({one.id for one in told}) == 1
+    assert told[0].raised_s < day(260.5)
+    assert told[-1].size == pytest.approx(-0.03 * 1.54, rel=0.1)
+
+
+def test_a_bundle_that_has_learnt_an_open_change_does_not_close_it(alarmed):
+    judge, table, row, incident = alarmed
+    learnt = train(table, Period(day(251), day(259)), version=2).bundle
+    judge = restarted(judge, learnt, table, row)
+    assert set(judge.judge(table.rows(slice(row, None))).table.text("state")) == {"alarm"}
+    assert [one.id for one in judge.open_incidents] == [incident.id]
+
+
+def test_a_rebaselined_channel_is_named_and_disturbs_no_neighbour(later, bundle):
+    table, judge = shifted(later, "tilt1", 0.02, Period(day(260))), Judge(bundle, ALARMS)
+    row = row_at(table, 260)
+    judge.judge(table.rows(slice(row)))
+    judge.rebaseline(day(260), ["tilt1"])
+    assessment = judge.judge(table.rows(slice(row, None)))
+    assert (assessment.incidents, assessment.notices) == ([], [])
+    assert [(one.channel, one.reason) for one in assessment.not_judged] == [("tilt1", "it is being learnt again")]
