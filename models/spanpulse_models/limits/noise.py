@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 from spanpulse.arrays import Floats, Integers
 from spanpulse.times import YEAR_S
 
-FEWEST_RUN, FEWEST_RUN_OF_MODE, LONGEST_RUN = 4, 5, 10
+FEWEST_RUN, FEWEST_RUN_OF_MODE, LONGEST_RUN = 4, 5, 9
 """So many wild values in a row are believed. A tracker can follow the wrong peak for a while."""
 
 _WINDOW = 15
@@ -51,13 +51,13 @@ def burst_lengths(residuals: Floats, least_change: float) -> Integers:
 def outlier_run(lengths: Integers, baselines_per_false_run: float, fewest: int) -> int:
     """So many outliers in a row come by chance once in that many baselines at most.
 
-    A baseline holds few bursts, so the chance that one goes on is taken a standard error above their share.
+    Lone outliers say nothing of bursts, so only the longer ones give the chance that a burst goes on.
     """
-    again = int((lengths - 1).sum())
-    if again < 2:
+    bursts = lengths[lengths > 1]
+    if len(bursts) < 2:
         return fewest
-    chance_again = min((again + math.sqrt(again)) / (lengths.sum() + 5), 0.9)
-    needed = 1 + math.log(max(baselines_per_false_run * len(lengths), 1)) / -math.log(chance_again)
+    chance_again = min(((bursts - 2).sum() + 1) / ((bursts - 1).sum() + 4), 0.9)
+    needed = 2 + math.log(max(baselines_per_false_run * len(bursts), 1)) / -math.log(chance_again)
     return int(np.clip(math.ceil(needed), fewest, LONGEST_RUN))
 
 

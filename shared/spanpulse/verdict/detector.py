@@ -54,7 +54,7 @@ class Detector:
         self._prior, self._walk = gather(limits.streams, "prior"), gather(limits.streams, "walk")
         self._white = gather(limits.streams, "white") ** 2
         # So ``run`` wild values in a row just pass the threshold, however wild they are, and fewer never do.
-        self._clips = self.bank.thresholds[0] / np.sqrt(limits.by_stream("run") - 0.5)
+        self._clips = self.bank.young_threshold / np.sqrt(limits.by_stream("run") - 0.5)
         self.state = self.learnt()
 
     def unlearnt(self, time_s: float) -> DetectorState:
@@ -184,6 +184,7 @@ class Detector:
         estimate, evidence, streams = self.state.estimate, self.state.evidence, self.streams_of(target)
         own = slice(self.bank.offset)
         evidence.ages[target] = np.minimum(evidence.ages[target], 0)
+        evidence.thresholds[target] = self.bank.young_threshold
         evidence.sums[streams, own] = evidence.informations[streams, own] = estimate.responses[
             streams, :, own
         ] = 0
@@ -247,6 +248,10 @@ class Detector:
             estimate.covariance[stream] -= np.outer(gain, cross)
         self._restart_hypotheses(target)
 
+    def thresholds(self) -> Floats:
+        """Streams × hypotheses."""
+        return np.concatenate([self.state.evidence.thresholds] * self.shape[0])
+
     def streams_of(self, target: int) -> slice:
         return slice(target, None, self.shape[1])
 
@@ -261,7 +266,7 @@ class Detector:
     def _inverse_squared_thresholds(self, sums: Floats, ages: Floats, returning: Floats | None) -> Floats:
         counts = self.state.evidence.counts.copy()
         counts[:, self.bank.offset] = False
-        inverse = (counts / self.bank.thresholds**2)[:, None]
+        inverse = (counts / self.thresholds() ** 2)[:, None]
         if returning is None:
             return inverse
         old = np.tile(ages * YEAR_S > self.bank.cycle_s + 1, (self.shape[0], 1, 1))

@@ -27,11 +27,12 @@ _UNBORN = -1e9
 
 @dataclass
 class Evidence:
-    """``ages`` is targets × hypotheses, in years. The others are streams × hypotheses: Σ g w e, Σ g² w,
-    and whether the hypothesis counts. ``position`` is the number of rows that cycle number ``cycle`` has had.
+    """``ages`` (in years) and ``thresholds`` are targets × hypotheses. The others are streams × hypotheses:
+    Σ g w e, Σ g² w, and whether the hypothesis counts. Cycle number ``cycle`` has had ``position`` rows.
     """
 
     ages: Array
+    thresholds: Array
     sums: Array
     informations: Array
     counts: Array
@@ -61,8 +62,7 @@ class Bank:
         self.recent_ramps = slice(self._kept_steps.stop, self._kept_steps.stop + recent)
         self.ramps = slice(self.recent_ramps.start, self.recent_ramps.stop + len(self._ramp_lives))
         self.offset = self.ramps.stop
-        cycles = np.r_[np.zeros(rows), self._step_lives, np.ones(recent), self._ramp_lives, 0]
-        self.thresholds = self.threshold(cycles * self.cycle_s / 2)
+        self.young_threshold = float(self.threshold(0))
 
     def threshold(self, look_s: Floats | float) -> Floats:
         """The z at which a test that looks afresh in this time keeps to its share of the budget."""
@@ -74,7 +74,7 @@ class Bank:
         ages = np.full((self._targets, size), _UNBORN)
         ages[:, self.ramps] = 0
         shape = self._views * self._targets, size
-        return Evidence(ages, np.zeros(shape), np.zeros(shape), np.ones(shape, bool))
+        return Evidence(ages, self.threshold(ages), np.zeros(shape), np.zeros(shape), np.ones(shape, bool))
 
     def ages(self, evidence: Evidence, steps: Floats) -> Floats:
         """Targets × rows × hypotheses, for the next rows of the cycle. A hypothesis is born one step old."""
@@ -105,6 +105,7 @@ class Bank:
         cleared = self._births(evidence.cycle) >= 0
         evidence.ages[:, cleared], evidence.counts[:, cleared] = _UNBORN, True
         evidence.sums[:, cleared] = evidence.informations[:, cleared] = responses[..., cleared] = 0
+        evidence.thresholds = self.threshold(evidence.ages * YEAR_S)
 
     def is_ramp(self, hypothesis: int) -> bool:
         return self.ramps.start <= hypothesis < self.ramps.stop

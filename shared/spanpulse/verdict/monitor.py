@@ -164,7 +164,7 @@ class Monitor:
         parts, events, start = [], list[Event](), 0
         blamed = {name: np.zeros(len(table)) for name in thermometers(self._bundle.manifest)}
         while start < len(table):
-            stop = self._segment_end(start, table.time_s, learning, screened.jumps)
+            stop = self._segment_end(start, table.time_s, learning, screened)
             for name, jump in self._thermometers.blamed.items():
                 blamed[name][start:stop] = np.maximum(table.time_s[start:stop] - jump.time_s, 1e-3)
             rows = _without(usable.rows(slice(start, stop)), self._thermometers.blamed)
@@ -176,18 +176,18 @@ class Monitor:
         stated = np.column_stack([joined[name + DETECTABLE] for name in self.limits.targets])
         return Monitored(_with_blame(screened, blamed), stated <= self._blind(), joined, events)
 
-    def _segment_end(self, start: int, time_s: Floats, learning: Mask, jumps: Mapping[str, Floats]) -> int:
+    def _segment_end(self, start: int, time_s: Floats, learning: Mask, screened: Screened) -> int:
         """Note the jumps of this row. A segment lies on one side of the baseline's ends, and has no other."""
-        for name, sizes in jumps.items():
+        for name, sizes in screened.jumps.items():
             jump = Jump(name, float(time_s[start]), float(sizes[start]))
-            absurd = abs(jump.size) > max(tuning.ABSURD_JUMP_C, 2 * self._screening.usual_jump(name))
+            absurd = bool(screened.absurd[name][start])
             if jump.size and not learning[start] and self._thermometers.note(jump, absurd=absurd):
                 self.follower.detector.restart_offset()
         alike = (
             learning[start : start + max(_CELLS_AT_ONCE // len(self.limits.streams), 1)] == learning[start]
         )
         stop = start + int(np.append(alike, False).argmin())
-        return stop if learning[start] else self._thermometers.next_jump(jumps, start + 1, stop)
+        return stop if learning[start] else self._thermometers.next_jump(screened.jumps, start + 1, stop)
 
     def _segment(
         self, table: Table, shapes: Floats, left_out: Collection[str], *, learning: bool

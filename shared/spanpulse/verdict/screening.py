@@ -13,8 +13,10 @@ from spanpulse.table import Table
 from spanpulse.times import HOUR_S
 from spanpulse.verdict.running import held, last_values, median, missing, streak
 from spanpulse.verdict.stored import Array
+from spanpulse.verdict.tuning import ABSURD_JUMP_C
 
 WINDOW = 25
+_STEADY_HOURS = 6
 _CELLS_AT_ONCE = 4000
 ANY_TEMPERATURE = (-95.0, 400.0)
 _FOUND = (Fault.DEAD, Fault.IMPOSSIBLE, Fault.CLIPPED, Fault.FROZEN, Fault.NOISY)
@@ -26,12 +28,14 @@ class Screened:
     """``table`` lacks the values that are no evidence, and names the faults found in its ``_fault`` columns.
 
     By channel, ``lead_s`` says about how long a fault has lasted, and ``jumps`` how far a thermometer
-    moved where that was faster than its weather, and 0 elsewhere.
+    moved where that was faster than its weather, and 0 elsewhere. ``absurd`` marks the jumps
+    that no weather could make.
     """
 
     table: Table
     lead_s: dict[str, Floats] = field(default_factory=dict)
     jumps: dict[str, Floats] = field(default_factory=dict)
+    absurd: dict[str, Mask] = field(default_factory=dict)
 
 
 @dataclass
@@ -60,9 +64,6 @@ class Screening:
         count = len(self._names)
         return ScreeningState(missing(count, WINDOW), missing(count), *np.zeros((3, count)))
 
-    def usual_jump(self, name: str) -> float:
-        return float(self._limit["jump"][self._names.index(name)])
-
     def screen(self, state: ScreeningState, table: Table, excused: Mapping[str, Mask]) -> Screened:
         """``excused`` gives, for some channels, the rows from which they may be missing."""
         values, never = table.matrix(self._names), np.zeros(len(table), bool)
@@ -78,16 +79,17 @@ class Screening:
             self._check(state, table.time_s[rows], values[rows], reported[rows], may_lack[rows])
             for rows in (slice(start, start + size) for start in range(0, len(table), size))
         ]
-        codes, believed, lead_s, jumps = map(np.concatenate, zip(*parts, strict=True))
+        codes, believed, lead_s, jumps, absurd = map(np.concatenate, zip(*parts, strict=True))
         return Screened(
             self._marked(table, believed, codes),
             dict(zip(self._names, lead_s.T, strict=True)),
             {name: column for name, column in zip(self._names, jumps.T, strict=True) if column.any()},
+            dict(zip(self._names, absurd.T, strict=True)),
         )
 
     def _check(
         self, state: ScreeningState, time_s: Floats, values: Floats, reported: Mask, excused: Mask
-    ) -> tuple[Integers, Floats, Floats, Floats]:
+    ) -> tuple[Integers, Floats, Floats, Floats, Mask]:
         limit, absent = self._limit, np.isnan(values)
         # While the whole logger is down, or until the baseline has ended, no one channel is missed.
         steps_s = np.diff(time_s, prepend=state.time_s or time_s[0])
@@ -111,17 +113,25 @@ class Screening:
         codes = np.where(reported, 0, np.select(found, list(range(1, len(found) + 1))))
         believed = np.where((codes == 0) & (repeats <= limit["usual_repeats"]), measured, np.nan)
         lead_s = self._step_s * np.select(found, [gap_s / self._step_s - 1, 0, 0, repeats - 1, WINDOW // 2])
-        jumps = self._jumps(state, time_s, usable, np.where(codes == 0, step, 0))
+        jumps, absurd = self._jumps(state, time_s, usable, np.where(codes == 0, step, 0))
         state.recent, state.time_s = recent[-1].copy(), float(time_s[-1])
         state.gap_s, state.repeats, state.noisy = gap_s[-1], repeats[-1], noisy[-1]
-        return codes, believed, lead_s, jumps
+        return codes, believed, lead_s, jumps, absurd
 
-    def _jumps(self, state: ScreeningState, time_s: Floats, usable: Mask, step: Floats) -> Floats:
-        """Across a gap the weather goes further, like a random walk."""
+    def _jumps(
+        self, state: ScreeningState, time_s: Floats, usable: Mask, step: Floats
+    ) -> tuple[Floats, Mask]:
+        """Across a gap the weather goes further: steadily for some hours, and then like a random walk."""
         read_s = np.vstack([state.read_s, held(state.read_s, np.where(usable, time_s[:, None], np.nan))])
         state.read_s = read_s[-1]
         steps = np.fmax(np.diff(read_s, axis=0) / max(self._step_s, HOUR_S), 1)
-        return np.where(usable & (np.abs(step) > self._limit["jump"] * np.sqrt(steps)), step, 0)
+        pace, usual = (
+            np.abs(step) / np.maximum(np.minimum(steps, _STEADY_HOURS), np.sqrt(steps)),
+            self._limit["jump"],
+        )
+        return np.where(usable & (pace > usual), step, 0), usable & (
+            pace > np.maximum(ABSURD_JUMP_C, 2 * usual)
+        )
 
     def _marked(self, table: Table, believed: Floats, codes: Integers) -> Table:
         faults = {

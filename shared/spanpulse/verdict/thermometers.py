@@ -87,8 +87,8 @@ def weigh_offset(detector: Detector, scan: Scan, jump: Jump) -> tuple[Mask, Mask
     information = informations[main].sum(axis=0) + 1e-300
     share = sums[main].sum(axis=0) / information
     gains = 2 * share * sums - share**2 * informations
-    rivals = (scan.squared_scores * detector.bank.thresholds**2).max(axis=2)
-    unexplained = (rivals >= detector.bank.thresholds[0] ** 2 / 2) & (
+    rivals = (scan.squared_scores * detector.thresholds()[:, None] ** 2).max(axis=2)
+    unexplained = (rivals >= detector.bank.young_threshold**2 / 2) & (
         (1 - _UNEXPLAINED_SHARE) * rivals - gains > tuning.SUPPORT_Z**2
     )
     age_s = scan.time_s - jump.time_s

@@ -174,4 +174,6 @@ def test_a_rebaselined_channel_is_named_and_disturbs_no_neighbour(later, bundle)
     judge.rebaseline(day(260), ["tilt1"])
     assessment = judge.judge(table.rows(slice(row, None)))
     assert (assessment.incidents, assessment.notices) == ([], [])
-    assert [(one.channel, one.reason) for one in assessment.not_judged] == [("tilt1", "it is being learnt again")]
+    assert [(one.channel, one.reason) for one in assessment.not_judged] == [
+        ("tilt1", "it is being learnt again")
+    ]

@@ -24,7 +24,9 @@ def history(case=None):
     first = CASES.get(case)
     damage = (Damage(START_S + first * DAY_S, {1: 0.03}),) if first else ()
     table = Bridge(3, CHILLON_MODES[:3], Climate(mean=20, yearly=6), damage, tiltmeters=1).history(days=130)
-    celsius = table.numbers["temperature"] + 10 * (case == "thermometer") * (table.time_s >= UPGRADE_S - 3 * DAY_S)
+    celsius = table.numbers["temperature"] + 10 * (case == "thermometer") * (
+        table.time_s >= UPGRADE_S - 3 * DAY_S
+    )
     numbers = {**table.numbers, "temperature": 32 + 1.8 * celsius}
     return Table(table.time_s, numbers, units={**table.units, "temperature": "°F"})
 
