@@ -60,15 +60,13 @@ def fit_limits(
     step_s = float(np.median([one.step_s for one in targets.values()]))
     memories_s = priors.memories_s(step_s)
     terms, quick = _terms(manifest, history, baseline.time_s, step_s)
-    streams = []
+    measured = []
     for view in sorted(held_out.views, key=lambda view: view != ENVIRONMENT):
         for (name, target), expected in zip(targets.items(), held_out.views[view].expected.T, strict=True):
             rows = _unfrozen(baseline, name, target, expected, icy)
             series = _Series(baseline.time_s[rows], baseline.column(name)[rows], expected[rows], quick[rows])
-            measured = _measured(series, view, name, target, memories_s)
-            streams.append(
-                priors.stream_limits(measured, len(terms), memories_s, driven=bool(manifest.drivers))
-            )
+            measured.append(_measured(series, view, name, target, memories_s))
+    streams = priors.streams(measured, len(terms), memories_s, driven=bool(manifest.drivers))
     limits = Limits(
         start_s=start_s,
         end_s=end_s,

@@ -50,15 +50,8 @@ def _limits(fields: dict[str, Any], descriptions: dict[str, Channel]) -> Limits:
     main = old["streams"][: len(fields["targets"])]
     swings = {one["target"]: float(np.hypot(one["driven"], one["model_scatter"])) for one in main}
     terms = _terms(fields, conditions)
-    streams = [
-        priors.stream_limits(
-            _measured(one, span_s, swings[one["target"]]),
-            len(terms),
-            memories_s,
-            driven=bool(fields["drivers"]),
-        )
-        for one in old["streams"]
-    ]
+    measured = [_measured(one, span_s, swings[one["target"]]) for one in old["streams"]]
+    streams = priors.streams(measured, len(terms), memories_s, driven=bool(fields["drivers"]))
     return Limits(
         **{key: old[key] for key in ("start_s", "end_s", "reference_s", "step_s", "shapes")},
         approved_s=(old["reference_s"], old["reference_s"]),

@@ -30,11 +30,13 @@ USUAL_SCATTER = 0.004
 """Of a frequency's estimates, as a share of it. Noisier estimates do not make the structure wander more."""
 SEASONS = 0.015
 """The spread of a frequency through the seasons, without frost, where no driver explains it."""
+UNSHARED_WEATHER = 0.5
+"""The share of such weather that the other targets do not show."""
 AGEING = 0.001
 """The spread of a healthy frequency's trend, as a share of it a year. Its level walks half as far."""
 SENSITIVITY = 0.5
 """The prior spread of each term's effect, as a share of the target's own spread."""
-SENSITIVITY_WALK = {"frequency": 0.2, "other": 1.0}
+SENSITIVITY_WALK = {"frequency": 0.1, "other": 1.0}
 """How far a sensitivity moves in a year, as a share of its prior spread. Bearings stick and slip."""
 SLOPE_WALK = 0.3
 """The same for the slope."""
@@ -98,15 +100,39 @@ def terms(features: Sequence[Feature], quantiles: Sequence[Floats], stds: Mappin
     return made + hinges
 
 
-def stream_limits(measured: Measured, term_count: int, memories: Floats, *, driven: bool) -> StreamLimits:
+def streams(
+    measured: Sequence[Measured], term_count: int, memories: Floats, *, driven: bool
+) -> list[StreamLimits]:
+    """A baseline holds few swings of a slow wander, so each mode's is at least that of all in its view."""
+    made = []
+    for one in measured:
+        modes = [other for other in measured if other.frequency and other.view == one.view]
+        shares = [_slow_wander(other, memories) / other.frequency for other in modes if other.frequency]
+        pooled = one.frequency * float(np.sqrt(np.mean(np.square(shares)))) if one.frequency else 0.0
+        made.append(_stream(one, term_count, memories, pooled, driven=driven))
+    return made
+
+
+def _slow_wander(measured: Measured, memories: Floats) -> float:
+    """A frequency returns to its level. What looks like a walk or a trend in it is wander over months."""
+    walked = measured.walk * np.sqrt(memories[-1] / YEAR_S / 2)
+    drifted = measured.trend_per_year * min(measured.span_s / YEAR_S, 1) / np.sqrt(12)
+    return float(np.linalg.norm([measured.wanders[-1], walked, drifted]))
+
+
+def _stream(
+    measured: Measured, term_count: int, memories: Floats, pooled: float, *, driven: bool
+) -> StreamLimits:
     """Wander too slow for the baseline to show is taken to be as large as all that it did show."""
     frequency, span_s = measured.frequency, measured.span_s
     least = LEAST_WANDER * min(measured.white, USUAL_SCATTER * (frequency or np.inf))
     seen = max(float(np.linalg.norm(measured.wanders[1:])), measured.wanders[0] / 2, least)
     unseen = seen * np.minimum(2 * memories / span_s, 1)
-    wanders, seasons = np.maximum(measured.wanders, unseen[:3]), unseen[-1] if frequency else 0.0
-    if measured.view == ENVIRONMENT and not driven:
+    wanders = np.maximum(measured.wanders, unseen[:3])
+    seasons = max(unseen[-1], _slow_wander(measured, memories), pooled) if frequency else 0.0
+    if not driven:
         weather = np.sqrt(max(1 - span_s / YEAR_S, 0)) * (SEASONS * (frequency or 0) or 3 * measured.swing)
+        weather *= 1 if measured.view == ENVIRONMENT else UNSHARED_WEATHER
         wanders = np.maximum(wanders, weather * np.sqrt(memories[:3] / memories[-1]))
         seasons = max(seasons, weather)
 

@@ -349,6 +349,6 @@ def _is_news(told: Incident, now: Incident) -> bool:
     """Whether a revision is worth a message: other places, a size that has moved, or a far surer one."""
     if told.size is None or told.size_std is None or now.size is None or now.size_std is None:
         return told != now
-    moved = abs(now.size - told.size) > max(now.size_std, abs(told.size) / 50)
+    moved = abs(now.size - told.size) > max(2 * now.size_std, abs(told.size) / 30)
     elsewhere = told.channels != now.channels or not set(now.places) <= set(told.places)
     return moved or now.size_std < told.size_std / 1.5 or elsewhere

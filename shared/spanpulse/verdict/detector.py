@@ -44,6 +44,7 @@ class Scan:
     ages: Floats
     sums: Floats
     informations: Floats
+    squared_z: Floats
     squared_scores: Floats
 
 
@@ -92,10 +93,12 @@ class Detector:
         weighted = filtered.signatures * filtered.weights[..., None]
         sums = running_sums(weighted * filtered.innovations[..., None]) + evidence.sums[:, None]
         informations = running_sums(weighted * filtered.signatures) + evidence.informations[:, None]
-        scores = (
-            sums * sums / (informations + 1e-300) * self._inverse_squared_thresholds(sums, ages, returning)
-        )
-        return Scan(rows.time_s, filtered, noise, ages, sums, informations, scores)
+        squared_z = sums * sums / (informations + 1e-300)
+        scores = squared_z * self._inverse_squared_thresholds(sums, ages, returning)
+        # Only an ordinary row can pass a lower threshold: after a gap, a few wild ones would be all it has.
+        doubted = filtered.weights * filtered.variances < 1 - 1e-9
+        scores[doubted] = np.minimum(scores[doubted], squared_z[doubted] / self.bank.young_threshold**2)
+        return Scan(rows.time_s, filtered, noise, ages, sums, informations, squared_z, scores)
 
     def advance(self, scan: Scan, rows: int) -> None:
         """Move past the first ``rows`` of a scan."""
@@ -248,10 +251,6 @@ class Detector:
             estimate.covariance[stream] -= np.outer(gain, cross)
         self._restart_hypotheses(target)
 
-    def thresholds(self) -> Floats:
-        """Streams × hypotheses."""
-        return np.concatenate([self.state.evidence.thresholds] * self.shape[0])
-
     def streams_of(self, target: int) -> slice:
         return slice(target, None, self.shape[1])
 
@@ -266,7 +265,7 @@ class Detector:
     def _inverse_squared_thresholds(self, sums: Floats, ages: Floats, returning: Floats | None) -> Floats:
         counts = self.state.evidence.counts.copy()
         counts[:, self.bank.offset] = False
-        inverse = (counts / self.thresholds() ** 2)[:, None]
+        inverse = (counts / np.concatenate([self.state.evidence.thresholds] * self.shape[0]) ** 2)[:, None]
         if returning is None:
             return inverse
         old = np.tile(ages * YEAR_S > self.bank.cycle_s + 1, (self.shape[0], 1, 1))

@@ -87,7 +87,7 @@ def weigh_offset(detector: Detector, scan: Scan, jump: Jump) -> tuple[Mask, Mask
     information = informations[main].sum(axis=0) + 1e-300
     share = sums[main].sum(axis=0) / information
     gains = 2 * share * sums - share**2 * informations
-    rivals = (scan.squared_scores * detector.thresholds()[:, None] ** 2).max(axis=2)
+    rivals = np.where(scan.squared_scores > 0, scan.squared_z, 0).max(axis=2)
     unexplained = (rivals >= detector.bank.young_threshold**2 / 2) & (
         (1 - _UNEXPLAINED_SHARE) * rivals - gains > tuning.SUPPORT_Z**2
     )

@@ -247,3 +247,11 @@ def test_another_unit_is_converted_and_one_of_another_kind_is_not_judged(later, 
     assert [(one.channel, one.reason) for one in on_gateway.not_judged] == [
         ("tilt1", "its unit is not the bundle's")
     ]
+
+
+@pytest.mark.parametrize("by", [-0.01, 0.01])
+def test_wild_rows_as_an_outage_ends_raise_nothing_even_against_an_open_change(later, bundle, by):
+    table = shifted(later, "tilt1", 1e-3, Period(day(245)))
+    table = shifted(table, "tilt1", by, Period(day(280), day(280) + 2.5 * HOUR_S))
+    (incident,) = assess(table.rows((table.time_s < day(260)) | (table.time_s >= day(280))), bundle).incidents
+    assert incident.size == pytest.approx(1e-3, rel=0.1)
