@@ -1,4 +1,4 @@
-"""Keeping a gauge's creep out of the weather models.
+"""Keeping creep and ageing out of the weather models.
 
 Over a year, a steady trend looks like a season. A model that learnt it so would hide it until the year's end,
 and then show it all at once. So a clear trend is taken out before the fit, and stays in the residuals.
@@ -10,17 +10,20 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.times import YEAR_S
+from spanpulse.verdict.frost import after_cold
+from spanpulse.verdict.running import missing
 from spanpulse_models.baseline import Baseline
 from spanpulse_models.limits.noise import winsorised
 
 _SHORTEST_S = 0.75 * YEAR_S
 """A shorter baseline cannot tell a trend from the seasons."""
 _CLEAR = 4.0
-"""A trend is clear if it adds up to this many times the scatter that is left about it."""
+"""A trend is clear if it adds up to this many times the scatter that is left in means over blocks of rows."""
+_BLOCKS = 36
 
 
 def without_creep(baseline: Baseline) -> Baseline:
-    """A frequency's ageing is too slow to matter here, and frost would pass for it."""
+    """A frequency's trend is measured without frost, which would pass for one."""
     table, history = baseline.table, baseline.history
     if np.ptp(table.time_s) < _SHORTEST_S:
         return baseline
@@ -29,10 +32,13 @@ def without_creep(baseline: Baseline) -> Baseline:
     drivers = table.matrix(baseline.drivers)
     drivers = np.nan_to_num(drivers - np.nanmean(drivers, axis=0))
     design = np.column_stack([years, np.ones(len(years)), np.sin(angle), np.cos(angle), drivers])
+    thermometers = [name for name in baseline.drivers if table.channels[name].in_degrees]
+    icy = after_cold(missing(1), table.time_s, table.matrix(thermometers))[0]
     rates = {
-        name: _clear_rate(design, table.column(name))
+        name: _clear_rate(
+            design, np.where(icy & table.channels[name].may_be_frequency, np.nan, table.column(name))
+        )
         for name in baseline.targets
-        if not table.channels[name].is_frequency
     }
     all_years = (history.time_s - middle_s) / YEAR_S
     levelled = {name: history.column(name) - rate * all_years for name, rate in rates.items() if rate}
@@ -42,10 +48,15 @@ def without_creep(baseline: Baseline) -> Baseline:
 def _clear_rate(design: Floats, values: Floats) -> float:
     """The coefficient of the design's first column, or 0 if it is not clear."""
     known = np.isfinite(values)
-    design, values = design[known], winsorised(values[known])
-    freedom = len(values) - design.shape[1]
-    if freedom < 4 or np.ptp(design[:, 0]) * YEAR_S < _SHORTEST_S:
+    blocks = min(int(known.sum()), _BLOCKS)
+    freedom = blocks - design.shape[1]
+    if freedom < 4 or np.ptp(design[known, 0]) * YEAR_S < _SHORTEST_S:
         return 0.0
+    rows = np.column_stack([design[known], winsorised(values[known])])
+    means = np.array([block.mean(axis=0) for block in np.array_split(rows, blocks)])
+    design, values = means[:, :-1], means[:, -1]
     coefficients = np.linalg.lstsq(design, values)[0]
     scatter = np.linalg.norm(values - design @ coefficients) / np.sqrt(freedom)
-    return float(coefficients[0]) if abs(coefficients[0]) * np.ptp(design[:, 0]) > _CLEAR * scatter else 0.0
+    std = scatter * np.sqrt(np.linalg.pinv(design.T @ design)[0, 0])
+    is_clear = abs(coefficients[0]) > _CLEAR * max(scatter / np.ptp(design[:, 0]), std)
+    return float(coefficients[0]) if is_clear else 0.0

@@ -190,7 +190,7 @@ def _measured(
     coefficients = np.linalg.lstsq(design, residuals)[0]
     residuals -= design @ coefficients
     white, *wanders, walk = np.sqrt(noise.variances(time_s, residuals, memories_s[:3]))
-    swing = float(np.std(noise.winsorised(series.values)))
+    swing = float(np.std(noise.winsorised(series.values) - coefficients[0] * design[:, 0]))
     return priors.Measured(
         view=view,
         target=name,

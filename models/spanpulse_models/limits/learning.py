@@ -6,11 +6,11 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.bundle import Bundle, priors
-from spanpulse.bundle.limits import LEVEL, QUICK_ERROR, SENSITIVITIES, Limits, UsualDetectable
+from spanpulse.bundle.limits import LEVEL, QUICK_ERROR, SENSITIVITIES, SLOPE, Limits, UsualDetectable, gather
 from spanpulse.errors import InputError
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
-from spanpulse.times import Period
+from spanpulse.times import YEAR_S, Period
 from spanpulse.verdict.detector import Detector
 from spanpulse.verdict.importance import Importance
 from spanpulse.verdict.regressors import Regressors, Rows
@@ -26,10 +26,7 @@ _CELLS_AT_ONCE = 30_000
 def learnt(
     bundle: Bundle, history: Table, time_s: Floats, alarms: AlarmSettings, reference: Period | None
 ) -> Limits:
-    """The bundle's limits, with the estimate after the history's rows at these times.
-
-    A step within the baseline is healthy by definition, so drift counts from the level after it.
-    """
+    """The bundle's limits, with the estimate after the history's rows at these times."""
     limits = limits_of(bundle)
     table = history.during(Period(limits.start_s - bundle.lookback_s, limits.end_s))
     trained = np.isin(table.time_s, time_s)
@@ -68,11 +65,8 @@ def learnt(
     limits = limits.model_copy(
         update={"streams": tuple(streams), "detectable": detectable, "targets": targets}
     )
-    still_to_come = steps.sum(axis=1, keepdims=True) - steps.cumsum(axis=1)
-    since = Period(limits.start_s)
-    return _with_reference(
-        bundle.revised(limits=limits), table, reference or since, None if reference else still_to_come
-    )
+    limits = _with_reference(bundle.revised(limits=limits), table, reference or Period(limits.start_s))
+    return limits if reference else _after_steps(limits)
 
 
 def anchored(bundle: Bundle, table: Table, reference: Period) -> Bundle:
@@ -83,9 +77,7 @@ def anchored(bundle: Bundle, table: Table, reference: Period) -> Bundle:
     manifest = bundle.manifest
     table = table.during(Period(reference.start_s - bundle.lookback_s, reference.end_s))
     return bundle.revised(
-        limits=_with_reference(
-            bundle, without_faults(table, manifest.targets, manifest.drivers), reference, None
-        )
+        limits=_with_reference(bundle, without_faults(table, manifest.targets, manifest.drivers), reference)
     )
 
 
@@ -160,7 +152,7 @@ def _segments(bundle: Bundle, table: Table, start_s: float) -> Iterator[Rows]:
         yield rows
 
 
-def _with_reference(bundle: Bundle, table: Table, reference: Period, shifts: Floats | None) -> Limits:
+def _with_reference(bundle: Bundle, table: Table, reference: Period) -> Limits:
     """Each target's reference is its mean residual, less the weather that the filter has learnt."""
     limits, time_s = limits_of(bundle), table.time_s[table.time_s >= reference.start_s]
     inside = reference.contains(time_s)
@@ -175,9 +167,8 @@ def _with_reference(bundle: Bundle, table: Table, reference: Period, shifts: Flo
         for rows in _segments(bundle, table, reference.start_s)
     ]
     residuals, errors = (np.concatenate(part, axis=1) for part in zip(*parts, strict=True))
-    residuals = residuals if shifts is None else residuals + shifts
     first_s, last_s = time_s[inside][[0, -1]].tolist()
-    targets, approved_s = dict(limits.targets), (first_s if shifts is None else last_s, last_s)
+    targets, approved_s = dict(limits.targets), (first_s, last_s)
     for stream, values, error in zip(limits.streams[: len(targets)], residuals, errors, strict=False):
         known = inside & np.isfinite(values)
         weights = 1 / (stream.white**2 + error[known] ** 2)
@@ -189,3 +180,12 @@ def _with_reference(bundle: Bundle, table: Table, reference: Period, shifts: Flo
     return limits.model_copy(
         update={"targets": targets, "reference_s": (first_s + last_s) / 2, "approved_s": approved_s}
     )
+
+
+def _after_steps(limits: Limits) -> Limits:
+    """A step within the baseline is healthy by definition, so drift counts from the level after it."""
+    targets, years = dict(limits.targets), (limits.end_s - limits.reference_s) / YEAR_S
+    for (name, target), mean in zip(limits.targets.items(), gather(limits.streams, "mean"), strict=False):
+        if abs(mean[LEVEL] - target.reference) > target.least_change + abs(mean[SLOPE]) * years:
+            targets[name] = target.model_copy(update={"reference": float(mean[LEVEL])})
+    return limits.model_copy(update={"targets": targets, "approved_s": (limits.end_s, limits.end_s)})

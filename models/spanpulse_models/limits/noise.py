@@ -13,7 +13,7 @@ FEWEST_RUN, FEWEST_RUN_OF_MODE, LONGEST_RUN = 4, 5, 9
 """So many wild values in a row are believed. A tracker can follow the wrong peak for a while."""
 
 _WINDOW = 15
-_WILD = 3.5
+_WILD = 3.0
 """In scatters from the running median."""
 
 
@@ -56,7 +56,7 @@ def outlier_run(lengths: Integers, baselines_per_false_run: float, fewest: int) 
     bursts = lengths[lengths > 1]
     if len(bursts) < 2:
         return fewest
-    chance_again = min(((bursts - 2).sum() + 1) / ((bursts - 1).sum() + 4), 0.9)
+    chance_again = min(((bursts - 2).sum() + 2) / ((bursts - 1).sum() + 5), 0.9)
     needed = 2 + math.log(max(baselines_per_false_run * len(bursts), 1)) / -math.log(chance_again)
     return int(np.clip(math.ceil(needed), fewest, LONGEST_RUN))
 

@@ -38,7 +38,7 @@ SENSITIVITY = 0.5
 """The prior spread of each term's effect, as a share of the target's own spread."""
 SENSITIVITY_WALK = {"frequency": 0.1, "other": 1.0}
 """How far a sensitivity moves in a year, as a share of its prior spread. Bearings stick and slip."""
-SLOPE_WALK = 0.3
+SLOPE_WALK = 0.2
 """The same for the slope."""
 
 
@@ -88,7 +88,8 @@ def terms(features: Sequence[Feature], quantiles: Sequence[Floats], stds: Mappin
 
     Beyond the leading driver's trained range the response may have another slope, which has to be learnt.
     """
-    made, hinges = [], []
+    made: list[Term] = []
+    hinges: list[Term] = []
     for feature, (low, centre, high) in zip(features, quantiles, strict=True):
         if not feature.channel:
             made.append(Term(feature=feature))
@@ -114,9 +115,10 @@ def streams(
 
 
 def _slow_wander(measured: Measured, memories: Floats) -> float:
-    """A frequency returns to its level. What looks like a walk or a trend in it is wander over months."""
+    """A frequency returns to its level. What looks like a walk or a slight trend is wander over months."""
     walked = measured.walk * np.sqrt(memories[-1] / YEAR_S / 2)
-    drifted = measured.trend_per_year * min(measured.span_s / YEAR_S, 1) / np.sqrt(12)
+    drifted = min(abs(measured.trend_per_year), 2 * AGEING * (measured.frequency or 0))
+    drifted *= min(measured.span_s / YEAR_S, 1) / np.sqrt(12)
     return float(np.linalg.norm([measured.wanders[-1], walked, drifted]))
 
 
@@ -140,7 +142,11 @@ def _stream(
     prior[limits.WANDERS], prior[limits.QUICK_ERROR], prior[limits.SLOW_ERROR] = wanders, 1.0, 1.0
     prior[limits.LEVEL] = seen
     if frequency:
-        prior[limits.SLOPE], walk[limits.LEVEL] = AGEING * frequency, AGEING * frequency / 2
+        shown = abs(measured.trend_per_year) * min(span_s / YEAR_S, 1) ** 2
+        prior[limits.SLOPE], walk[limits.LEVEL] = (
+            max(AGEING * frequency, shown - AGEING * frequency),
+            AGEING * frequency / 2,
+        )
     else:
         walk[limits.LEVEL] = max(measured.walk, seen * np.sqrt(YEAR_S / span_s))
         prior[limits.SLOPE] = max(abs(measured.trend_per_year), seen * YEAR_S / span_s)

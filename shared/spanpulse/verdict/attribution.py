@@ -43,7 +43,7 @@ def attribute(detector: Detector, certain: Mask, spills: Floats, recent: Floats)
         detector.state.evidence.ages[:, ramps] * YEAR_S < tuning.RAIN_S, _RAMP_HANDICAP, 1 / _RAMP_HANDICAP
     )
     ratios[:, detector.bank.offset] = -np.inf
-    is_certain = certain.any(axis=(0, 2))
+    is_certain = certain.sum(axis=(0, 2)) > 0
     rivals = certain.any(axis=0) | (np.abs(z).max(axis=0) >= tuning.SUDDEN_FALL_Z) | ~is_certain[:, None]
     best = np.where(rivals, ratios, -np.inf).argmax(axis=1)
     supported = np.abs(z[:, np.arange(len(best)), best]).min(axis=0) >= tuning.SUPPORT_Z
@@ -85,6 +85,6 @@ def _is_compatible(detector: Detector, finding: Finding) -> bool:
     """The environment view must allow the change. Neighbours drift, so a slow one it must also see."""
     sizes, stds = (array[:, finding.target] for array in detector.sizes(finding.hypothesis))
     age_s = detector.state.evidence.ages[finding.target, finding.hypothesis] * YEAR_S
-    if finding.gradual and age_s > tuning.FEW_DAYS_S and finding.z[0] < tuning.SUPPORT_Z:
+    if finding.gradual and age_s > tuning.FEW_DAYS_S and finding.z[0] < tuning.SUPPORT_Z - 1:
         return False
     return bool(abs(sizes[0] - sizes[-1]) < tuning.SUPPORT_Z * np.hypot(stds[0], stds[-1]))

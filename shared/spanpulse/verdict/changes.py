@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,98 +14,12 @@ from spanpulse.verdict.attribution import Finding, clearest_view
 from spanpulse.verdict.detector import Detector
 from spanpulse.verdict.episodes import incident_id
 from spanpulse.verdict.importance import Importance, Stage, Weather
+from spanpulse.verdict.open_changes import Change, ChangeState, Movement
 from spanpulse.verdict.types import Incident, IncidentKind
 from spanpulse.verdict.wording import Account, Wording
 
 _LIKE_SIZED = 3
 """A finding of more than this many times a young change is a change of its own, with its own onset."""
-
-
-@dataclass(frozen=True)
-class Movement:
-    """Findings in one direction without a pause. A quiet gauge shows a steady ramp as many small ones."""
-
-    since_s: float
-    direction: float
-
-
-@dataclass
-class Change:
-    """A target's certain change since ``began_s``, as the filter's level less its anchor.
-
-    ``drift`` marks one that counts from the approved reference. ``gone_s`` is since when it has been gone.
-    One that is in no incident has a ``notice``, whose size also holds the ``earlier`` stages.
-    """
-
-    began_s: float
-    stage: Stage
-    size: float = 0.0
-    std: float = 0.0
-    peak: float = 0.0
-    view: int = 0
-    drift: bool = False
-    gone_s: float | None = None
-    earlier: float = 0.0
-    notice: Incident | None = None
-    movement: Movement | None = None
-
-
-@dataclass(frozen=True)
-class Accepted:
-    """A change that a person has accepted as the new healthy level. Format 1 did not keep its onset."""
-
-    target: str
-    began_s: float | None
-    size: float
-
-
-@dataclass
-class ChangeState:
-    """This outlasts a bundle. ``changes`` is by target, and ``incidents`` holds the open ones.
-
-    ``passed`` has each target's largest change that soon went by itself. ``moving`` is whether, at the latest
-    review, a change had moved within a day or was waiting for the weather to pass.
-    """
-
-    changes: dict[str, Change] = field(default_factory=dict)
-    incidents: list[Incident] = field(default_factory=list)
-    accepted: list[Accepted] = field(default_factory=list)
-    drift_notices: dict[str, Incident] = field(default_factory=dict)
-    passed: dict[str, float] = field(default_factory=dict)
-    reviewed_s: float = 0.0
-    moving: bool = False
-
-    @property
-    def notices(self) -> list[Incident]:
-        return [*(one.notice for one in self.changes.values() if one.notice), *self.drift_notices.values()]
-
-    def is_paged(self, target: str) -> bool:
-        return any(target in incident.channels for incident in self.incidents)
-
-    def close(self, wanted_id: str, time_s: float) -> list[Incident]:
-        """At a person's word. What no other incident covers is accepted."""
-        closed = [replace(one, closed_s=time_s) for one in self.incidents if one.id == wanted_id]
-        self.incidents = [one for one in self.incidents if one.id != wanted_id]
-        for name in (name for incident in closed for name in incident.channels):
-            if not self.is_paged(name) and (change := self.changes.pop(name, None)):
-                began_s = change.stage.seen_s if change.drift else change.began_s
-                self.accepted.append(Accepted(name, began_s, change.size))
-        return closed
-
-    def forget(self, targets: Sequence[str], time_s: float) -> list[Incident]:
-        """Drop all that is known of these targets. An incident stays open for its other channels."""
-        closed = [one for one in self.notices if one.channels[0] in targets]
-        closed += [one for one in self.incidents if set(one.channels) <= set(targets)]
-        self.incidents = [
-            replace(one, channels=tuple(name for name in one.channels if name not in targets))
-            for one in self.incidents
-            if one not in closed
-        ]
-        self.accepted = [one for one in self.accepted if one.target not in targets]
-        for name in targets:
-            self.changes.pop(name, None)
-            self.drift_notices.pop(name, None)
-        return [replace(one, closed_s=max(time_s, one.raised_s)) for one in closed]
 
 
 class Changes:
@@ -159,7 +73,7 @@ class Changes:
         now_s, old = self._detector.state.time_s, self._state.changes.get(name)
         stage = Stage(since_s, now_s, True, 0.0, (abs(total) / std,) + (0.0,) * (self._detector.shape[0] - 1))
         change = Change(
-            since_s, stage, total, std, abs(total), drift=True, notice=old.notice if old else None
+            since_s, stage, total, std, total, std, drift=True, notice=old.notice if old else None
         )
         self._state.changes[name] = change
         self._detector.anchor_behind(self._index[name], total, std)
@@ -186,7 +100,7 @@ class Changes:
                 detector.shift(target, 0.0, abs(moved) * np.sqrt(share))
                 stage.waited = state.moving = True
             elif self._importance.matters(target, stage, moved, now_s) and (
-                not stage.waited or abs(moved) > (change.peak - abs(stage.before)) / 2
+                not stage.waited or abs(moved) > abs(change.peak - stage.before) / 2
             ):
                 due.append(name)
         state.reviewed_s = now_s
@@ -203,7 +117,8 @@ class Changes:
         now_s, stage = self._detector.state.time_s, change.stage
         change.view = clearest_view(sizes, stds)
         change.size, change.std = float(sizes[change.view]), float(stds[change.view])
-        change.peak = max(change.peak, abs(change.size))
+        if abs(change.size) - change.std > abs(change.peak) - change.peak_std:
+            change.peak, change.peak_std = change.size, change.std
         stage.z = tuple(np.maximum(stage.z, np.sign(change.size) * (sizes - stage.before) / stds).tolist())
         gone = self._importance.has_gone(target, change.size, change.std, change.peak)
         change.gone_s = min(change.gone_s or now_s, now_s) if gone else None
@@ -213,9 +128,9 @@ class Changes:
         change, target = self._state.changes.pop(name, None), self._index.get(name)
         if change and change.gone_s and target is not None:
             self._detector.return_to_anchor(target)
-            is_small = change.peak < tuning.DRIFT_CHANGES * self._importance.least[target]
+            is_small = abs(change.peak) < tuning.DRIFT_CHANGES * self._importance.least[target]
             if is_small and change.gone_s - change.began_s < tuning.RAIN_S:
-                self._state.passed[name] = max(self._state.passed.get(name, 0.0), change.peak)
+                self._state.passed[name] = max(self._state.passed.get(name, 0.0), abs(change.peak))
 
     def _changes(self) -> list[tuple[int, str, Change]]:
         """Those of the targets that this bundle has."""
@@ -275,10 +190,11 @@ class Changes:
             changes = [state.changes[name] for name in incident.channels if name in state.changes]
             if all(one.gone_s and now_s - one.gone_s >= tuning.CLEAR_S for one in changes):
                 state.incidents.remove(incident)
+                closed = replace(self._described(incident, incident.places, gone=True), closed_s=now_s)
                 for name in incident.channels:
                     if not state.is_paged(name):
                         self._end(name)
-                yield replace(incident, closed_s=now_s)
+                yield closed
             elif not all(one.gone_s for one in changes):
                 revised = self._described(incident, places)
                 if _is_news(incident, revised):
@@ -316,8 +232,9 @@ class Changes:
 
         return sorted(dict.fromkeys(names), key=weight, reverse=True)
 
-    def _described(self, incident: Incident, places: Sequence[str]) -> Incident:
-        first, *others = self._ranked(incident.channels)
+    def _described(self, incident: Incident, places: Sequence[str], *, gone: bool = False) -> Incident:
+        """One that has gone is told by its peak."""
+        first, *others = incident.channels if gone else self._ranked(incident.channels)
         if first not in self._index or first not in self._state.changes:
             return incident
         change, limits = self._state.changes[first], self._detector.limits
@@ -326,8 +243,9 @@ class Changes:
             target=first,
             frequency=limits.targets[first].frequency,
             view=limits.views[change.view],
-            size=change.size + is_notice * change.earlier,
-            std=change.std,
+            size=change.peak if gone else change.size + is_notice * change.earlier,
+            std=change.peak_std if gone else change.std,
+            gone_s=change.gone_s if gone else None,
             began_s=incident.onset_s if is_notice else change.began_s,
             stage=change.stage,
             drift=change.drift,

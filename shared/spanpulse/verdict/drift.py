@@ -9,16 +9,19 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.bundle.limits import LEVEL, SLOPE
-from spanpulse.times import YEAR_S
+from spanpulse.times import DAY_S, YEAR_S
 from spanpulse.verdict import tuning
-from spanpulse.verdict.changes import Changes, ChangeState
+from spanpulse.verdict.changes import Changes
 from spanpulse.verdict.detector import Detector
 from spanpulse.verdict.episodes import incident_id
 from spanpulse.verdict.importance import Importance
+from spanpulse.verdict.open_changes import ChangeState
 from spanpulse.verdict.stored import Array
 from spanpulse.verdict.types import Incident, IncidentKind, Trend
 from spanpulse.verdict.wording import Wording
 
+_RESTATED_S = 14 * DAY_S
+"""A trend's notice is brought up to date at least this often."""
 _MARK_S = YEAR_S / 4
 _MARKS = 5
 """Slopes are kept every quarter for a year, to say whether a trend is speeding up."""
@@ -57,7 +60,8 @@ class Drifts:
         return Slopes(self._detector.state.time_s, *self._estimate(SLOPE))
 
     def marked(self, marks: list[Slopes]) -> list[Slopes]:
-        due = not marks or self._detector.state.time_s - marks[-1].time_s >= _MARK_S
+        """The baseline's own slope is no mark: the weather model may have taken part of it."""
+        due = self._detector.state.time_s - (marks[-1].time_s if marks else self._limits.end_s) >= _MARK_S
         return [*marks, self.slopes()][-_MARKS:] if due else marks
 
     def trends(self, marks: list[Slopes]) -> list[Trend]:
@@ -122,7 +126,9 @@ class Drifts:
             IncidentKind.NOTICE,
         )
         least = self._importance.least[self._names.index(name)]
-        if told is None or abs(total - (told.size or 0)) > max(2 * std, least / 4):
+        is_old = now_s - self._state.drift_told_s.get(name, now_s) >= _RESTATED_S
+        if told is None or is_old or abs(total - (told.size or 0)) > max(2 * std, least / 4):
+            self._state.drift_told_s[name] = now_s
             trend = self.trends(marks)[self._names.index(name)]
             evidence = self._wording.trend(trend, self._limits.targets[name].frequency, now_s)
             told = told or Incident(

@@ -12,10 +12,11 @@ from spanpulse.bundle.limits import LEVEL, SENSITIVITIES, Limits
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.times import DAY_S
 from spanpulse.verdict.attribution import attribute
-from spanpulse.verdict.changes import Changes, ChangeState
+from spanpulse.verdict.changes import Changes
 from spanpulse.verdict.detector import Detector, Scan
 from spanpulse.verdict.drift import Drifts, Slopes
 from spanpulse.verdict.importance import Importance
+from spanpulse.verdict.open_changes import ChangeState
 from spanpulse.verdict.regressors import Rows
 from spanpulse.verdict.running import missing
 from spanpulse.verdict.shapes import changed_places

@@ -78,7 +78,7 @@ class Frost:
         # It takes a few rows to believe a rise, and more to believe that it has ended.
         lately = np.nan_to_num(np.fmax(median(recent[..., -_RISING_ROWS:]), median(recent)))
         temperatures = table.matrix(self._thermometers)
-        unmeasured = np.isnan(temperatures).all(axis=1)
+        unmeasured = np.isfinite(temperatures).sum(axis=1) == 0
         icy, cold_s = after_cold(state.cold_s, table.time_s, temperatures)
         icy |= unmeasured & (median((np.maximum(lately, 0) + modelled) / self._medians) > tuning.ICY_RISE)
         unfrozen = last_values(state.unfrozen, np.where(icy[:, None], np.nan, residuals))

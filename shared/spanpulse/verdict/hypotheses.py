@@ -56,7 +56,9 @@ class Bank:
         longest = max(tuning.LONGEST_STEP_S / self.cycle_s, 2**_KEPT_STEPS)
         self._step_lives = np.geomspace(1, longest, _KEPT_STEPS)
         octaves = max(round(np.log2(tuning.LONGEST_RAMP_S / self.cycle_s)), 3)
-        self._ramp_lives = 2 ** np.arange(2, octaves + 1)
+        # Ramps that start every n cycles, halfway between the rarer ones, take turns in two places.
+        spacings = np.repeat(2 ** np.arange(2, octaves), 2)
+        self._ramp_lives, self._ramp_phases = 2 * spacings, spacings // 2 * np.resize([1, 3], len(spacings))
         recent = _RAMPS_A_CYCLE * _RECENT_CYCLES
         self.fresh_steps, self._kept_steps = slice(0, rows), slice(rows, rows + _KEPT_STEPS)
         self.recent_ramps = slice(self._kept_steps.stop, self._kept_steps.stop + recent)
@@ -131,5 +133,5 @@ class Bank:
         births[self.fresh_steps] = np.arange(self.cycle_rows)
         first = self.recent_ramps.start + _RAMPS_A_CYCLE * (cycle % _RECENT_CYCLES)
         births[first : first + _RAMPS_A_CYCLE] = np.arange(_RAMPS_A_CYCLE) * self.cycle_rows // _RAMPS_A_CYCLE
-        births[self.recent_ramps.stop : self.offset][cycle % self._ramp_lives == self._ramp_lives // 2] = 0
+        births[self.recent_ramps.stop : self.offset][cycle % self._ramp_lives == self._ramp_phases] = 0
         return births

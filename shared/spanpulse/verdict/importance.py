@@ -94,4 +94,4 @@ class Importance:
         return bool(size < tuning.RAIN * self.frequencies[target] and not clear_fall)
 
     def has_gone(self, target: int, size: float, std: float, peak: float) -> bool:
-        return abs(size) < max(tuning.GONE * self.least[target], 2 * std) and abs(size) + std < peak / 2
+        return abs(size) < min(max(tuning.GONE * self.least[target], 2 * std), abs(peak) / 2)

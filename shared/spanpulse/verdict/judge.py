@@ -49,8 +49,10 @@ class Judge:
         self._memory = Memory.load(memory)
         self._channels = dict(bundle.manifest.descriptions) if bundle else {}
         self._wording = Wording(sensors, self._channels)
-        self._monitor = bundle and Monitor(
-            bundle, alarms, self._wording, self._memory.changes, self._memory.thermometers
+        self._monitor = (
+            Monitor(bundle, alarms, self._wording, self._memory.changes, self._memory.thermometers)
+            if bundle
+            else None
         )
         if self._monitor:
             self._resume(self._monitor, self._conformed(past)[0] if past else Table(np.empty(0), {}))

@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from spanpulse.errors import InputError
-from spanpulse.verdict.changes import ChangeState
 from spanpulse.verdict.episodes import Episodes
 from spanpulse.verdict.migration import from_format_1
 from spanpulse.verdict.monitor import MonitorState
+from spanpulse.verdict.open_changes import ChangeState
 from spanpulse.verdict.stored import Array
 from spanpulse.verdict.thermometers import ThermometerState
 from spanpulse.verdict.types import Incident

@@ -14,7 +14,8 @@ from spanpulse.verdict.types import IncidentKind
 def from_format_1(stored: Mapping[str, Any]) -> dict[str, Any]:
     docket = stored["docket"]
     watches, faults = docket["watches"], dict(docket["faults"])
-    changes, incidents, blamed = {}, [], {}
+    changes: dict[str, Any] = {}
+    incidents, blamed = [], {}
     for watch in watches["open"]:
         incident = watch["incident"]
         if incident["kind"] == IncidentKind.STRUCTURE:
@@ -50,7 +51,7 @@ def _changes(watch: Mapping[str, Any], earlier: Mapping[str, Any]) -> dict[str, 
             "began_s": known["began_s"],
             "stage": stage | {"before": known["size"], "z": [0.0], "paged": True},
             "size": size,
-            "peak": abs(size),
+            "peak": size,
             "drift": watch["manner"] == "ageing",
         }
     return changes

@@ -18,11 +18,11 @@ from spanpulse.observation import Fault
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
 from spanpulse.verdict import tuning
-from spanpulse.verdict.changes import ChangeState
 from spanpulse.verdict.detector import DetectorState
 from spanpulse.verdict.drift import Slopes
 from spanpulse.verdict.following import Followed, Follower
 from spanpulse.verdict.frost import thermometers
+from spanpulse.verdict.open_changes import ChangeState
 from spanpulse.verdict.past import Past, UsedValues
 from spanpulse.verdict.regressors import Regressors, RegressorState, Rows
 from spanpulse.verdict.screening import Screened, Screening, ScreeningState
@@ -92,7 +92,6 @@ class Monitor:
             self.follower.detector.state,
             self.sensitivity.start(),
             ShapeState.start(limits.shapes),
-            [self.follower.drifts.slopes()],
             stated=[None] * len(limits.targets),
         )
 
@@ -151,7 +150,6 @@ class Monitor:
             if early[first] and np.isfinite(clock_s[first]):
                 closed = self._changes.forget(list(limits.targets), limits.start_s)
                 detector.state = detector.learnt()
-                self.state.slopes = [self.follower.drifts.slopes()]
             part = self.follow(table.rows(rows), works[rows], clock_s[1:][rows] <= limits.end_s, left_out)
             parts.append(replace(part, events=[(0, one) for one in closed] + part.events))
         return parts[0] if len(parts) == 1 else _joined(*parts)

@@ -48,7 +48,7 @@ class Vanishing:
             for name in table.named(Role.TARGET)
             if table.channels[name].is_frequency and name not in self.modes
         ]
-        strange = np.isfinite(table.matrix(new)).any(axis=1)
+        strange = np.isfinite(table.matrix(new)).sum(axis=1) > 0
         return strange | np.isfinite(table.matrix(self.modes)).any(axis=1), strange
 
     def conditions(self, state: VanishingState, table: Table, counted: Mask) -> list[Condition]:

@@ -9,7 +9,7 @@ from spanpulse.settings.alarms import FixedLimit
 from spanpulse.settings.sensors import SensorSettings
 from spanpulse.times import readable
 from spanpulse.verdict.importance import Stage
-from spanpulse.verdict.phrases import Scale, trend_sentence
+from spanpulse.verdict.phrases import Scale, is_clear, trend_sentence
 from spanpulse.verdict.tuning import SUPPORT_Z
 from spanpulse.verdict.types import Trend
 
@@ -38,6 +38,7 @@ class Account:
     view: str
     size: float
     std: float
+    gone_s: float | None
     began_s: float
     stage: Stage
     drift: bool
@@ -60,9 +61,14 @@ class Wording:
 
     def change(self, account: Account) -> str:
         side = f"{'below' if account.size < 0 else 'above'} what is expected {_VIEWS[account.view]}"
-        sentences = [f"{self.channel(account.target)} is {self._size(account)} {side}.", _course(account)]
+        tense = "was up to" if account.gone_s else "is"
+        sentences = [
+            f"{self.channel(account.target)} {tense} {self._size(account)} {side}.",
+            _course(account),
+        ]
         if len(account.stage.z) > 1 and min(account.stage.z) >= SUPPORT_Z:
-            sentences.append("It is out of step both with the conditions and with the other channels.")
+            verb = "was" if account.gone_s else "is"
+            sentences.append(f"It {verb} out of step both with the conditions and with the other channels.")
         if account.others:
             sentences.append(f"Also changed: {', '.join(map(self.channel, account.others))}.")
         if account.places:
@@ -73,6 +79,9 @@ class Wording:
 
     def trend(self, trend: Trend, frequency: float | None, now_s: float) -> str:
         scale = Scale(self.units.get(trend.channel, ""), frequency)
+        if not is_clear(trend):
+            total = scale.amount(trend.total, "+")
+            return f"{self.channel(trend.channel)} has drifted by {total} in all, at no steady rate."
         return f"{self.channel(trend.channel)} has drifted. {trend_sentence(trend, scale, now_s)}"
 
     def vanished(self, mode: str, since_s: float, *, regular: bool) -> str:
@@ -127,6 +136,8 @@ class Wording:
 def _course(account: Account) -> str:
     stage, began = account.stage, readable(account.began_s)
     moved = "has moved gradually since" if stage.gradual else "changed suddenly, at"
+    if account.gone_s:
+        return f"That lasted from about {began} to {readable(account.gone_s)}."
     if stage.onset_s > account.began_s:
         last = f"It last {moved.removeprefix('has ')} about {readable(stage.onset_s)}."
         return f"That is the whole change since {began}. {last}"
