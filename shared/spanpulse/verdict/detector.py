@@ -96,7 +96,7 @@ class Detector:
         squared_z = sums * sums / (informations + 1e-300)
         scores = squared_z * self._inverse_squared_thresholds(sums, ages, returning)
         # Only an ordinary row can pass a lower threshold: after a gap, a few wild ones would be all it has.
-        doubted = filtered.weights * filtered.variances < 1 - 1e-9
+        doubted = filtered.doubted
         scores[doubted] = np.minimum(scores[doubted], squared_z[doubted] / self.bank.young_threshold**2)
         return Scan(rows.time_s, filtered, noise, ages, sums, informations, squared_z, scores)
 
@@ -108,6 +108,11 @@ class Detector:
         evidence.sums, evidence.informations = scan.sums[:, last].copy(), scan.informations[:, last].copy()
         weights = filtered.weights[:, :rows]
         state.surprise += (filtered.innovations[:, :rows] ** 2 * weights - (weights > 0)).sum(axis=1)
+
+    def wild_again(self, scan: Scan) -> Mask:
+        """Streams × rows: the wild values that add to a step, to whose z² one alone gives only c²."""
+        steps = scan.squared_z[..., : self.bank.ramps.start].max(axis=2)
+        return scan.filtered.doubted & (scan.filtered.weights > 0) & (steps > 1.5 * self._clips[:, None] ** 2)
 
     def end_cycle(self) -> None:
         """Learn the noise, and renew the hypotheses.

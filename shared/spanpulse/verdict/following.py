@@ -30,7 +30,8 @@ _YOUNG_REVIEW_ROWS = 6
 
 @dataclass
 class Followed:
-    """What the filter made of the first ``rows``: by row, streams × rows, or targets × rows for ``totals``.
+    """What the filter made of the first ``rows``: by row, streams × rows, or targets × rows for ``totals``
+    and ``pending``. The latter marks a second or later value that is out by a least change.
 
     It stops early if it ``blames`` the thermometer whose jump is on trial.
     """
@@ -40,6 +41,7 @@ class Followed:
     noise: Floats
     totals: Floats
     sensitivities: Floats
+    pending: Mask
     rows: int = 0
     blames: bool = False
     events: list[Event] = field(default_factory=list)
@@ -85,7 +87,7 @@ class Follower:
             self._follow(rows.part(filled), shapes[filled], slopes, left_out, trial),
         )
         done = filled[: part.rows]
-        for name in ("variances", "noise", "totals"):
+        for name in ("variances", "noise", "totals", "pending"):
             getattr(whole, name)[:, done] = getattr(part, name)[:, : part.rows]
         latest = np.searchsorted(done, np.arange(whole.rows), "right")
         whole.sensitivities = np.concatenate([whole.sensitivities[:, :1], part.sensitivities], axis=1)[
@@ -177,6 +179,9 @@ class Follower:
         followed.noise[:, rows] = scan.noise[:, :count]
         followed.totals[:, rows] = means[: len(followed.totals), :, LEVEL] - self.drifts.references()[:, None]
         followed.sensitivities[:, rows] = means[..., SENSITIVITIES]
+        main = slice(len(followed.totals)), slice(count)
+        large = np.abs(scan.filtered.innovations[main]) >= self.importance.least[:, None]
+        followed.pending[:, rows] = self.detector.wild_again(scan)[main] & large
         followed.rows += count
 
     def _blank(self, rows: Rows) -> Followed:
@@ -184,5 +189,10 @@ class Follower:
         sensitivities = np.empty_like(rows.design[..., SENSITIVITIES])
         totals = missing(len(self._limits.targets), count)
         return Followed(
-            missing(count), missing(streams, count), missing(streams, count), totals, sensitivities
+            missing(count),
+            missing(streams, count),
+            missing(streams, count),
+            totals,
+            sensitivities,
+            np.zeros(totals.shape, bool),
         )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spanpulse.arrays import Floats
+from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle.limits import FADING, LEVEL, SLOPE
 from spanpulse.verdict.stored import Array
 
@@ -86,6 +86,11 @@ class Filtered:
             table[..., count + 1 + states :],
         )
 
+    @property
+    def doubted(self) -> Mask:
+        """The values that are missing, or so wild that their variance was inflated."""
+        return self.weights * self.variances < 1 - 1e-9
+
     def means(self) -> Floats:
         """The lasting states after each row: streams × rows × states."""
         moves = self._cross * (self.innovations * self.weights)[..., None]
@@ -132,7 +137,7 @@ def running_sums(terms: Floats) -> Floats:
     return np.tri(terms.shape[1]) @ terms
 
 
-def _eliminate(table: Floats, present: np.ndarray, clips: Floats) -> Floats:
+def _eliminate(table: Floats, present: Mask, clips: Floats) -> Floats:
     """Take from each row, in place, what the earlier rows predict of it. Returns the rows' weights.
 
     ``table`` starts with the rows' covariance, of which the upper triangle is used, and then their errors.

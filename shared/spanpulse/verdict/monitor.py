@@ -159,20 +159,24 @@ class Monitor:
         usable = self._usable(screened.table, works, left_out)
         shapes = shape_means(self.state.shapes, self.limits.shapes, usable)
         usable = usable.only({name: usable.column_or_nan(name) for name in self._inputs()})
-        parts, events, start = [], list[Event](), 0
+        parts, pending, events, start = [], [], list[Event](), 0
         blamed = {name: np.zeros(len(table)) for name in thermometers(self._bundle.manifest)}
         while start < len(table):
             stop = self._segment_end(start, table.time_s, learning, screened)
             for name, jump in self._thermometers.blamed.items():
                 blamed[name][start:stop] = np.maximum(table.time_s[start:stop] - jump.time_s, 1e-3)
             rows = _without(usable.rows(slice(start, stop)), self._thermometers.blamed)
-            columns, found = self._segment(rows, shapes[start:stop], left_out, learning=bool(learning[start]))
-            events += [(start + row, incident) for row, incident in found]
+            columns, followed = self._segment(
+                rows, shapes[start:stop], left_out, learning=bool(learning[start])
+            )
+            events += [(start + row, incident) for row, incident in followed.events]
             parts.append(columns)
-            start += len(columns[SCORE])
+            pending.append(followed.pending.T[: followed.rows])
+            start += followed.rows
         joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         stated = np.column_stack([joined[name + DETECTABLE] for name in self.limits.targets])
-        return Monitored(_with_blame(screened, blamed), stated <= self._blind(), joined, events)
+        judged = (stated <= self._blind()) & ~np.vstack(pending).any(axis=1, keepdims=True)
+        return Monitored(_with_blame(screened, blamed), judged, joined, events)
 
     def _segment_end(self, start: int, time_s: Floats, learning: Mask, screened: Screened) -> int:
         """Note the jumps of this row. A segment lies on one side of the baseline's ends, and has no other."""
@@ -189,8 +193,8 @@ class Monitor:
 
     def _segment(
         self, table: Table, shapes: Floats, left_out: Collection[str], *, learning: bool
-    ) -> tuple[dict[str, Floats], list[Event]]:
-        """The derived columns and events of the rows, or of those until a thermometer is blamed."""
+    ) -> tuple[dict[str, Floats], Followed]:
+        """The derived columns of the rows, or of those until a thermometer is blamed."""
         state, trial = self.state, self._thermometers.trial
         rows, regressors, proxies = self._rows(table)
         if learning:
@@ -213,7 +217,7 @@ class Monitor:
         if trial and followed.blames:
             self._thermometers.blamed[trial.thermometer], self._thermometers.trial = trial, None
             self.past.blank([trial.thermometer], since_s=trial.time_s)
-        return self._columns(rows, followed) | proxies, followed.events
+        return self._columns(rows, followed) | proxies, followed
 
     def _rows(self, table: Table) -> tuple[Rows, RegressorState, dict[str, Floats]]:
         prediction = self._bundle.predict(table, self.past.table)

@@ -82,7 +82,9 @@ class Wording:
         if not is_clear(trend):
             total = scale.amount(trend.total, "+")
             return f"{self.channel(trend.channel)} has drifted by {total} in all, at no steady rate."
-        return f"{self.channel(trend.channel)} has drifted. {trend_sentence(trend, scale, now_s)}"
+        sentence = trend_sentence(trend, scale, now_s)
+        dated = f"As of {readable(now_s)[:10]} it is {sentence[0].lower()}{sentence[1:]}"
+        return f"{self.channel(trend.channel)} has drifted. {dated}"
 
     def vanished(self, mode: str, since_s: float, *, regular: bool) -> str:
         usual = (
