@@ -22,10 +22,10 @@ from spanpulse.history import open_history
 from spanpulse.influx.client import shared_client
 from spanpulse.influx.connection import Connection
 from spanpulse.influx.points import to_lines
-from spanpulse.messages import Heartbeat, JudgedObservation
+from spanpulse.messages import Heartbeat, JudgedObservation, VerdictReport
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period
-from spanpulse.verdict.types import State
-from spanpulse_cloud.publishing.ledger import bundle_path
+from spanpulse.verdict.types import State, Trend
+from spanpulse_cloud.service.decisions import publish
 from spanpulse_models.training import train
 from support.commands import command_line
 from support.console import Visitor, bridge_site
@@ -34,7 +34,8 @@ from support.influx import running_influx
 from support.service import commit
 
 MODES = ("f1", "f2", "f3", "f4")
-NAMES = [*(mode + ending for mode in MODES for ending in ("", "_expected")), "air_temperature"]
+ENDINGS = ("", "_expected", "_residual", "_total_change")
+NAMES = [*(mode + ending for mode in MODES for ending in ENDINGS), "air_temperature"]
 REPEATS = 3
 SETTLING_S = 30  # for InfluxDB to put away what it was given at once
 
@@ -46,13 +47,15 @@ def batches(years, step_s):
         JudgedObservation(
             time_s,
             State.NORMAL,
-            dict(zip(NAMES, rng.normal(5, 0.02, 9).tolist(), strict=True)),
+            dict(zip(NAMES, rng.normal(5, 0.02, len(NAMES)).tolist(), strict=True)),
             bundle_version=1,
         )
         for time_s in np.arange(now_s - years * YEAR_S, now_s, step_s).tolist()
     )
     while batch := list(islice(rows, 10_000)):
         yield batch
+    trends = tuple(Trend(mode, 0.01, 0.001, 0.02) for mode in MODES)
+    yield [VerdictReport(now_s - day * DAY_S, 1, trends=trends) for day in range(round(365 * years), -1, -1)]
     yield [incident(now_s - HOUR_S, onset_s=now_s - DAY_S, channels=MODES), Heartbeat(now_s)]
 
 
@@ -72,10 +75,10 @@ def fill(folder, influx, names, years, every):
         lines = [line for message in batch for line in to_lines(message)]
         for name in names:
             shared_client(Connection.of_reader(served[0])).write(name, lines)
-    for site in (local[0], served[0]):  # the monthly report runs a bundle
+    for site in (local[0], served[0]):  # the monthly report reads the bundle
         history = open_history(site)
         first = history.table(Period(end_s=history.times().start_s + 20 * DAY_S))
-        train(first, Period(), model="linear").bundle.save(bundle_path(site, 1))
+        publish(site, train(first, Period(), model="linear").bundle, by="benchmark")
     return [site.path for site in local], [site.path for site in served]
 
 

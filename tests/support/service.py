@@ -15,6 +15,7 @@ from spanpulse.verdict.judge import Judge
 from spanpulse.verdict.types import IncidentKind, State
 from spanpulse_cloud.publishing.repository import prepare_repository
 from spanpulse_cloud.service.passes import serve_site
+from spanpulse_edge.agent.reporting import next_report
 from spanpulse_edge.updates import Updates
 from spanpulse_models.training import train
 from support.gateway import scripted_server, write_site
@@ -71,9 +72,11 @@ class Loop:
         judge = Judge(release.bundle, release.alarms, memory=self._memory, past=past)
         self._done = release.instruct(judge, self._done)
         assessment = judge.judge(rows)
-        judged = map(JudgedObservation.of, rows.observations(), assessment.verdicts())
+        verdicts = assessment.verdicts()
+        judged = map(JudgedObservation.of, rows.observations(), verdicts)
+        reports = [next_report(last, None) for last in verdicts[-1:]]
         beat = Heartbeat(time.time(), orders_serial=release.orders.serial, units=dict(rows.units))
-        commit(self.site, [*judged, *assessment.incidents, beat])
+        commit(self.site, [*judged, *assessment.incidents, *reports, beat])
         self.incidents |= {incident.id: incident for incident in assessment.incidents}
         self.states += list(assessment.table.text("state"))
         self._memory, self.now_s = judge.memory(), self.now_s + days * DAY_S

@@ -11,15 +11,15 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from spanpulse.bundle import Bundle
-from spanpulse.columns import BUNDLE_VERSION, FAULT, SCORE, STATE
+from spanpulse.columns import BUNDLE_VERSION, SCORE, STATE
 from spanpulse.errors import InputError, SpanpulseError
-from spanpulse.history import History, open_history
+from spanpulse.history import open_history
 from spanpulse.influx.schema import SILENT
 from spanpulse.logbook import Entry, EntryKind
 from spanpulse.messages import EventReport
 from spanpulse.settings.site import Site
 from spanpulse.table import Table
-from spanpulse.times import DAY_S, YEAR_S, Period, readable, zone
+from spanpulse.times import DAY_S, Period, readable, zone
 from spanpulse.verdict.types import Incident, IncidentKind, State
 from spanpulse_cloud.fleet.baselines import NewBaseline, new_baselines
 from spanpulse_cloud.fleet.clock import is_simulated
@@ -27,10 +27,8 @@ from spanpulse_cloud.fleet.compensation import Compensated, compensate
 from spanpulse_cloud.fleet.coverage import Unjudged, unjudged
 from spanpulse_cloud.fleet.standing import Standing, read_standing
 from spanpulse_cloud.publishing.ledger import Ledger, bundle_path, read_ledger
-from spanpulse_cloud.retraining.renaming import Renamings
 
 _ENOUGH_JUDGED = 0.75
-_TRENDS_S = 5 * YEAR_S
 
 
 @dataclass(frozen=True)
@@ -145,8 +143,8 @@ def review_month(site: Site, month: str | None = None) -> Month:
     rows = history.table(period, [BUNDLE_VERSION, SCORE])
     bundle, compensated = _last_bundle(site, rows), None
     if bundle:
-        comparable = _comparable(history, bundle, ledger, period)
-        compensated = compensate(bundle, comparable, period, ledger.orders.amend(site.alarms))
+        so_far = Period(times.start_s, period.end_s)
+        compensated = compensate(history, bundle, ledger.orders, site.alarms, so_far, float(rows.time_s[-1]))
     return Month(
         name=f"{first:%Y-%m}",
         period=period,
@@ -173,25 +171,6 @@ def _first_day(month: str | None, latest_s: float, now_s: float, timezone: str) 
     if not (match := re.fullmatch(r"([12]\d{3})-(0?[1-9]|1[0-2])", str(month).strip())):
         raise InputError(f"{month!r} is not a month; write 2024-03, or last.")
     return datetime(int(match[1]), int(match[2]), 1, tzinfo=zone(timezone))
-
-
-def _comparable(history: History, bundle: Bundle, ledger: Ledger, month: Period) -> Table:
-    """The rows up to the month's end, less those from before a rebaseline that the bundle has learned."""
-    manifest = bundle.manifest
-    modelled = (*manifest.targets, *manifest.drivers)
-    renamings = Renamings(one for one in ledger.orders.logbook if not set(one.channels) & set(modelled))
-    channels = (*modelled, *renamings.old_names)
-    span = Period(month.end_s - _TRENDS_S, month.end_s)
-    table = renamings.table(history.table(span, [*channels, *(name + FAULT for name in channels)]))
-    for order in (order for order in ledger.orders.rebaselines if order.time_s < manifest.baseline.end_s):
-        named = renamings.names(order.channels, order.time_s)
-        names = manifest.targets if not named or set(named) & set(manifest.drivers) else named
-        earlier = table.time_s < order.time_s
-        table = table.with_numbers(
-            {name: np.where(earlier, np.nan, table.column_or_nan(name)) for name in names}
-        )
-    kept = {name: column for name, column in table.numbers.items() if name in modelled}
-    return replace(table, numbers=kept)
 
 
 def _shares(rows: Table, period: Period, interval_s: float) -> dict[str, float]:

@@ -8,6 +8,7 @@ from spanpulse.influx.schema import SILENT
 from spanpulse.logbook import EntryKind
 from spanpulse.times import DAY_S, HOUR_S, Period, readable
 from spanpulse.verdict.types import Incident, State
+from spanpulse_cloud.fleet.compensation import Compensated
 from spanpulse_cloud.fleet.month import Month
 from spanpulse_cloud.pages import figures, logbook, rates
 from spanpulse_cloud.pages.channel_figures import Plotted, change_figure
@@ -24,7 +25,7 @@ _PATTERNS = {State.ALARM: "x", State.INSTRUMENT: "/", State.LEARNING: ".", State
 def report_page(month: Month) -> Page:
     span = f"{readable(month.period.start_s)} to {readable(month.period.end_s)}"
     page = Page(f"{month.standing.site.structure.name}: {month.name}", f"Monthly report, {span}")
-    page.verdict(State.UNVERIFIED if month.state == SILENT else month.state, month.headline, present(month))
+    page.verdict(_look(month), month.headline, present(month))
     page.facts(facts(month))
     _incidents(page, month)
     add_findings(page, NOTICES_TITLE, month.notices)
@@ -38,6 +39,12 @@ def report_page(month: Month) -> Page:
     decisions = [entry for entry in month.log if entry.incident or entry.kind == EntryKind.SERVICE]
     logbook.add_entries(page, "Decisions", decisions)
     return page
+
+
+def _look(month: Month) -> str:
+    """A month that is still running is not green while its gateway is silent."""
+    is_stale = month.is_current and month.standing.silence and month.state == State.NORMAL
+    return State.UNVERIFIED if is_stale or month.state == SILENT else month.state
 
 
 def present(month: Month) -> str:
@@ -131,7 +138,7 @@ def _trends(page: Page, month: Month) -> None:
         return
     assessment, manifest = month.compensated.assessment, month.compensated.manifest
     summary = rates.trend_summary(assessment.trends, manifest, np.ptp(assessment.table.time_s))
-    page.text(f"{summary} The whole history is judged here by bundle {manifest.version}. {rates.TREND_NOTE}")
+    page.text(f"{summary} {_source(month.compensated)} {rates.TREND_NOTE}")
     page.text(rates.SENSITIVITY_NOTE)
     for _, headers, rows in trend_tables(month):
         page.table(headers, rows)
@@ -146,6 +153,15 @@ def _trends(page: Page, month: Month) -> None:
             f"{rates.title_of(manifest, name)}. The baseline is shaded; this month starts at the dotted line."
         )
         page.figure(figure, caption, half=True)
+
+
+def _source(compensated: Compensated) -> str:
+    if not compensated.was_stored:
+        return f"The whole history is judged here by bundle {compensated.manifest.version}."
+    return (
+        f"These are the gateway's estimates of {readable(compensated.time_s)}. A change whose incident "
+        "someone has closed stays in the rows, and no longer counts in the change so far."
+    )
 
 
 def _bundles(page: Page, month: Month) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from spanpulse.bundle import Bundle, Manifest
-from spanpulse.columns import FAULT
+from spanpulse.columns import FAULT, RESIDUAL, TOTAL_CHANGE
 from spanpulse.logbook import Entry, EntryKind, present_name, with_name_replaced
 from spanpulse.table import Table
 
@@ -27,16 +27,16 @@ class Renamings:
         return tuple(present_name(later, name) for name in channels)
 
     def table(self, table: Table) -> Table:
-        """Each old name's values and faults, up to its renaming, are moved to the new name."""
+        """Each old name's values, faults and changes, up to its renaming, are moved to the new name."""
         for entry in self.entries:
             old, new, before = entry.channels[0], entry.new_name, table.time_s < entry.happened_s
             if old not in table.numbers:
                 continue
-            values, faults = table.column(old), table.text(old + FAULT)
-            numbers = {
-                new: np.where(before, values, table.column_or_nan(new)),
-                old: np.where(before, np.nan, values),
-            }
+            numbers, faults = {}, table.text(old + FAULT)
+            for ending in (one for one in ("", RESIDUAL, TOTAL_CHANGE) if old + one in table.numbers):
+                values = table.column(old + ending)
+                numbers[new + ending] = np.where(before, values, table.column_or_nan(new + ending))
+                numbers[old + ending] = np.where(before, np.nan, values)
             texts = {
                 new + FAULT: np.where(before, faults, table.text(new + FAULT)),
                 old + FAULT: np.where(before, "", faults),

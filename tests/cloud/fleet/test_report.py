@@ -1,16 +1,21 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from spanpulse.columns import TOTAL_CHANGE
 from spanpulse.errors import InputError
+from spanpulse.history import JournalHistory
 from spanpulse.messages import EventReport, JudgedObservation
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.simulator.bridge import Damage
 from spanpulse.times import DAY_S, Period, parse_time
+from spanpulse.verdict.judge import Judge
 from spanpulse.verdict.types import IncidentKind, State
-from spanpulse_cloud.fleet.compensation import compensate
+from spanpulse_cloud.fleet.compensation import judged_again
 from spanpulse_cloud.fleet.month import review_month
+from spanpulse_cloud.pages.channel_figures import Plotted
 from spanpulse_cloud.pages.report import report_page
 from spanpulse_cloud.publishing.ledger import bundle_path
 from spanpulse_cloud.service.decisions import acknowledge
@@ -63,8 +68,8 @@ def test_the_page(site, tmp_path, inspect_page):
 def test_a_compensated_trend_is_the_true_one():
     table = history_of(replace(SMALL_BRIDGE, ageing_per_year=0.002), SPRING_S, 1460, DAY_S / 4)
     bundle = train(table, Period(end_s=SPRING_S + 365 * DAY_S), model="linear").bundle
-    month = Period(SPRING_S + 1280 * DAY_S, SPRING_S + 1310 * DAY_S)
-    trends = compensate(bundle, table, month, AlarmSettings()).assessment.trends
+    span = Period(end_s=SPRING_S + 1310 * DAY_S)
+    trends = judged_again(bundle, table, span, AlarmSettings()).assessment.trends
     rates = [
         trend.per_year / mode.frequency_hz for trend, mode in zip(trends, SMALL_BRIDGE.modes, strict=True)
     ]
@@ -83,6 +88,20 @@ def test_report_assess_and_trends_give_the_same_trends(site, tmp_path):
     for reported, one, mode in zip(trends("report", site.path), assessed, SMALL_BRIDGE.modes, strict=True):
         for key in ("per_year", "per_year_std", "total"):
             assert reported[key] == pytest.approx(100 * one[key] / mode.frequency_hz, rel=0.02)
+
+
+def test_stored_trends_are_read_and_a_month_without_any_is_judged_again(site, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Judge, "judge", None)
+        stored = review_month(site).compensated
+    monkeypatch.setattr(JournalHistory, "reports", lambda *_: [])
+    again = review_month(site).compensated
+    assert stored.was_stored and not again.was_stored and len(stored.history) < len(again.history)
+    for one in (stored, again):
+        level = SMALL_BRIDGE.modes[1].frequency_hz
+        plotted = Plotted.of(one.history, one.assessment, one.manifest).during(Period("2024-07-22"))
+        for change in (one.last_change("f2"), np.nanmedian(plotted.derived("f2", TOTAL_CHANGE))):
+            assert change / level == pytest.approx(-0.03, abs=0.004)
 
 
 def test_bad_requests(site):
