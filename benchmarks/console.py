@@ -25,7 +25,7 @@ from spanpulse.influx.points import to_lines
 from spanpulse.messages import Heartbeat, JudgedObservation, VerdictReport
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period
 from spanpulse.verdict.types import State, Trend
-from spanpulse_cloud.service.decisions import publish
+from spanpulse_cloud.publishing.ledger import bundle_path
 from spanpulse_models.training import train
 from support.commands import command_line
 from support.console import Visitor, bridge_site
@@ -78,7 +78,7 @@ def fill(folder, influx, names, years, every):
     for site in (local[0], served[0]):  # the monthly report reads the bundle
         history = open_history(site)
         first = history.table(Period(end_s=history.times().start_s + 20 * DAY_S))
-        publish(site, train(first, Period(), model="linear").bundle, by="benchmark")
+        train(first, Period(), model="linear").bundle.revised(version=1).save(bundle_path(site, 1))
     return [site.path for site in local], [site.path for site in served]
 
 

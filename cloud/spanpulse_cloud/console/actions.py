@@ -12,13 +12,17 @@ from starlette.responses import RedirectResponse, Response
 from spanpulse.channels import Channel, Role
 from spanpulse.errors import InputError
 from spanpulse.logbook import Cause, EntryKind
+from spanpulse.orders import is_of_a_mode
 from spanpulse.times import Period, parse_time
+from spanpulse.verdict.types import Incident
 from spanpulse_cloud.console.page_request import PageRequest
 from spanpulse_cloud.console.rendering import url
 from spanpulse_cloud.console.structure_page import channel_rows
+from spanpulse_cloud.fleet.standing import Standing
 from spanpulse_cloud.notifications.drill import read_drill
 from spanpulse_cloud.service import decisions, drills
 
+_PLAUSIBLE = Period("1971-01-01", "2200-01-01")  # no entry can be taken back, so a mistyped year is refused
 CAUSES = {
     Cause.DAMAGE: "Damage, or another real change of the structure",
     Cause.WORKS: "Works on or near the structure",
@@ -53,8 +57,7 @@ def _close(asked: PageRequest) -> None:
 
 
 def _mark_works(asked: PageRequest) -> None:
-    period = Period(_time(asked, "since") or -math.inf, _time(asked, "until") or math.inf)
-    decisions.mark_works(asked.site, period, by=asked.by, note=_note(asked))
+    decisions.mark_works(asked.site, _period(asked), by=asked.by, note=_note(asked))
 
 
 def _end_works(asked: PageRequest) -> None:
@@ -95,18 +98,20 @@ ACTIONS = {
     "end-works": Action("End the works", "The structure is judged again from now on.", _end_works),
     "replace": Action(
         "Record a replaced sensor",
-        "Its channels get a new level, and the others stay judged.",
+        "Its channels get a new level, and the others stay judged. An accelerometer needs none, since it "
+        "moves no frequency: add a note instead. Its incident closes once it works again.",
         _replace_sensor,
         ("channels", "since"),
-        "Incidents on these channels are closed, and they are not judged until their new level is learnt.",
+        "Any change that these channels show now will be put down to the sensor. They are not judged until "
+        "their new level is learnt.",
     ),
     "rebaseline": Action(
         "Start a new baseline",
         "After a repair or a new surface, this accepts the present behaviour as healthy.",
         _rebaseline,
         ("channels", "since"),
-        "Any damage that is there now will be learnt as healthy. Incidents on these channels are closed, "
-        "and only fixed limits watch them until the new baseline is learnt.",
+        "Any damage that is there now will be learnt as healthy. Only fixed limits watch these channels "
+        "until the new baseline is learnt.",
     ),
 }
 
@@ -146,16 +151,13 @@ def _check(asked: PageRequest, action: Action) -> None:
         raise InputError("Choose a cause.")
     if action.run is _replace_sensor and not _chosen(asked):
         raise InputError("Choose the channels of the sensor that was replaced.")
-    for name in ("since", "until"):
-        _time(asked, name)
+    if "until" in action.fields and not asked.value("until"):
+        raise InputError("Say when the works end. They can be ended earlier.")
+    _period(asked)
 
 
 def _form(asked: PageRequest, problem: str = "", confirming: bool = False) -> Response:
     action, standing = _action(asked), asked.setting.fleet.task(asked.site).standing
-    channels: list[Channel] = []
-    if "channels" in action.fields and standing.latest and standing.readable:
-        described = channel_rows(standing).channels.values()
-        channels = [channel for channel in described if channel.role is not Role.IGNORED]
     return asked.page(
         "confirm.html" if confirming else "action.html",
         400 if problem else 200,
@@ -165,10 +167,31 @@ def _form(asked: PageRequest, problem: str = "", confirming: bool = False) -> Re
         action=action,
         given={name: asked.value(name) for name in ("incident", "note", "cause", "since", "until")},
         chosen=_chosen(asked),
-        channels=channels,
+        channels=_offered(action, standing),
+        closing=_closed_by(asked, action, standing),
+        period=_period(asked) if confirming else None,
         causes=CAUSES,
         problem=problem,
     )
+
+
+def _offered(action: Action, standing: Standing) -> list[Channel]:
+    """No mode can be replaced: that would accept a fall of its frequency as a sensor's doing."""
+    if not ("channels" in action.fields and standing.latest and standing.readable):
+        return []
+    channels = [one for one in channel_rows(standing).channels.values() if one.role is not Role.IGNORED]
+    if action.run is _replace_sensor:
+        return [one for one in channels if not is_of_a_mode(standing.site, one.name)]
+    return channels
+
+
+def _closed_by(asked: PageRequest, action: Action, standing: Standing) -> list[Incident]:
+    if action.run is _close:
+        return [one for one in standing.open_incidents if one.id == asked.value("incident")]
+    if "channels" in action.fields:
+        chosen = set(_chosen(asked))
+        return [one for one in standing.open_incidents if not chosen or chosen.intersection(one.channels)]
+    return []
 
 
 def _action(asked: PageRequest) -> Action:
@@ -182,8 +205,19 @@ def _note(asked: PageRequest) -> str:
 
 
 def _chosen(asked: PageRequest) -> list[str]:
-    return [str(name) for name in asked.form.getlist("channels")]
+    """Those of the form; or those that a link proposes for it."""
+    given = asked.form if asked.http.method == "POST" else asked.http.query_params
+    return [str(name) for name in given.getlist("channels")]
+
+
+def _period(asked: PageRequest) -> Period:
+    return Period(_time(asked, "since") or -math.inf, _time(asked, "until") or math.inf)
 
 
 def _time(asked: PageRequest, name: str) -> float | None:
-    return parse_time(asked.value(name), asked.site.structure.timezone) if asked.value(name) else None
+    if not (text := asked.value(name)):
+        return None
+    time_s = parse_time(text, asked.site.structure.timezone)
+    if not _PLAUSIBLE.start_s <= time_s <= _PLAUSIBLE.end_s:
+        raise InputError(f"The year of {text} cannot be meant.")
+    return time_s

@@ -53,6 +53,9 @@ def _tags(task: Task) -> set[str]:
 
 
 def _text(task: Task) -> str:
-    standing = task.standing
+    standing, site = task.standing, task.standing.site
     changes = (change.evidence for change in (*standing.open_incidents, *standing.open_notices))
-    return " ".join([standing.site.structure.name, standing.site.id, task.reason, *changes]).casefold()
+    reported = standing.heartbeat.channels if standing.heartbeat else {}
+    stated = (f"{one.name} {one.label or ''} {one.place or ''}" for one in site.statements(reported))
+    channels = [*(channel.title for channel in reported.values()), *stated]
+    return " ".join([site.structure.name, site.id, task.reason, *changes, *channels]).casefold()

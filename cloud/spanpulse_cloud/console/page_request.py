@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hmac
+import logging
 import secrets
 import time
 from collections.abc import Awaitable, Callable
@@ -18,12 +19,17 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from spanpulse.errors import SpanpulseError
 from spanpulse.settings.site import Site
 from spanpulse_cloud.console.cache import FleetCache
 from spanpulse_cloud.console.guesses import Guesses
 from spanpulse_cloud.console.logins import Logins, Person
 from spanpulse_cloud.console.rendering import TEMPLATES
 from spanpulse_provisioning.addresses import CONSOLE_PATH
+
+log = logging.getLogger(__name__)
+
+_FAILED = "The console failed on this page, and its log says why. `spanpulse status` works without it."
 
 
 @dataclass(frozen=True)
@@ -113,7 +119,13 @@ def endpoint(view: View, needs: Needs) -> Callable[[Request], Awaitable[Response
             raise HTTPException(403, "Only an engineer can do this, and you are logged in as a viewer.")
         if request.method == "POST" and not _has_token(asked):
             raise HTTPException(403, "Nothing was done: the form was out of date. Go back, and reload it.")
-        return view(asked)
+        try:
+            return view(asked)
+        except (HTTPException, SpanpulseError, OSError):
+            raise
+        except Exception as error:
+            log.exception("%s failed.", request.url.path)
+            raise HTTPException(500, _FAILED) from error
 
     return respond
 

@@ -18,8 +18,10 @@ from spanpulse.columns import FAULT
 from spanpulse.errors import SpanpulseError
 from spanpulse.history import History, open_history
 from spanpulse.logbook import EntryKind
+from spanpulse.settings.site import Site
 from spanpulse.table import Table
-from spanpulse.times import DAY_S, Period
+from spanpulse.times import DAY_S, YEAR_S, Period
+from spanpulse.verdict.phrases import limit_date
 from spanpulse.verdict.types import Incident, IncidentKind
 from spanpulse_cloud.fleet.local_time import local, localised
 from spanpulse_cloud.fleet.series import last_value, period_around, recent_rows, sound, thermometer_of
@@ -48,9 +50,8 @@ class Clue:
 
 @dataclass(frozen=True)
 class Briefing:
-    """``headline`` says what changed and by how much, and ``period`` what a plot should show."""
+    """``period`` is what a plot should show."""
 
-    headline: str
     channels: tuple[Channel, ...]
     place: str
     period: Period
@@ -78,14 +79,13 @@ def brief(standing: Standing, incident: Incident, ledger: Ledger) -> Briefing:
     sensors = _sensors(standing, incident, recent, ledger, around)
     weather = _weather(standing, incident, recent, history)
     return Briefing(
-        headline_of(standing, incident),
         channels,
         place,
         period,
         _structure(standing, incident, channels, history, around),
         sensors,
         weather,
-        _advice(incident, place, sensors, weather),
+        _advice(standing, incident, place, sensors, weather),
     )
 
 
@@ -94,17 +94,27 @@ def _place(channel: Channel) -> str:
     return ", ".join(filter(None, ["" if channel.is_frequency else channel.label, channel.place]))
 
 
+def _of_one_sensor(site: Site, channels: Sequence[Channel]) -> bool:
+    """A tiltmeter that is knocked moves on both its axes, so they are no second witness."""
+    if any(channel.is_frequency for channel in channels):
+        return False
+    owned = (all(one.name.startswith(f"{sensor.name}_") for one in channels) for sensor in site.sensors)
+    in_one_place = len({channel.place for channel in channels}) == 1  # a logger's are in many
+    return len(channels) <= 1 or (in_one_place and any(owned))
+
+
 def _structure(
     standing: Standing, incident: Incident, channels: Sequence[Channel], history: History, around: Period
 ) -> Clue:
     if incident.kind == IncidentKind.INSTRUMENT:
         return Clue("A faulty channel says nothing about it.", None)
-    if len(channels) > 1:
+    if _of_one_sensor(standing.site, channels):
+        changed = "channels of one sensor" if len(channels) > 1 else "this channel"
+        clue = Clue(f"Only {changed} changed, so any movement is local.", None)
+    elif len(channels) > 1:
         clue = Clue(f"{len(channels)} channels changed together.", True)
-    elif channels and channels[0].is_frequency:
-        clue = Clue("A sensor's gain or offset cannot move a frequency.", True)
     else:
-        clue = Clue("Only this channel changed, so any movement is local.", None)
+        clue = Clue("A sensor's gain or offset cannot move a frequency.", True)
     if event := max(history.events(around), key=lambda one: one.peak, default=None):
         shaken = f"It was shaken ({event.peak:.2g} m/s²) at {local(event.time_s, standing.site)}."
         return Clue(f"{clue.text} {shaken}", True)
@@ -116,7 +126,7 @@ def _sensors(standing: Standing, incident: Incident, recent: Table, ledger: Ledg
     for name in dict.fromkeys([*incident.channels, *recent.measured()]):
         if len(recent) and (fault := recent.text(name + FAULT)[-1]):
             doubts.append(f"{name} has the fault “{fault}”.")
-    for name, sensor in beat.sensors.items() if beat else ():
+    for name, sensor in beat.sensors.items() if beat and incident.closed_s is None else ():
         if sensor.problem:
             doubts.append(f"{name}: {sensor.problem.rstrip('.')}.")
     for entry in ledger.logbook:
@@ -129,7 +139,7 @@ def _sensors(standing: Standing, incident: Incident, recent: Table, ledger: Ledg
         return Clue(f"{', '.join(incident.channels)} could not be believed.", True)
     if standing.silence or beat is None:
         return Clue("Their health is not known, since the gateway is silent.", None)
-    if len(incident.channels) == 1 and not recent.channels[incident.channels[0]].is_frequency:
+    if _of_one_sensor(standing.site, [recent.channels[name] for name in incident.channels]):
         return Clue("None reports a fault, but one that slips or drifts would not.", None)
     return Clue("No sensor reports a fault.", False)
 
@@ -157,7 +167,7 @@ def _weather(standing: Standing, incident: Incident, recent: Table, history: His
         return Clue(f"{text}, with frost, which stiffens a deck until the thaw.", True)
     if abs(swing) >= _SHARP_SWING_C:
         return Clue(f"{text}, after a swing of {swing:+.0f} °C in two days.", True)
-    return Clue(f"{text}: weather that the model knows.", False) if learnt else Clue(f"{text}.", None)
+    return Clue(f"{text}: temperatures that the model knows.", False) if learnt else Clue(f"{text}.", None)
 
 
 def _learnt_range(standing: Standing, thermometer: str) -> tuple[float, float] | None:
@@ -168,13 +178,15 @@ def _learnt_range(standing: Standing, thermometer: str) -> tuple[float, float] |
     return None
 
 
-def _advice(incident: Incident, place: str, sensors: Clue, weather: Clue) -> str:
+def _advice(standing: Standing, incident: Incident, place: str, sensors: Clue, weather: Clue) -> str:
     """Neither a sensor nor the weather is ever a reason to do nothing."""
     if incident.closed_s is not None:
         return "It is closed. If nobody knows its cause, mention it at the next inspection."
     if incident.kind == IncidentKind.INSTRUMENT:
         return "Have the sensor and its cable checked in working hours. If it is replaced, record that."
     if incident.kind == IncidentKind.NOTICE:
+        if month := _month_at_limit(standing, incident):
+            return f"Have it looked at soon: at this rate it reaches its limit in {month}."
         return "Nothing is urgent. Have it looked at during the next inspection."
     inspect = f"Have the structure inspected{', starting there' if place else ''}"
     if sensors.suspect:
@@ -182,3 +194,11 @@ def _advice(incident: Incident, place: str, sensors: Clue, weather: Clue) -> str
     if weather.suspect:
         return f"{inspect}. The weather may explain a part: see whether the change outlasts it."
     return f"{inspect}. Ask what happened when it began: an impact, a flood, works."
+
+
+def _month_at_limit(standing: Standing, notice: Incident) -> str:
+    """Empty unless that is within a year, and so probably before the next inspection."""
+    for trend in standing.report.trends if standing.report else ():
+        if trend.channel in notice.channels and trend.limit_s and trend.limit_s < standing.now_s + YEAR_S:
+            return limit_date(trend, standing.now_s)
+    return ""

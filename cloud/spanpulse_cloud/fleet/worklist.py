@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from spanpulse.verdict.types import Incident
 from spanpulse_cloud.fleet.agreement import differences
 from spanpulse_cloud.fleet.notified import read_notified
 from spanpulse_cloud.fleet.standing import Standing, read_standing
-from spanpulse_cloud.publishing.ledger import read_ledger
+from spanpulse_cloud.publishing.ledger import Ledger, read_ledger
 from spanpulse_cloud.publishing.repository import ROOT_RENEWAL_S, Repository
 
 READERS = 8
@@ -73,10 +74,22 @@ def task_of(standing: Standing) -> Task:
     except (SpanpulseError, OSError) as error:
         return Task(standing, {}, (*chores, f"The service's files cannot be read: {error}"))
     seen = {name: ledger.acknowledgements(name) for name in (*open_ids, *closed_ids)}
+    chores += _works(standing, ledger)
     chores += differences(standing.site, ledger, beat, standing.latest)
     if ledger.attempt and ledger.attempt.failed:
         chores.append(ledger.attempt.outcome)
     return Task(standing, seen, tuple(chores), ledger.attempt.outcome if ledger.attempt else "")
+
+
+def _works(standing: Standing, ledger: Ledger) -> list[str]:
+    """Nothing is watched during works, so they must not be forgotten."""
+    now_s = standing.now_s + 1  # in a simulation, they begin a second after the latest observation
+    periods = ledger.orders.amend(standing.site.alarms).excluded
+    ends_s = [period.end_s for period in periods if period.start_s <= now_s < period.end_s]
+    if not ends_s:
+        return []
+    until = f"until {readable(max(ends_s))}" if math.isfinite(max(ends_s)) else "with no end"
+    return [f"Works are under way {until}, and no change is reported during them."]
 
 
 def _service_chores(standing: Standing) -> list[str]:

@@ -15,11 +15,13 @@ from spanpulse.influx.connection import Connection
 from spanpulse.logbook import Cause, EntryKind
 from spanpulse.messages import EventReport, Heartbeat, JudgedObservation, SensorReport, VerdictReport
 from spanpulse.simulator import Bridge
-from spanpulse.times import DAY_S, HOUR_S, parse_time
+from spanpulse.times import DAY_S, HOUR_S, iso, parse_time
 from spanpulse.verdict.types import Detectable, IncidentKind, NotJudged, State, Trend
 from spanpulse.writers import write_record
-from spanpulse_cloud.console import cache
+from spanpulse_cloud.console import cache, incident_page
+from spanpulse_cloud.fleet.month import review_month
 from spanpulse_cloud.pages.palette import STATE_COLOURS
+from spanpulse_cloud.pages.report import report_page
 from spanpulse_cloud.publishing.ledger import read_ledger
 from support.commands import command_line, refusal
 from support.console import MARKUP, Visitor, bridge_site, recent_history, running_console, upload, words
@@ -62,7 +64,16 @@ def test_the_fleet_says_who_needs_someone_and_can_be_searched(sites, visitor):
     for query in ("q=VIADUCT", "q=pier+creeps", "show=notice", "show=normal"):
         assert "Quiet viaduct" in (page := visitor.read(f"/?{query}")) and MARKUP not in page
     assert "No structure matches" in visitor.read("/?q=viaduct&show=alarm")
-    assert "Nothing is urgent" in visitor.read("/structures/b/incidents/N1")
+    assert "Quiet viaduct" in visitor.read("/?q=span+no.+2"), "a place at which nothing has changed"
+
+
+def test_a_drift_that_is_near_its_limit_cannot_wait_for_the_next_inspection(sites, visitor):
+    now_s = time.time()
+    commit(sites[1], [incident(now_s, id="N1", kind=IncidentKind.NOTICE, channels=("f1",))])
+    for days, advice in ((900, "Nothing is urgent"), (60, "Have it looked at soon")):
+        trend = Trend("f1", -0.01, 0.002, -0.02, limit=-0.05, limit_s=now_s + days * DAY_S)
+        commit(sites[1], [VerdictReport(now_s, 1, trends=(trend,))])
+        assert advice in visitor.read("/structures/b/incidents/N1")
 
 
 def test_a_structure_says_what_is_covered_and_what_it_would_see(sites, visitor):
@@ -118,8 +129,12 @@ def test_a_static_channel_is_placed_on_the_structure_and_its_sensor_is_not_clear
         for age in range(9, -1, -1)
     ]
     commit(site, [*rows, incident(now_s, onset_s=now_s - 2 * HOUR_S, channels=("east_x",)), Heartbeat(now_s)])
+    commit(site, [incident(now_s + 1, id="axes", channels=("east_x", "east_y"))])
+    commit(site, [incident(now_s + 2, id="piers", channels=("east_x", "west_x"))])
     with running_console([site]) as address:
         answer = Visitor(address).get(INCIDENT)
+        axes, piers = (Visitor(address).read(f"/structures/a/incidents/{name}") for name in ("axes", "piers"))
+    assert "Structure? Unclear." in axes and "Sensor? Unclear." in axes and "Structure? Likely." in piers
     assert (
         "Where east pier, at 40, 0, 0 m Structure? Unclear." in (page := words(answer))
         and "Sensor? Unclear." in page
@@ -188,6 +203,9 @@ def test_what_cannot_be_undone_is_confirmed_logged_and_followed_to_the_gateway(
         ("close", {"incident": "S1", "cause": "gremlins"}, "Choose a cause"),
         ("works", {"until": "soon"}, "not a date"),
         ("works", {"until": "2001-01-01T00:00"}, "end before they start"),
+        ("works", {}, "Say when the works end"),
+        ("works", {"since": "0001-01-01T00:00", "until": "2090-01-01T00:00"}, "cannot be meant"),
+        ("rebaseline", {"since": "0027-01-01T00:00"}, "cannot be meant"),
         ("replace", {}, "Choose the channels"),
         ("rebaseline", {"channels": "f9"}, "no channel 'f9'"),
     ],
@@ -195,6 +213,38 @@ def test_what_cannot_be_undone_is_confirmed_logged_and_followed_to_the_gateway(
 def test_a_form_that_makes_no_sense_changes_nothing(sites, visitor, action, fields, cause):
     answer = visitor.submit(f"/structures/a/actions/{action}", confirmed="yes", **fields)
     assert answer.status_code == 400 and cause in words(answer) and not read_ledger(sites[0]).log
+
+
+def test_a_confirmation_names_the_incidents_that_it_closes(visitor):
+    def closes(action, **fields):
+        page = words(visitor.submit(f"/structures/a/actions/{action}", **fields))
+        return "Closes The structure has changed: f1 (Span no. 2) is 4.00" in page
+
+    assert closes("close", incident="S1", cause="damage") and closes("rebaseline")
+    assert closes("rebaseline", channels="f1") and not closes("rebaseline", channels="f2")
+
+
+def test_no_mode_is_offered_as_a_replaced_sensor_and_the_faulty_one_is_proposed(sites, visitor):
+    fault = incident(time.time(), id="I1", kind=IncidentKind.INSTRUMENT, channels=("air_temperature",))
+    commit(sites[0], [fault])
+    link = re.search(r'/structures/a/actions/replace[^"]*', visitor.get("/structures/a/incidents/I1").text)[0]
+    assert re.findall(r'name="channels" (.*?)>', visitor.get(link).text) == [
+        'value="air_temperature" checked'
+    ]
+
+
+def test_works_say_how_long_nothing_is_watched_and_stay_on_the_fleets_page(visitor):
+    path, until = "/structures/b/actions/works", iso(time.time() + 400 * DAY_S)
+    assert "Not watched for 400 days" in words(visitor.submit(path, until=until))
+    visitor.submit(path, until=until, confirmed="yes")
+    assert all("Works are under way until" in visitor.read(page) for page in ("/", "/structures/b"))
+    visitor.submit("/structures/b/actions/end-works")
+    assert "Works are under way" not in visitor.read("/")
+
+
+def test_a_page_that_fails_says_so(visitor, monkeypatch):
+    monkeypatch.setattr(incident_page, "brief", None)
+    assert (answer := visitor.get(INCIDENT)).status_code == 500 and "its log says why" in words(answer)
 
 
 def test_addresses_that_make_no_sense_are_refused_in_words(visitor):
@@ -240,6 +290,16 @@ def test_stale_and_absent_data_are_never_green(tmp_path):
             assert answer.status_code == 200 and "silent" in words(answer).lower() and not shows_green(answer)
 
 
+def test_a_running_month_is_not_green_once_its_gateway_is_silent(tmp_path, monkeypatch):
+    site, end_s = bridge_site(tmp_path / "a"), parse_time("2024-07-20")
+    commit(site, recent_history(changed=False, end_s=end_s))
+    for later_s, green in ((60, True), (DAY_S, False)):
+        monkeypatch.setattr(time, "time", lambda now_s=end_s + later_s: now_s)
+        report_page(review_month(site)).write(tmp_path / "month.html")
+        banner = re.search(r'class="verdict".*?</section>', (tmp_path / "month.html").read_text(), re.S)[0]
+        assert (STATE_COLOURS["normal"] in banner) == green
+
+
 def test_when_influxdb_goes_down_every_page_says_so_at_once(tmp_path, monkeypatch):
     with running_influx(tmp_path / "influx") as influx:
         sites = [bridge_site(tmp_path / name, server=server_section(influx)) for name in "ab"]
@@ -282,7 +342,9 @@ def test_the_demo_needs_no_set_up_and_leaves_nothing(tmp_path, monkeypatch):
         "footbridge ✓ normal",
     ):
         assert shown in page
-    assert re.search(r"Harbour bridge ✓ normal pier2 \(East pier\).* notice since", page)
+    assert re.search(
+        r"Harbour bridge ✓ normal pier2 \(East pier\).* \+0\.2\d+ ± \S+ a year.* notice since", page
+    )
     assert not list(tmp_path.glob("spanpulse-demo-*"))
 
 
