@@ -114,8 +114,7 @@ def measure(source, paths):
                     f"Monthly report, {label}": root + month,
                 }
             for label, path in pages.items():
-                repeats = 1 if "/reports/" in path else REPEATS
-                seconds, sizes = zip(*(fetch(visitor, path) for _ in range(repeats)), strict=True)
+                seconds, sizes = zip(*(fetch(visitor, path) for _ in range(REPEATS)), strict=True)
                 usual = statistics.median(seconds)
                 print(f"{source} | {label} | {usual:.2f} | {max(seconds):.2f} | {sizes[0]:.0f}", flush=True)
             page = pages["Incident, ten years"]

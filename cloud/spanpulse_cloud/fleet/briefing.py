@@ -47,17 +47,18 @@ class Clue:
     text: str
     suspect: bool | None
 
+    def answer(self, if_suspect: str) -> tuple[str, str]:
+        return {True: if_suspect, False: "Unlikely.", None: "Unclear."}[self.suspect], self.text
+
 
 @dataclass(frozen=True)
 class Briefing:
-    """``period`` is what a plot should show."""
+    """``period`` is what a plot should show. ``causes`` answers each question in a word and a sentence."""
 
     channels: tuple[Channel, ...]
     place: str
     period: Period
-    structure: Clue
-    sensors: Clue
-    weather: Clue
+    causes: dict[str, tuple[str, str]]
     advice: str
 
 
@@ -78,15 +79,12 @@ def brief(standing: Standing, incident: Incident, ledger: Ledger) -> Briefing:
     place = "; ".join(list(dict.fromkeys(filter(None, places)))[:_MOST_NAMED])
     sensors = _sensors(standing, incident, recent, ledger, around)
     weather = _weather(standing, incident, recent, history)
-    return Briefing(
-        channels,
-        place,
-        period,
-        _structure(standing, incident, channels, history, around),
-        sensors,
-        weather,
-        _advice(standing, incident, place, sensors, weather),
-    )
+    causes = {
+        "Structure?": _structure(standing, incident, channels, history, around).answer("Likely."),
+        "Sensor?": sensors.answer("Yes." if incident.kind == IncidentKind.INSTRUMENT else "Possible."),
+        "Weather?": weather.answer("Possible."),
+    }
+    return Briefing(channels, place, period, causes, _advice(standing, incident, place, sensors, weather))
 
 
 def _place(channel: Channel) -> str:

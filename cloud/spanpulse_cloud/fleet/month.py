@@ -86,10 +86,12 @@ class Month:
         changes = [incident for incident in self.incidents if incident.kind == IncidentKind.STRUCTURE]
         still_open = any(incident.closed_s is None for incident in changes)
         is_open = "is still open" if self.is_current else "was still open at the month's end"
+        noticed = ", ".join(dict.fromkeys(name for notice in self.notices for name in notice.channels))
+        found = f"Only a small change was found, in {noticed}" if noticed else "No change was found"
         headlines: dict[str, str] = {
             State.ALARM: f"A change was found, and {is_open if still_open else 'has been closed'}.",
-            State.INSTRUMENT: "No change was found, but an instrument was faulty.",
-            State.NORMAL: "No change was found.",
+            State.INSTRUMENT: f"{found}, but an instrument was faulty.",
+            State.NORMAL: f"{found}.",
         }
         cause = {SILENT: "observations are missing", State.LEARNING: "the structure was still being learned"}
         why = cause.get(self.state, "no model could judge")

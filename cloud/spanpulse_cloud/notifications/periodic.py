@@ -110,7 +110,7 @@ def _of_the_week(standing: Standing) -> list[Incident]:
 
 
 def _digest(standings: Sequence[Standing]) -> Notification:
-    paragraphs = ["These changes are certain, but too small to be incidents. None is urgent."]
+    paragraphs = ["These changes are certain, but have not become incidents."]
     for standing in standings:
         site, lines = standing.site, []
         for notice in _of_the_week(standing):

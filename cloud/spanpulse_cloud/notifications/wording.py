@@ -124,9 +124,7 @@ def _deed(site: Site, entry: Entry) -> str:
 def _context(briefing: Briefing) -> list[str]:
     return [
         *([f"Where: {briefing.place}."] if briefing.place else []),
-        f"Structure: {briefing.structure.text}",
-        f"Sensors: {briefing.sensors.text}",
-        f"Weather: {briefing.weather.text}",
+        *(f"{question} {word} {reason}" for question, (word, reason) in briefing.causes.items()),
         f"What to do: {briefing.advice}",
     ]
 

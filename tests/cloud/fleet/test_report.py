@@ -7,9 +7,11 @@ import pytest
 from spanpulse.columns import TOTAL_CHANGE
 from spanpulse.errors import InputError
 from spanpulse.history import JournalHistory
+from spanpulse.logbook import Entry
 from spanpulse.messages import EventReport, JudgedObservation
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.simulator.bridge import Damage
+from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period, parse_time
 from spanpulse.verdict.judge import Judge
 from spanpulse.verdict.types import IncidentKind, State
@@ -18,6 +20,7 @@ from spanpulse_cloud.fleet.month import review_month
 from spanpulse_cloud.pages.channel_figures import Plotted
 from spanpulse_cloud.pages.report import report_page
 from spanpulse_cloud.publishing.ledger import bundle_path
+from spanpulse_cloud.retraining.renaming import Renamings
 from spanpulse_cloud.service.decisions import acknowledge
 from spanpulse_models.training import train
 from support.commands import refusal, run
@@ -104,6 +107,14 @@ def test_stored_trends_are_read_and_a_month_without_any_is_judged_again(site, mo
             assert change / level == pytest.approx(-0.03, abs=0.004)
 
 
+def test_stored_changes_follow_a_renamed_channel():
+    entry = Entry(kind="renamed", time_s=1.5, by="me", action="", channels=("old",), new_name="new")
+    columns = {"old": [1, np.nan], "new": [np.nan, 2]}
+    numbers = {name + end: np.array(values) for name, values in columns.items() for end in ("", TOTAL_CHANGE)}
+    table = Renamings([entry]).table(Table(np.array([1.0, 2.0]), numbers))
+    assert table.column("new" + TOTAL_CHANGE).tolist() == [1, 2]
+
+
 def test_bad_requests(site):
     assert "input of this command" in refusal("spanpulse", "report", site.path, "-o", site.path)
     for month, cause in (
@@ -121,6 +132,14 @@ def test_a_month_with_dead_sensors_has_no_verdict(tmp_path, values, state):
     rows = [JudgedObservation(start_s + 3600 * hour, State.INSTRUMENT, values) for hour in range(600)]
     commit(site, [*rows, incident(start_s, kind=IncidentKind.INSTRUMENT)])
     assert review_month(site).state == state
+
+
+def test_a_month_with_a_notice_does_not_say_that_nothing_changed(tmp_path):
+    site, start_s = quick_site(tmp_path), parse_time("2024-03-01")
+    commit(site, [JudgedObservation(start_s + 3600 * hour, State.NORMAL) for hour in range(48)])
+    assert review_month(site).headline == "No change was found."
+    commit(site, [incident(start_s, kind=IncidentKind.NOTICE, channels=("pier",))])
+    assert review_month(site).headline == "Only a small change was found, in pier."
 
 
 def test_a_month_with_no_observation_is_silent(tmp_path):
