@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from spanpulse.errors import InputError
+from spanpulse.history import JournalHistory
 from spanpulse.messages import Heartbeat
 from spanpulse.settings.site import load_site
 from spanpulse.simulator.bridge import Damage
@@ -167,7 +168,7 @@ def test_a_new_baseline_may_not_span_a_lasting_change(tmp_path):
 
 
 @pytest.mark.parametrize(("offset", "drop"), [(5, 0), (0, 0.04), (-4, 0.04)])
-def test_a_replaced_thermometer_gets_its_own_offset_and_no_more(tmp_path, offset, drop):
+def test_a_replaced_thermometer_gets_its_own_offset_and_no_more(tmp_path, monkeypatch, offset, drop):
     true = history_of(replace(SMALL_BRIDGE, damage=(Damage(day(59), {1: drop}),)), SPRING_S, 90)
     readings = true.column("sim_temperature") + offset * (true.time_s >= day(59))
     loop = Loop(quick_site(tmp_path), true.with_numbers({"sim_temperature": readings})).run(60, step_days=12)
@@ -177,6 +178,8 @@ def test_a_replaced_thermometer_gets_its_own_offset_and_no_more(tmp_path, offset
     coldest = true.during(loop.bundle.manifest.baseline).column("sim_temperature").min()
     assert loop.bundle.manifest.ranges["sim_temperature"][0] - coldest == pytest.approx(offset, abs=1.5)
     assert all(change.raised_s < day(60) for change in loop.changes) and loop.states[-1] == "normal"
+    assert review_month(loop.site).compensated.last_change("f2") == pytest.approx(0, abs=0.01 * 1.54)
+    monkeypatch.setattr(JournalHistory, "reports", lambda *_: [])  # so that the new bundle judges every row
     judged = review_month(loop.site).compensated.assessment.table
     residuals = judged.column("f2_residual")
     known = np.isfinite(residuals)
