@@ -1,8 +1,8 @@
-"""What the agent costs: 1,000 windows of 12 channels at 100 Hz, and a year of backlog.
+"""What the agent costs: real records, 1,000 windows of 12 channels at 100 Hz, and a year of backlog.
 
-    python benchmarks/gateway_load.py [WINDOWS]
+    python benchmarks/gateway_load.py [real | WINDOWS]
 
-It needs Linux, influxd and strace.
+It needs Linux, influxd and strace, and the public records in SPANPULSE_DATA.
 """
 
 import os
@@ -24,10 +24,12 @@ from spanpulse.journal.database import FILE_NAME, Journal
 from spanpulse.messages import JudgedObservation
 from spanpulse.settings.site import load_site
 from spanpulse.simulator.bridge import START_S, Bridge
-from spanpulse.times import DAY_S, Period
+from spanpulse.table import Table
+from spanpulse.times import DAY_S, Period, iso
 from spanpulse.verdict.types import State
 from spanpulse_cloud.service.decisions import publish
 from spanpulse_edge.agent import agent, judging, observer, pipeline
+from spanpulse_models.training import train
 from support.commands import command_line
 from support.gateway import fill_journal, observations, publish_simulated_bundle, server_section, write_site
 from support.influx import running_influx
@@ -35,6 +37,15 @@ from support.server import provisioned_server
 
 TWELVE = {"name": "sim", "driver": "simulator", "accelerometers": 12, "rate_hz": 100}
 CHIP_AGENT = Path(__file__).parents[1] / "tests" / "support" / "chip_agent.py"
+VIBRATION = Path(os.environ.get("SPANPULSE_DATA", Path(__file__).parents[2] / "shared/data")) / "vibration"
+TIMBER_HZ = [1.882, 2.422, 2.687]
+# The file, what it does not say itself, the window in seconds, and the modes that are judged.
+RECORDS = {
+    "Timber building": ("Palisaden_dataset.npy", {"rate_hz": 100}, 600, TIMBER_HZ),
+    "Steel frame": ("measurement_1.npy", {"rate_hz": 256}, 60, [1.229, 1.436, 2.1, 4.017, 4.769, 6.683]),
+    "Turbine tower": ("good_tdms_1.tdms", {}, 200, [0.374]),
+    "Suspension bridge": ("acc_data_hardanger.txt", {}, 600, [0.051, 0.143, 0.184, 0.275, 0.367]),
+}
 WINDOW_S, YEAR_ROWS, COLUMNS = 600, 52_560, 200
 
 
@@ -76,6 +87,59 @@ def steady_load(folder, influx, windows):
     addresses = set(re.findall(r"\{sa_family=AF_INET6?, ([^}]*)\}", trace.read_text()))
     assert addresses == {f'sin_port=htons({influx.port}), sin_addr=inet_addr("127.0.0.1")'}, addresses
     print("  addresses contacted, by strace: the configured server alone")
+
+
+def site_with_modes(folder, influx, sensor, window_s, modes_hz):
+    """Its bundle has learned 60 days of scatter around these modes."""
+    modes = [{"name": f"f{number}", "frequency_hz": hz} for number, hz in enumerate(modes_hz, 1)]
+    sections = {"sensor": {"name": "log"} | sensor, "analysis": {"window": f"{window_s}s"}, "modes": modes}
+    site, random = write_site(folder, **sections), np.random.default_rng(0)
+    time_s = START_S + 3600 * np.arange(-60 * 24, 0)
+    past = {mode["name"]: mode["frequency_hz"] * random.normal(1, 0.005, len(time_s)) for mode in modes}
+    publish(site, train(Table(time_s, past), Period()).bundle, by="benchmark")
+    subprocess.run(command_line("spanpulse-edge", "update", site.path), check=True, capture_output=True)
+    return write_site(folder, server=server_section(influx), **sections)
+
+
+def real_load(label, site):
+    """The start is measured apart."""
+    window_s = site.analysis.window
+    start_s, _, _ = watched(command_line("spanpulse-edge", "run", site.path, "--windows", 0))
+    cpu_s, _, peak_mb = watched(command_line("spanpulse-edge", "run", site.path, "--windows", 9))
+    versions = open_history(site).table().column("bundle_version")
+    assert set(versions) == {1}, versions
+    each_s = (cpu_s - start_s) / len(versions)
+    print(
+        f"{label}, {len(versions)} windows of {window_s:g} s: start {start_s:.1f} s of CPU, "
+        f"then {each_s:.2f} s each, {each_s / window_s:.3%} of a core; peak {peak_mb:.0f} MB"
+    )
+
+
+def real_records(folder, influx):
+    for label, (name, settings, window_s, modes_hz) in RECORDS.items():
+        sensor = {"driver": "replay", "file": str(VIBRATION / name), "start": iso(START_S)} | settings
+        real_load(label, site_with_modes(folder / label, influx, sensor, window_s, modes_hz))
+    (files := folder / "logger").mkdir()
+    for number, samples in enumerate(np.split(np.load(VIBRATION / "Palisaden_dataset.npy"), 9)):
+        time_s = START_S + WINDOW_S * number + np.arange(len(samples)) / 100
+        rows, layout = np.column_stack([time_s, samples]), ["%.2f", *["%.6g"] * 6]
+        np.savetxt(files / f"{number}.csv", rows, layout, ",", header="time,a1,a2,a3,a4,a5,a6", comments="")
+    sensor = {"driver": "folder", "folder": str(files), "settle": "1s"}
+    site = site_with_modes(folder / "csv", influx, sensor, WINDOW_S, TIMBER_HZ)
+    real_load("Timber building from a logger's CSV files", site)
+
+
+def real_record_through_chips(folder, influx, windows=4):
+    """Two stretches of ten minutes make 12 channels, scaled to 0.01 m/s² so that the chips resolve them."""
+    site = site_with_modes(folder, influx, TWELVE, WINDOW_S, TIMBER_HZ)
+    samples = np.hstack(np.split(np.load(VIBRATION / "Palisaden_dataset.npy"), 9)[:2])
+    np.save(record := folder / "record.npy", 0.01 * (samples - samples.mean(axis=0)) / samples.std(axis=0))
+    cpu_s, _, peak_mb = watched([sys.executable, CHIP_AGENT, folder, str(windows), record])
+    table = open_history(site).table()
+    assert table.column("bundle_version").tolist() == [1] * windows
+    assert np.allclose(table.column("f1"), TIMBER_HZ[0], rtol=0.02), table.column("f1")
+    print(f"Timber building through four emulated ADXL355, {windows} windows: peak {peak_mb:.0f} MB")
+    print(f"  {cpu_s / windows / WINDOW_S:.2%} of a core, with the start and the emulators")
 
 
 def past_observations(days):
@@ -167,6 +231,10 @@ def backlog(folder, influx, rows):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, running_influx(Path(scratch) / "influx") as server:
+        real_records(Path(scratch) / "real", server)
+        real_record_through_chips(Path(scratch) / "real-chips", server)
+        if sys.argv[1:] == ["real"]:
+            sys.exit()
         steady_load(Path(scratch) / "load", server, int(sys.argv[1]) if sys.argv[1:] else 1000)
         load_with_chips(Path(scratch) / "chips", server)
         everything_at_once(Path(scratch) / "all")

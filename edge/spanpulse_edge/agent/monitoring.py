@@ -18,12 +18,12 @@ from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.site import Site
 from spanpulse.times import HOUR_S
 from spanpulse_edge.acquisition import Acquisition, Window
-from spanpulse_edge.agent.footprint import return_free_memory
 from spanpulse_edge.agent.health import Pulse, agreement
 from spanpulse_edge.agent.housekeeping import Housekeeping
 from spanpulse_edge.agent.pipeline import Pipeline
 from spanpulse_edge.agent.refusals import check_channel_names, claim_journal
 from spanpulse_edge.agent.trial import CHECK_EVERY_S, Trial, failures
+from spanpulse_edge.footprint import return_free_memory
 from spanpulse_edge.problems import Problems
 from spanpulse_edge.sensors.hardware import Hardware
 from spanpulse_edge.storage.journal import JournalStore

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from spanpulse.console import progress
-from spanpulse_edge.agent.footprint import keep_footprint_small
 from spanpulse_edge.commands.options import SiteFile
+from spanpulse_edge.footprint import keep_footprint_small
 
 if TYPE_CHECKING:
     from spanpulse.messages import JudgedObservation

@@ -23,6 +23,7 @@ from spanpulse.settings.section import Duration, Name, Section
 from spanpulse.table import Table
 from spanpulse.times import Period
 from spanpulse.units import convert
+from spanpulse_edge.footprint import return_free_memory
 from spanpulse_edge.sensors.channel import (
     ACCELERATION,
     GRAVITY,
@@ -121,6 +122,8 @@ class FileSensor(RecordedSensor):
             )
         except InputError as error:
             raise InputError(_OPTION.sub(_as_key, str(error))) from error
+        finally:
+            return_free_memory()
 
     def joined(self, stretches: Iterable[Period]) -> list[Period]:
         """Stretches in order, as one wherever a window can bridge the gap between them."""
@@ -153,21 +156,26 @@ class FileSensor(RecordedSensor):
         """The vibration, and the channels to average: those that are named, or else the temperatures."""
         from spanpulse.readers.records import read_record
 
-        settings, options = self.settings, self._reading_options()
-        record = read_record(path, options, channels=list(settings.channels) or None)
-        if settings.means:
-            rest = read_record(path, options, channels=list(settings.means))
-        else:
-            every = read_record(path, options, every_channel=True)
-            pairs = zip(every.channels, every.units, strict=True) if settings.means is None else ()
-            names = [
-                name
-                for name, unit in pairs
-                if guess_channel(name, unit).is_temperature and name not in settings.channels
-            ]
-            rest = every.select(names) if names else Record(np.empty((0, 0)), every.rate_hz)
+        rest = self._read_means(path)  # first, so that the file is never in memory twice
+        return_free_memory()
+        record = read_record(path, self._reading_options(), channels=list(self.settings.channels) or None)
         kept = [name for name in record.channels if name not in rest.channels]
         return record if len(kept) == len(record.channels) else record.select(kept), rest
+
+    def _read_means(self, path: Path) -> Record:
+        from spanpulse.readers.records import read_record
+
+        settings, options = self.settings, self._reading_options()
+        if settings.means:
+            return read_record(path, options, channels=list(settings.means))
+        every = read_record(path, options, every_channel=True)
+        pairs = zip(every.channels, every.units, strict=True) if settings.means is None else ()
+        names = [
+            name
+            for name, unit in pairs
+            if guess_channel(name, unit).is_temperature and name not in settings.channels
+        ]
+        return every.select(names) if names else Record(np.empty((0, 0)), every.rate_hz)
 
     def _load_table(self, path: Path, start_s: float | None) -> Contents:
         from spanpulse.readers.tables import read_table, respell

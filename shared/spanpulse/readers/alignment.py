@@ -75,7 +75,7 @@ def align(series: Sequence[Series]) -> tuple[Record, float]:
     count = round((end_s - start_s) * rate_hz)
     filled_s = max(sum(one.end_s - one.start_s for one in stretches) for stretches in channels.values())
     check_span(count, round(filled_s * rate_hz), len(channels), end_s - start_s - filled_s)
-    samples = np.full((len(channels), count), np.nan)
+    samples = np.full((len(channels), count), np.nan, order="F")  # as a record holds them, which saves a copy
     for row, stretches in zip(samples, channels.values(), strict=True):
         for stretch in stretches:
             _place(row, stretch, start_s, rate_hz, continues=len(channels) == 1 or len(stretches) > 1)

@@ -29,13 +29,13 @@ def read(data: bytes, options: ReadingOptions) -> list[Part]:
 def _variables(name: str, data: bytes) -> dict[str, np.ndarray]:
     stream = io.BytesIO(data)
     read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = read_header(stream)
+    shape, by_column, dtype = read_header(stream)
     if dtype.hasobject:
         raise InputError("It holds pickled Python objects, which are unsafe to load; save plain arrays.")
     check_limit(math.prod(shape), MAX_VALUES, "values")
     if len(data) < (promised := stream.tell() + math.prod(shape) * dtype.itemsize):
         raise InputError(f"It is cut off: it has {len(data):,} of its {promised:,} bytes.")
-    array = np.load(io.BytesIO(data), allow_pickle=False)
+    array = np.ndarray(shape, dtype, data, stream.tell(), order="F" if by_column else "C")  # with no copy
     return {field: array[field] for field in dtype.names} if dtype.names else {name: array}
 
 

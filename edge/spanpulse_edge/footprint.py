@@ -15,6 +15,8 @@ def keep_footprint_small() -> None:
     """This must run before numpy is imported."""
     # Threads only slow down matrices this small, and would take the cores that sampling needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow, which reads files, has an allocator of its own that keeps about 35 MB after each.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # glibc would keep what one analysis freed, for each thread apart, in pieces that the next cannot reuse.
     if _IS_GLIBC:
         _C_LIBRARY.mallopt(_M_MMAP_THRESHOLD, _MB)
