@@ -27,13 +27,13 @@ def compose_file(deployment: Deployment) -> dict[str, Any]:
     services: dict[str, dict[str, Any]] = {
         "influxdb": as_owner
         | {
-            "image": "influxdb:1.8",
+            "image": "influxdb:1.12",
             "entrypoint": ["influxd", "run", "-config", str(folder / "influxdb/influxdb.conf")],
             "volumes": _mounts([folder / "influxdb"], [folder / "state/influxdb"]),
         },
         "front": as_owner
         | {
-            "image": "nginx:stable",
+            "image": "nginx:1.30",
             "entrypoint": ["nginx", "-e", "stderr", "-c", str(folder / "nginx/nginx.conf")],
             "volumes": _mounts(
                 [folder / "nginx", *deployment.console.files, *(g.repository for g in gateways)],
@@ -64,7 +64,7 @@ def compose_file(deployment: Deployment) -> dict[str, Any]:
             ),
         },
         "grafana": {
-            "image": "grafana/grafana",
+            "image": "grafana/grafana:12.4.12",
             "env_file": ["secrets/grafana.env"],
             "volumes": [*_mounts([folder / "grafana"], []), "grafana:/var/lib/grafana"],
         },

@@ -55,6 +55,12 @@ class Gateway:
         return [self.site.resolve(path) for each in self.site.sensors for path in each.credential_files]
 
     @property
+    def devices(self) -> list[str]:
+        """The ports and buses that its sensors name, whatever their drivers call that setting."""
+        values = (str(value) for sensor in self.site.sensors for value in sensor.driver_settings.values())
+        return sorted({value for value in values if re.fullmatch(r"/dev/\S+", value)})
+
+    @property
     def repository(self) -> Path:
         return repository_folder(self.site)
 

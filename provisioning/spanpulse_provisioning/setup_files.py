@@ -1,8 +1,10 @@
 """All the set-up files of a deployment, and writing those that have changed."""
 
 import json
+import os
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +12,9 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from spanpulse.errors import InputError
-from spanpulse.files import write_whole
+from spanpulse.files import replacing
 from spanpulse_provisioning import credentials, influxdb
-from spanpulse_provisioning.addresses import CONSOLE_FOLDER
+from spanpulse_provisioning.addresses import ARGUMENTS_FILE, CONSOLE_FOLDER
 from spanpulse_provisioning.compose import compose_file, service_environment
 from spanpulse_provisioning.deployment import ADMIN, GRAFANA, Deployment, Gateway
 from spanpulse_provisioning.gateway import AUTHORITY_FILE, PASSWORD_FILE, gateway_site_file
@@ -82,9 +84,26 @@ def _server_files(deployment: Deployment) -> Iterator[File]:
         yield f"systemd/spanpulse-{unit}.service", _render(f"{unit}.service", deployment)
     yield "systemd/grafana-server.service.d/spanpulse.conf", _render("grafana.conf", deployment)
     yield "install.sh", _render("install.sh", deployment)
+    yield ARGUMENTS_FILE, json.dumps(_arguments(deployment), indent=1)
     yield "service.env", _render("service.env", deployment)
     yield "compose.yaml", _yaml(compose_file(deployment))
     yield "image/Dockerfile", _render("Dockerfile", deployment)
+
+
+def _arguments(deployment: Deployment) -> list[str]:
+    options = {
+        "output": deployment.folder,
+        "user": deployment.user,
+        "influx-port": deployment.influx_port,
+        "port": deployment.local_port,
+        "console-port": deployment.console.port,
+        "grafana-port": deployment.console.grafana_port,
+        "console-host": deployment.console.host,
+        "console-certificate": deployment.console.certificate,
+        "console-key": deployment.console.key,
+    }
+    given = (f"--{name}={value}" for name, value in options.items() if value is not None)
+    return [*(str(site.path) for site in deployment.sites), *given]
 
 
 def _grafana_files(deployment: Deployment) -> Iterator[File]:
@@ -119,7 +138,11 @@ def _update(folder: Path, name: str, content: str | bytes) -> bool:
     path, content = folder / name, content.encode() if isinstance(content, str) else content
     if path.exists() and path.read_bytes() == content:
         return False
-    write_whole(path, content, private=name.startswith("secrets/") or name.endswith(".password"))
+    with replacing(path, private=name.startswith("secrets/") or name.endswith(".password")) as new:
+        new.write_bytes(content)
+        if path.exists() and path.stat().st_uid != new.stat().st_uid:
+            with suppress(PermissionError):  # after root has run this, the running front must still read it
+                os.chown(new, path.stat().st_uid, path.stat().st_gid)
     return True
 
 

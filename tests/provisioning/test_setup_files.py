@@ -174,3 +174,27 @@ def test_the_fleets_links_name_a_data_source_however_long_the_name(tmp_path):
     overrides = dashboards(deployment.sites)["fleet"]["panels"][0]["fieldConfig"]["overrides"]
     [[mapping]] = [each["properties"][0]["value"] for each in overrides if each["matcher"]["options"] == "id"]
     assert mapping["options"]["viaduct_" * 6]["text"] == uid and len(uid) <= 40
+
+
+def test_the_agent_may_open_each_device_that_its_site_names(tmp_path):
+    sensor = '[[sensors]]\nname = "t"\ndriver = "witmotion-stream"\nport = "/dev/serial/by-id/usb-100%"\n'
+    run("spanpulse", "provision", write_site(tmp_path / "a", "A", sensor), "-o", tmp_path / "out")
+    [unit] = tmp_path.glob("out/systemd/spanpulse-edge-*")
+    assert 'DeviceAllow="/dev/serial/by-id/usb-100%%" rw' in unit.read_text().splitlines()
+
+
+def test_each_of_composes_images_has_a_version(provisioned):
+    services = yaml.safe_load((provisioned[0] / "compose.yaml").read_text())["services"].values()
+    tags = [service["image"].partition(":")[2] for service in services if "image" in service]
+    assert len(tags) == 3 and all(tag[:1].isdigit() for tag in tags)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can write another user's file")
+def test_a_file_that_root_rewrites_keeps_its_owner(tmp_path):
+    arguments = write_site(tmp_path / "a", "A", 'id = "a"'), "-o", tmp_path / "out"
+    run("spanpulse", "provision", *arguments)
+    os.chown(passwords := tmp_path / "out/nginx/gateways.password", 1234, 1234)
+    before = passwords.read_text()
+    (tmp_path / "out/secrets/a.password").unlink()
+    run("spanpulse", "provision", *arguments)
+    assert passwords.read_text() != before and passwords.stat().st_uid == 1234

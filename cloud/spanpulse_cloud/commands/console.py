@@ -8,6 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from spanpulse import systemd
 from spanpulse.console import say
 from spanpulse.errors import InputError
 from spanpulse_cloud.commands.people import By, person
@@ -53,4 +54,6 @@ def console(
             say(problem)
         address = f"http://127.0.0.1:{listener.getsockname()[1]}{CONSOLE_PATH}/"
         print(f"The console is at {address}{', for the front' if server else ''}", flush=True)
-        web_server(build_app(fleet, people)).run([listener])
+        web = web_server(build_app(fleet, people))
+        systemd.notify("READY=1")
+        web.run([listener])

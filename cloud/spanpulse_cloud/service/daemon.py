@@ -10,6 +10,7 @@ from pathlib import Path
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
+from spanpulse import systemd
 from spanpulse.errors import SpanpulseError
 from spanpulse.settings.site import Site
 from spanpulse_cloud.fleet.sites import load_sites
@@ -35,6 +36,7 @@ class Service:
         for job in (self._watch, self._train, self._report):
             scheduler.add_job(job, "interval", seconds=interval_s, next_run_time=datetime.now(UTC))
         scheduler.start()
+        systemd.notify("READY=1")
         try:
             self.stopping.wait()
         finally:

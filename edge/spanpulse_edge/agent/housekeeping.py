@@ -7,7 +7,7 @@ import math
 import threading
 from collections.abc import Callable
 
-from spanpulse_edge.agent import systemd
+from spanpulse import systemd
 
 log = logging.getLogger(__name__)
 

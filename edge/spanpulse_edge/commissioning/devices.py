@@ -15,7 +15,10 @@ from spanpulse_edge.sensors.sensor import LiveSensor, SensorError
 _MOST_LEAN_DEGREES = 10.0
 # The makers allow 8 % in sensitivity, and offsets of up to a quarter of g on the cheapest part.
 _GRAVITY_RANGE_G = (0.7, 1.3)
-_RIGHTS = "Add this user to the groups spi, i2c and dialout, and log in again."
+_RIGHTS = (
+    "Add this user to the groups spi, i2c and dialout, and log in again. If they do not exist, "
+    "the install.sh that `spanpulse provision` writes makes them; until then, check as root."
+)
 _ADVICE: dict[object, str] = {
     errno.EPERM: _RIGHTS,
     errno.EACCES: _RIGHTS,

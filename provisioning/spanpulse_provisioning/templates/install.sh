@@ -5,6 +5,13 @@ cd {{ folder | shell }}
 {% set with_sensors = deployment.gateways | selectattr("on_this_box") | list %}
 {% include "account.sh" %}
 
+for program in /usr/bin/influxd /usr/sbin/nginx; do
+    if [ ! -x "$program" ]; then
+        echo "$program is missing. Run: apt-get install influxdb nginx-light" >&2
+        exit 1
+    fi
+done
+
 # A service that cannot reach its files would only fail later, and out of sight.
 unreachable() {
     printf '%s\n' "The services run as {{ user }}, with a /tmp of their own, and cannot use $1." \
@@ -47,12 +54,15 @@ state=$(cat systemd/*.service influxdb/* nginx/* grafana/*/*.yaml secrets/grafan
 action=start
 if [ "$state" != "$(cat .started 2>/dev/null)" ]; then
     action=restart
+    systemctl stop spanpulse-serve # or it would report that InfluxDB is gone
     systemctl try-restart grafana-server.service 2>/dev/null || true
 fi
 systemctl enable spanpulse-influxdb spanpulse-front spanpulse-serve spanpulse-console
-systemctl "$action" spanpulse-influxdb spanpulse-front spanpulse-serve spanpulse-console
+systemctl "$action" spanpulse-influxdb spanpulse-front
 {% for gateway in with_sensors %}
 systemctl enable spanpulse-edge-{{ gateway.id }}
 systemctl "$action" --no-block spanpulse-edge-{{ gateway.id }} # the server does not wait for its sensors
 {% endfor %}
+systemctl "$action" spanpulse-serve spanpulse-console
 echo "$state" >.started
+sync

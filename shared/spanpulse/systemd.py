@@ -1,4 +1,4 @@
-"""Telling systemd how the agent is (sd_notify). Outside systemd, nothing happens."""
+"""Telling systemd how a service is (sd_notify). Outside systemd, nothing happens."""
 
 import os
 import socket

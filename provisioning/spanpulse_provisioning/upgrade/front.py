@@ -1,0 +1,45 @@
+"""Keeping a new agent's results from an old server, which refuses a history with a newer schema in it."""
+
+import ssl
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import urlopen
+
+from spanpulse_provisioning.addresses import CONSOLE_PATH
+from spanpulse_provisioning.upgrade.installation import Unit
+from spanpulse_provisioning.upgrade.programs import UpgradeError, run, say
+
+FRONT = "spanpulse-front.service"
+_DROP_IN = Path("/run/systemd/system", f"{FRONT}.d", "upgrade.conf")
+
+
+@contextmanager
+def front_held_back() -> Iterator[None]:
+    """Within the block, systemd skips each start of the front. Gateways keep their results meanwhile."""
+    _DROP_IN.parent.mkdir(exist_ok=True)
+    _DROP_IN.write_text(f"[Unit]\nConditionPathExists=!{_DROP_IN}\n")
+    try:
+        run("systemctl", "daemon-reload")
+        yield
+    finally:
+        _DROP_IN.unlink()  # which also meets the condition
+
+
+def require_upgraded_server(agent: Unit) -> None:
+    """The front of version 0.1.0 is known by forbidding the console's address."""
+    site_file = Path(agent.command[-1])
+    server = tomllib.loads(site_file.read_text(encoding="utf-8-sig"))["server"]
+    try:
+        trust = ssl.create_default_context(cafile=site_file.parent / server["ca_file"])
+        urlopen(f"{server['url']}{CONSOLE_PATH}/login", timeout=30, context=trust).close()
+    except HTTPError as error:
+        if error.code == HTTPStatus.FORBIDDEN:
+            raise UpgradeError(
+                f"Upgrade the server {server['url']} first, or it cannot read this gateway."
+            ) from None
+    except OSError as error:
+        say(f"The server cannot be asked ({error}). It must be upgraded before this gateway reaches it.")
