@@ -9,7 +9,7 @@ PROGRAMS := influxd:influxdb nginx:nginx-light mosquitto:mosquitto chromium:chro
 missing = $(foreach p,$1,$(if $(shell PATH="$$PATH:/usr/sbin" command -v $(firstword $(subst :, ,$p))),,$(lastword $(subst :, ,$p))))
 need = $(if $(strip $(call missing,$1)),$(APT) update && $(APT) install --no-install-recommends $(call missing,$1))
 
-.PHONY: demo test lint install-check bounds-check arm constraints
+.PHONY: demo test lint install-check bounds-check system-test arm constraints
 
 demo: $(VENV)/.light
 	$(BIN)/spanpulse demo -o demo
@@ -33,6 +33,11 @@ install-check: $(VENV)/.dev
 bounds-check: $(VENV)/.dev
 	$(call need,$(PROGRAMS))
 	sh .ci/bounds-check $(abspath $(BIN))
+
+# Follows the manual on a new Debian under QEMU. It needs root, and about an hour. STAGES picks some by name.
+system-test: $(VENV)/.dev
+	$(call need,mmdebstrap:mmdebstrap qemu-system-x86_64:qemu-system-x86 mke2fs:e2fsprogs)
+	$(BIN)/pytest -x -s --tb=short --durations=0 tests/system/stages.py -k '$(STAGES)'
 
 # One window under ARM emulation. It needs micromamba, for ARM's Python.
 arm: $(VENV)/.dev
