@@ -1,5 +1,6 @@
 """The stabilisation diagram, with what became of each peak."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from spanpulse_cloud.pages.page import Page
 from spanpulse_cloud.pages.palette import COLOURS, GREY, INK
 
 MARGIN = 0.15  # of the highest mode's frequency, and twice that of the lowest's
+LEAST_RANGE = 3  # the highest frequency over the lowest, so that a lone mode has some surroundings
 _FREQUENCY_AXIS = "Frequency (Hz)"
 _POLE_STYLES = {
     Stability.NEW: ("New pole", {"symbol": "circle", "size": 2.5, "color": "#b8c1ca"}),
@@ -95,6 +97,8 @@ def _opening_band(found: Identification) -> tuple[float, float]:
     if not frequencies_hz:
         return found.band_hz
     low_hz, high_hz = min(frequencies_hz) * (1 - 2 * MARGIN), max(frequencies_hz) * (1 + MARGIN)
+    widening = max(math.sqrt(LEAST_RANGE * low_hz / high_hz), 1)
+    low_hz, high_hz = low_hz / widening, high_hz * widening
     return max(low_hz, found.band_hz[0]), min(high_hz, found.band_hz[1])
 
 

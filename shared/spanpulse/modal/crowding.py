@@ -16,14 +16,13 @@ from spanpulse.modal.clarity import Clarity
 NEIGHBOURHOOD = math.log(2) / 3  # a third of an octave to each side
 CLEAR = 5  # times the power of the third shape, or 7 dB
 LARGE_SHAPE_ERROR = 0.025  # half of what one peak may have, since a few loads give it only roughly
-TINY_SHAPE_ERROR = LARGE_SHAPE_ERROR / 5
 PEAKS_TO_CHANGE = 2  # one peak alone neither starts a crowded stretch nor ends it
 
 
 def crowded_candidates(clarities: Mapping[Candidate, Clarity]) -> set[Candidate]:
     """Those where three shapes are about equally strong, and those in a stretch of uncertain shapes.
 
-    The means are geometric, and strong peaks count most, so that noise beside a mode does not condemn it.
+    The mean is geometric, and strong peaks count most, so that noise beside a mode does not condemn it.
     """
     candidates = sorted(clarities, key=lambda candidate: candidate.frequency)
     if not candidates:
@@ -40,8 +39,7 @@ def crowded_candidates(clarities: Mapping[Candidate, Clarity]) -> set[Candidate]
     overlapping = np.exp(weights @ np.log(over_third)) < CLEAR
     overlapping |= over_third < CLEAR / 2  # a loud tone nearby flatters the mean
     votes = np.clip(np.log(shape_errors / LARGE_SHAPE_ERROR), -1, 1) * np.minimum(over_second, 1)
-    uncertain = _stretches(votes) & (np.exp(weights @ np.log(shape_errors)) > TINY_SHAPE_ERROR)
-    return {candidates[n] for n in np.flatnonzero(overlapping | uncertain)}
+    return {candidates[n] for n in np.flatnonzero(overlapping | _stretches(votes))}
 
 
 def _stretches(votes: Floats) -> Mask:

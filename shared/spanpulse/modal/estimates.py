@@ -30,9 +30,9 @@ def fitted_mode(peak: Peak, spectrum: Spectrum) -> Mode:
 def _frequency_std(peak: Peak) -> float:
     """The fit's error grows with the damping, which few loads give only roughly, and mostly too low.
 
-    So it is raised by the mean of a lognormal error, exp(s² / 2), where s is that of the log damping.
+    So it is raised by the RMS of a lognormal error, exp(s²), where s is that of the log damping.
     """
-    return float(peak.frequency_std * math.exp(min(peak.log_damping_std, 1) ** 2 / 2))
+    return float(peak.frequency_std * math.exp(min(peak.log_damping_std, 1) ** 2))
 
 
 def rough_mode(candidate: Candidate, beam: Beam, spectrum: Spectrum) -> Mode:

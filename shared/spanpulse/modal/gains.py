@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from scipy import fft
 
 from spanpulse.arrays import Floats
 
@@ -23,27 +24,34 @@ def gain_jumps(signals: Mapping[int, Floats]) -> list[int]:
     spells = np.array(
         [s[: count * SPELLS].reshape(SPELLS, count)[:, :SPELL_SAMPLES] for s in signals.values()]
     )
-    sizes = np.fmax(np.abs(np.diff(spells)), 0).mean(axis=2)
-    recorded = sizes.all(axis=0)
+    changes = np.nan_to_num(np.diff(spells, axis=2))
+    recorded = changes.any(axis=2).all(axis=0)
     if np.count_nonzero(recorded) < SPELLS // 2:
         return []
-    levels, columns = np.log(sizes[:, recorded]), []
-    levels -= levels.mean(axis=1, keepdims=True)
-    for row, column in enumerate(signals):
-        if np.ptp(levels[row]) < np.log(GAIN_JUMP):
-            continue
-        others = np.median(np.delete(levels, row, axis=0), axis=0)
-        at = _lasting_step(levels[row] - others)
-        is_its_own = at and abs(_step(levels[row], at)) > abs(_step(others, at))
-        if at and is_its_own and _keeps_its_colour(spells[:, recorded], row, at):
-            columns.append(column)
+    tapered = changes[:, recorded, : fft.prev_fast_len(changes.shape[2])]
+    spectra = np.log(np.abs(fft.rfft(tapered * np.hanning(tapered.shape[2]))) + 1e-300)
+    # The first hardly depends on which modes are loud, and the second hardly on the load's highest pitches.
+    measures = spectra.mean(axis=2), np.log(np.abs(tapered).mean(axis=2) + 1e-300)
+    columns = [
+        column
+        for row, column in enumerate(signals)
+        if any((at := _own_step(levels, row)) and _keeps_its_colour(spectra, row, at) for levels in measures)
+    ]
     return columns if 2 * len(columns) <= len(signals) else []
 
 
-def _keeps_its_colour(spells: Floats, row: int, at: int) -> bool:
+def _own_step(levels: Floats, row: int) -> int | None:
+    """The spell at which one row of the levels (channel × spell) steps, and the others do not."""
+    if np.ptp(levels[row]) < np.log(GAIN_JUMP):
+        return None
+    levels = levels - levels.mean(axis=1, keepdims=True)
+    usual = np.median(np.delete(levels, row, axis=0), axis=0)
+    at = _lasting_step(levels[row] - usual)
+    return at if at and abs(_step(levels[row], at)) > abs(_step(usual, at)) else None
+
+
+def _keeps_its_colour(spectra: Floats, row: int, at: int) -> bool:
     """Whether a channel's step, against the others', is about the same at all frequencies."""
-    steps = np.nan_to_num(np.diff(spells))
-    spectra = np.log(np.abs(np.fft.rfft(steps * np.hanning(steps.shape[2]))) + 1e-300)
     changes = spectra[:, at:].mean(axis=1) - spectra[:, :at].mean(axis=1)
     relative = changes[row] - np.median(np.delete(changes, row, axis=0), axis=0)
     lower, middle, upper = np.quantile(relative, [0.1, 0.5, 0.9])
@@ -55,11 +63,12 @@ def _step(levels: Floats, at: int) -> float:
 
 
 def _lasting_step(levels: Floats) -> int | None:
-    """Where the mean changes: there the cumulative sum of deviations from it is furthest from zero.
+    """Where the mean changes: the likeliest place, by the standardised cumulative sum of deviations.
 
     Bar a tenth, the spells on either side must lie half the step apart, which passing loads do not give.
     """
-    at = int(np.argmax(np.abs(np.cumsum(levels - levels.mean())))) + 1
+    before = np.arange(1, len(levels))
+    at = int(np.argmax(np.cumsum(levels - levels.mean())[:-1] ** 2 / (before * before[::-1]))) + 1
     if min(at, len(levels) - at) < FEWEST_SPELLS:
         return None
     lower, upper = sorted([np.sort(levels[:at]), np.sort(levels[at:])], key=np.mean)

@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from spanpulse.errors import InputError
+from spanpulse.modal.analysis import Analysis, Span
 from spanpulse.modal.findings import Identification, Run
-from spanpulse.modal.pipeline import Analysis, Span, analyse
+from spanpulse.modal.pipeline import analyse
 from spanpulse.modal.runs import separate_runs
 from spanpulse.modal.spectrum import Spectrum, flattened, spectra_of
 from spanpulse.record import Record

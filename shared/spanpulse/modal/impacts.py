@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from spanpulse.arrays import Floats
 
@@ -16,6 +17,9 @@ RISE = 0.2, 0.5  # of the largest swing
 MOST_SWINGS = 1.5  # through zero, during that rise
 CLIPPED = 4  # samples at one extreme value
 MOST_DECAYS = 16
+SPELLS = 64  # of a record, in which a release is looked for
+LET_GO = 0.7  # of the largest amplitude: by then, even an uneven drive has stopped
+PURE = 0.8  # of a decay's power, within a tenth of an octave or two lines of its peak
 
 
 def free_decays(signals: Sequence[Floats]) -> list[Floats]:
@@ -24,17 +28,19 @@ def free_decays(signals: Sequence[Floats]) -> list[Floats]:
     There are none unless every loud moment of the record belongs to one.
     """
     size = max(len(signals[0]) // BLOCKS, SHORTEST_BLOCK)
+    if _is_slow(signals, size):
+        size *= 3
     amplitudes = _amplitudes(signals, size)
     padded = np.concatenate([np.zeros(MEMORY + 1), amplitudes])
-    recent = np.lib.stride_tricks.sliding_window_view(padded, MEMORY).max(axis=1)
+    recent = sliding_window_view(padded, MEMORY).max(axis=1)
     before, since = recent[: len(amplitudes)], recent[2:]
     loud = amplitudes > LOUD * amplitudes.max()
-    rising = loud & (amplitudes > SUDDEN * before)
+    floor = np.quantile(since, 0.1)
+    rising = loud & (amplitudes - floor / 2 > SUDDEN * (before - floor / 2))  # noise widens every range
     onsets: list[int] = np.flatnonzero(rising & ~np.r_[False, rising[:-1]]).tolist()
     settling = np.zeros_like(loud)
     for onset in onsets:
         settling[onset : onset + 3] = True
-    floor = np.quantile(since, 0.1)
     loaded = ~settling & (amplitudes > SWELL * before) & (amplitudes > SUDDEN * floor)
     if not onsets or (loud & loaded).any():
         return []
@@ -56,6 +62,33 @@ def free_decays(signals: Sequence[Floats]) -> list[Floats]:
     return [decay for decay in decays if decay.shape[1] >= FEWEST_SAMPLES][:MOST_DECAYS]
 
 
+def release(signals: Sequence[Floats]) -> list[Floats]:
+    """The decay after the loudest moment, if that is one mode dying away, as when people or a shaker drive
+    a bridge into resonance and then stop. The channel that swells most is the judge."""
+    size = len(signals[0]) // SPELLS
+    spells = [signal[: size * SPELLS].reshape(SPELLS, size) for signal in signals]
+    highs = sliding_window_view([np.fmax.reduce(each, axis=1) for each in spells], 3, axis=1)
+    lows = sliding_window_view([np.fmin.reduce(each, axis=1) for each in spells], 3, axis=1)
+    ranges = np.nan_to_num(highs.max(axis=2) - lows.min(axis=2))
+    judge = int(np.argmax(ranges.max(axis=1) / (np.sort(ranges)[:, SPELLS // 10] + 1e-300)))
+    envelope, loudest = ranges[judge], int(np.argmax(ranges[judge]))
+
+    faded = loudest + int(np.argmax(envelope[loudest:] < envelope[loudest] / 3))
+    if faded == loudest:
+        return []
+    first = int(np.flatnonzero(envelope[:faded] > LET_GO * envelope[loudest])[-1]) + 1
+    lowest = np.minimum.accumulate(envelope[first:])
+    over = np.flatnonzero((envelope[first:] > 2 * lowest) | (lowest < SWELL * lowest[-1]))
+    last = max(first + int(over[0]), faded) + 2
+    decay = np.array([signal[first * size : last * size] for signal in signals])
+    if decay.shape[1] < FEWEST_SAMPLES or not np.isfinite(decay).all():
+        return []
+    power = np.abs(np.fft.rfft(decay[judge] - decay[judge].mean())) ** 2
+    top = int(np.argmax(power))
+    reach = 2 + top // 14
+    return [decay] if top > reach and power[top - reach : top + reach + 1].sum() > PURE * power.sum() else []
+
+
 def end_of_clipping(signal: Floats) -> int:
     """The sample after the last at an extreme value that recurs, or 0."""
     at_limits = [
@@ -64,9 +97,19 @@ def end_of_clipping(signal: Floats) -> int:
     return max((int(at[-1]) + 1 for at in at_limits if len(at) >= CLIPPED), default=0)
 
 
+def _is_slow(signals: Sequence[Floats], size: int) -> bool:
+    """Whether no block holds a third of the largest swing, so that a cycle outlasts ``MEMORY``."""
+    starts = np.arange(0, len(signals[0]), size)
+    for signal in signals:
+        highs, lows = np.fmax.reduceat(signal, starts), np.fmin.reduceat(signal, starts)
+        if np.fmax.reduce(highs - lows) > (np.fmax.reduce(highs) - np.fmin.reduce(lows)) / 3:
+            return False
+    return True
+
+
 def _amplitudes(signals: Sequence[Floats], size: int) -> Floats:
     """Each block's range, which ignores offsets, as the channels' mean share of their largest."""
-    starts = np.arange(0, len(signals[0]) - size + 1, size)
+    starts = np.arange(0, len(signals[0]), size)
     ranges = np.nan_to_num([np.fmax.reduceat(s, starts) - np.fmin.reduceat(s, starts) for s in signals])
     return np.mean(ranges / (ranges.max(axis=1, keepdims=True) + 1e-300), axis=0)
 
@@ -74,7 +117,8 @@ def _amplitudes(signals: Sequence[Floats], size: int) -> Floats:
 def _after_blow(part: Floats, reach: int) -> Floats | None:
     """From the largest swing within ``reach`` samples, by which a blow is over, or from the end of clipping.
 
-    None if the motion took several cycles to build up, as under a vehicle.
+    None if the motion took several cycles to build up, as under a vehicle. A blow's highest modes swing
+    as often, but within a few samples.
     """
     known = np.asarray(np.isfinite(part).all(axis=0))
     if not known.any():
@@ -83,7 +127,8 @@ def _after_blow(part: Floats, reach: int) -> Floats | None:
     shares = np.nan_to_num(part[:, :reach]) / (np.abs(part[:, known]).max(axis=1, keepdims=True) + 1e-300)
     motion = np.abs(shares).mean(axis=0)
     begun, risen = (int(np.argmax(motion >= share * motion.max())) for share in RISE)
-    if np.count_nonzero(np.diff(shares[:, begun : risen + 1] > 0), axis=1).mean() > MOST_SWINGS:
+    crossings = np.count_nonzero(np.diff(shares[:, begun : risen + 1] > 0), axis=1).mean()
+    if crossings > MOST_SWINGS and risen - begun > SHORTEST_BLOCK:
         return None
     clipped_until = [end for end in map(end_of_clipping, part) if end < part.shape[1] / 2]
     start = max([int(np.argmax(motion)), *clipped_until])

@@ -35,6 +35,8 @@ class Doubt(StrEnum):
     HUMP = "it is broad and ill defined, as the load's own colour may be"
     POOR_FIT = "it does not have the form of a resonance, and other shapes move at its frequency"
     CLIPPING = "it comes from an impact that was clipped, and does not ring on"
+    HARMONIC = "it is a harmonic of a lower peak, and no resonance of its own"
+    ONLY_IN_DECAY = "it shows in the decay after the load stopped, but not under the load"
     COMPLEX = "its shape is far from real, as a mixture of modes is"
     UNCERTAIN_FREQUENCY = "its frequency is uncertain by more than 1 %"
 

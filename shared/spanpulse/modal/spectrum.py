@@ -8,12 +8,12 @@ from scipy import fft
 
 from spanpulse.arrays import Floats, Integers, Mask
 from spanpulse.modal.channels import Channels, usable_channels
-from spanpulse.modal.impacts import end_of_clipping, free_decays
+from spanpulse.modal.impacts import end_of_clipping, free_decays, release
 from spanpulse.record import Record
 
 Lines = NDArray[np.complex64]
 
-FEWEST_CYCLES = 15
+FEWEST_CYCLES, FEWEST_CYCLES_OF_DECAY = 15, 3
 HIGHEST_SHARE_OF_RATE = 0.48
 TAPERED_SHARE = 0.01  # of the record, at each end
 _TIME_STEPS = 512
@@ -25,7 +25,8 @@ class Spectrum:
     """The Fourier lines of the record's usable ``columns``, as channel × line, each divided by its scale.
 
     ``whole`` says, for even steps through the transform's length, which lie clear of gaps and ends.
-    ``decays`` are the record's free decays, as channel × time and in the same units.
+    ``decays`` are the record's free decays, as channel × time and in the same units. They follow blows,
+    unless the structure was ``driven`` into resonance and then let go.
     """
 
     lines: Lines
@@ -39,11 +40,13 @@ class Spectrum:
     set_aside_s: float = 0.0
     decays: tuple[Floats, ...] = ()
     clipped_blow: bool = False
+    driven: bool = False
 
     @property
     def reach_hz(self) -> tuple[float, float]:
         """The frequencies at which the record can show a mode."""
-        return FEWEST_CYCLES * self.spacing_hz, HIGHEST_SHARE_OF_RATE * self.fresh_rate_hz
+        cycles = FEWEST_CYCLES_OF_DECAY if self.decays else FEWEST_CYCLES
+        return cycles * self.spacing_hz, HIGHEST_SHARE_OF_RATE * self.fresh_rate_hz
 
     def whole_at(self, count: int) -> Mask:
         """Which of ``count`` even steps lie clear of gaps and ends."""
@@ -53,12 +56,13 @@ class Spectrum:
 def spectra_of(record: Record) -> list[Spectrum]:
     """The whole record's spectrum and, if it has upsets, the spectrum without them."""
     channels = usable_channels(record)
-    decays = free_decays(list(channels.signals.values()))
-    clipped = bool(decays) and any(map(end_of_clipping, channels.signals.values()))
+    signals = list(channels.signals.values())
+    after_blows = free_decays(signals)
+    decays = after_blows or release(signals)
+    clipped = bool(after_blows) and any(map(end_of_clipping, signals))
     whole = _spectrum(channels, channels.gaps, record.rate_hz)
-    whole = replace(
-        whole, decays=tuple(decay / whole.scales[:, None] for decay in decays), clipped_blow=clipped
-    )
+    scaled = tuple(decay / whole.scales[:, None] for decay in decays)
+    whole = replace(whole, decays=scaled, clipped_blow=clipped, driven=bool(decays) and not after_blows)
     if not channels.upsets.any():
         return [whole]
     calm = _spectrum(channels, channels.gaps | channels.upsets, record.rate_hz)

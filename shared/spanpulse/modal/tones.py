@@ -19,6 +19,8 @@ from spanpulse.modal.spectrum import TAPERED_SHARE, Spectrum
 LEAST_DAMPING = 0.0002  # of any structure
 LIGHT_DAMPING = 0.0005  # of any but cables
 STEADY = 0.5  # halfway from a tone's unsteadiness, 0, to a mode's, 1
+CONSTANT = 0.025  # an unsteadiness that a mode seldom has even for one decay time
+UNRESOLVED = 0.1  # lines: a record cannot tell a narrower half-width from this
 MOST_DRIFT = 0.01  # of a machine's speed, within a record
 BY_CHANCE = 0.05
 
@@ -59,17 +61,17 @@ def tones_among(peaks: Sequence[Peak], spectrum: Spectrum) -> dict[Peak, Reason]
 
 def is_tone(peak: Peak, spectrum: Spectrum) -> bool:
     candidate, counts = peak.candidate, peak.beam.counts
-    if candidate.damping_ratio < LEAST_DAMPING:
+    damping = max(candidate.half_width, UNRESOLVED) / candidate.frequency
+    if damping < LEAST_DAMPING:
         return True
     if peak.fits_well and _borrowed(peak):
         return False
     # A mode that decays only a few times within the record may look steady by chance.
     decays = 2 * np.pi * max(candidate.half_width, 2 * LIGHT_DAMPING * candidate.frequency)
-    steady = min(STEADY, np.exp(-3.5 * np.sqrt(2 / decays) - 1 / decays))
+    steady = min(max(np.exp(-3.5 * np.sqrt(2 / decays) - 1 / decays), CONSTANT), STEADY)
     swell, sway = _unsteadiness(peak, peak.own, spectrum)
-    if swell < (STEADY if candidate.damping_ratio < LIGHT_DAMPING else steady) or (
-        sway < steady and swell < (1 + STEADY) / 2
-    ):
+    keeps_amplitude = swell < (STEADY if damping < LIGHT_DAMPING else steady)
+    if keeps_amplitude or (sway < steady and swell < (1 + STEADY) / 2):
         return True
     if candidate.damping_ratio > MOST_DRIFT / 2 or peak.others @ counts < 0.2 * peak.own @ counts:
         return False

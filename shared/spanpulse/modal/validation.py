@@ -74,7 +74,8 @@ def significance_needed(peak: Peak, channels: int) -> float:
     """
     lines = max(math.pi * peak.candidate.half_width / peak.burstiness, 1)
     highest_in_noise = (1 + (math.sqrt(channels) + 2) / math.sqrt(lines)) ** 2
-    towers = len(peak.beam.signal) >= LINES_TO_SHOW_HEIGHT and peak.height() > 2 * highest_in_noise
+    ground_is_known = len(peak.beam.signal) >= min(4 * channels, LINES_TO_SHOW_HEIGHT)
+    towers = ground_is_known and peak.height() > 2 * highest_in_noise
     for_channels = 0 if towers else DOUBT_OF_CHANNELS * (math.sqrt(channels) - 1)
     for_breadth = DOUBT_OF_BREADTH * max(peak.candidate.damping_ratio - USUAL_DAMPING, 0)
     return LEAST_SIGNIFICANCE + for_channels + for_breadth

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spanpulse import InputError, Record, identify
+from spanpulse import InputError, Record, identify, read_record
 from spanpulse.modal import summary
+from spanpulse.modal.channels import usable_channels
 from spanpulse.modal.shapes import mac
 from support.vibration import Structure
 
@@ -63,6 +64,16 @@ def test_a_channel_that_sticks_halfway_is_left_out(samples):
 def test_a_channel_whose_gain_jumps_is_left_out(samples, gain, start):
     samples[start:, 1] *= gain
     check(samples, {"ch2": "changing its gain"})
+
+
+@pytest.mark.parametrize("name", ["measurement_1.npy", "acc_data_hardanger.txt"])
+def test_a_late_fall_of_any_channels_gain_is_found_in_a_real_record(data, name):
+    record = read_record(data / "vibration" / name, rate_hz=256 if name.endswith("npy") else None)
+    for column, channel in enumerate(record.channels):
+        samples = record.samples - record.samples.mean(axis=0)
+        samples[round(0.85 * len(samples)) :, column] /= 10
+        faults = usable_channels(Record(samples, record.rate_hz, record.channels)).left_out
+        assert faults == {channel: "changing its gain"}
 
 
 def test_a_load_that_grows_everywhere_is_no_jump_of_the_gain(samples):

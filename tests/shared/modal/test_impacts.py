@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import signal
 
 from spanpulse import Record, identify, read_record
 from spanpulse.modal.shapes import mac
@@ -29,8 +30,21 @@ def knocks(duration_s, times_s, frequencies_hz=TWO, damping=0.02, channels=2, no
         {"duration_s": 60, "times_s": [5], "damping": 0.08},
         {"duration_s": 120, "times_s": [10, 40, 75], "channels": 1},
         {"duration_s": 60, "times_s": [5], "frequencies_hz": SIX, "channels": 4},
+        {"duration_s": 10, "times_s": [0], "frequencies_hz": (1.0,), "channels": 1},
+        {"duration_s": 12, "times_s": [2], "frequencies_hz": (0.8,), "damping": 0.03},
+        {"duration_s": 200, "times_s": [5], "frequencies_hz": (20.0,), "damping": 0.0001},
     ],
-    ids=["in a long silence", "cut at the blow", "cut short", "heavily damped", "three blows", "close modes"],
+    ids=[
+        *(
+            "in a long silence",
+            "cut at the blow",
+            "cut short",
+            "heavily damped",
+            "three blows",
+            "close modes",
+        ),
+        *("ten cycles", "eight cycles", "as light as a tuning fork"),
+    ],
 )
 def test_frequency_damping_and_shape_are_right(case):
     record, shapes = knocks(**case)
@@ -39,6 +53,26 @@ def test_frequency_damping_and_shape_are_right(case):
     for mode, shape in zip(modes, shapes, strict=True):
         assert mode.damping_ratio == pytest.approx(case.get("damping", 0.02), rel=0.05)
         assert mac(mode.shape, shape) > 0.995
+
+
+def test_a_faint_mode_shows_under_the_flank_of_a_loud_one():
+    loud, faint = (knocks(40, [3], (frequency_hz,), 0.01, seed=n)[0] for n, frequency_hz in enumerate((3, 9)))
+    modes = identify(Record(loud.samples + 0.03 * faint.samples, 100)).modes
+    assert [mode.frequency_hz for mode in modes] == pytest.approx([3, 9], rel=0.001)
+    assert [mode.damping_ratio for mode in modes] == pytest.approx([0.01, 0.01], rel=0.1)
+
+
+@pytest.mark.parametrize("load", ["shaker", "jumping", "uneven jumping"])
+def test_a_bridge_that_is_driven_into_resonance_and_let_go(load):
+    rng, time_s = np.random.default_rng(0), np.arange(3000) / 50
+    wander = np.cumsum(rng.normal(size=3000)) * 0.02 * (load == "uneven jumping")
+    beat = np.sin(2 * np.pi * 2.05 * time_s + wander) * (time_s > 5) * (time_s < 20)
+    force = (beat if load == "shaker" else np.maximum(beat, 0) ** 2) + 0.01 * rng.normal(size=3000)
+    pole = np.exp(2 * np.pi * 2.05 * (1j - 0.008) / 50)
+    motion = signal.lfilter([1, -2, 1], np.poly([pole, pole.conj()]).real, force)
+    [mode] = identify(Record(np.outer(motion, [1, -0.6]) + 0.01 * rng.normal(size=(3000, 2)), 50)).modes
+    assert mode.frequency_hz == pytest.approx(2.05, rel=0.001)
+    assert mode.damping_ratio == pytest.approx(0.008, rel=0.05)
 
 
 def test_error_bars_fall_with_the_noise_and_still_hold():

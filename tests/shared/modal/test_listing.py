@@ -65,3 +65,28 @@ def test_sensors_whose_clocks_differ_cost_no_mode():
     modes = identify(Record(samples, 50)).modes
     assert [mode.frequency_hz for mode in modes] == pytest.approx(structure.frequencies_hz, rel=0.01)
     assert min(mode.collinearity for mode in modes) < 0.5
+
+
+def test_a_rattle_that_follows_a_mode_is_no_mode():
+    [motion] = Structure((3.0,), channels=1, noise=0).record().samples.T
+    rattle = (signal.hilbert(motion) ** 3).real
+    noise = 0.01 * np.random.default_rng(0).normal(size=(len(motion), 2))
+    found = identify(
+        Record(np.column_stack([motion / motion.std(), 0.1 * rattle / rattle.std()]) + noise, 50)
+    )
+    assert [mode.frequency_hz for mode in found.modes] == pytest.approx([3], rel=0.01)
+    assert [round(m.frequency_hz) for m in found.weak_modes if m.reason == Doubt.HARMONIC] == [9]
+
+
+def test_modes_at_whole_multiples_of_the_first_stay_listed():
+    modes = identify(Structure((2.0, 4.0, 6.0, 8.0)).record()).modes
+    assert [mode.frequency_hz for mode in modes] == pytest.approx([2, 4, 6, 8], rel=0.01)
+
+
+def test_the_first_mode_stays_listed_in_short_parts_of_real_records(data):
+    bridge = read_record(data / "vibration/acc_data_hardanger.txt")
+    for start_s in range(0, 1100, 200):
+        assert identify(bridge.part(start_s, 600)).modes[0].frequency_hz == pytest.approx(0.051, rel=0.06)
+    for path in sorted((data / "vibration/telegraph-road").iterdir()):
+        part = read_record(path).part(15, 30)
+        assert not any(tone_hz < 5 for tone_hz in identify(Record(part.samples[:, 4:8], 200)).tones_hz)
