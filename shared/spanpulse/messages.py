@@ -125,6 +125,15 @@ class JournalReport:
 
 
 @dataclass(frozen=True)
+class TrustedRoot:
+    """The newest signing root that a gateway has accepted, with the ids of the keys that it names."""
+
+    version: int
+    root_key: str
+    online_key: str
+
+
+@dataclass(frozen=True)
 class Heartbeat:
     """The gateway's own health, dated by its clock even where the sensors are simulated.
 
@@ -165,7 +174,7 @@ class Heartbeat:
     settings_problem: str = ""
     settings_differences: tuple[str, ...] = ()
     journal: JournalReport | None = None
-    root_version: int = 0
+    root: TrustedRoot | None = None
     highest_bundle: int = 0
     bundle_hash: str = ""
     forgotten_orders: Mapping[str, Any] = field(default_factory=dict)

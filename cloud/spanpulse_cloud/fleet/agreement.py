@@ -20,6 +20,12 @@ def differences(
             f"The gateway's Spanpulse ({heartbeat.software}) is older than this server's, and cannot read "
             "its orders or bundles. It goes on monitoring with what it has; upgrade it."
         ]
+    if ledger.lost_root:
+        return [
+            "The gateway trusts keys that this server has lost, and may refuse its updates. Run "
+            "`spanpulse keys` again as it was run after the backup, with the same files; the gateway's root "
+            f"key has the id {ledger.lost_root.root_key[:16]}."
+        ]
     return [*_orders(site, ledger, heartbeat), *_bundle(ledger, latest), *_history(ledger)]
 
 

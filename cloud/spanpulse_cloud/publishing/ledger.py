@@ -18,6 +18,7 @@ from pydantic import ConfigDict, model_validator
 
 from spanpulse.files import write_whole
 from spanpulse.logbook import Entry, EntryKind, retired
+from spanpulse.messages import TrustedRoot
 from spanpulse.orders import BUNDLE_TARGET, ORDERS_TARGET, Document, Orders, Rebaseline, service_folder
 from spanpulse.receipts import HANDOVER_TARGET, RECEIPT_TARGET, Receipt
 from spanpulse.settings.remote import OrderedSection, OrderedSettings, travelling_sections
@@ -70,6 +71,7 @@ class Ledger(Document):
 
     After a restore, nothing is learned until the gateway has answered the orders of ``awaited_serial``, and
     ``lost_version`` is the highest bundle that the gateway has had and this ledger has not.
+    ``lost_root`` is the gateway's signing root, while only a person with its key can go beyond it.
     ``lost_rows`` counts the observations that neither side has any more. ``handover_basis`` changes
     whenever the handover must be made anew.
     """
@@ -85,6 +87,7 @@ class Ledger(Document):
     handover_basis: str = ""
     awaited_serial: int = 0
     lost_version: int = 0
+    lost_root: TrustedRoot | None = None
     lost_rows: int = 0
 
     @model_validator(mode="before")

@@ -19,6 +19,7 @@ from tuf.api.metadata import Metadata, MetaFile, Root, Snapshot, TargetFile, Tar
 
 from spanpulse.errors import InputError, SpanpulseError
 from spanpulse.files import write_whole
+from spanpulse.messages import TrustedRoot
 from spanpulse.orders import repository_folder, root_file, service_folder
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, YEAR_S
@@ -28,6 +29,8 @@ RELEASE_LIFE_S = 30 * DAY_S
 RELEASE_RENEWAL_S = 27 * DAY_S
 ROOT_LIFE_S = 10 * YEAR_S
 ROOT_RENEWAL_S = YEAR_S
+_MOST_LOST_ROOTS = 20
+"""More changes of key than that since a backup is no restore, but a heartbeat that is wrong."""
 _ONLINE_ROLES = (Targets.type, Snapshot.type, Timestamp.type)
 
 
@@ -68,6 +71,12 @@ class Repository:
         """None if it has been taken offline."""
         return self.keyring.find(ROOT, self.root().roles[Root.type].keyids[0])
 
+    def has_lost(self, trusted: TrustedRoot) -> bool:
+        """Whether a gateway's root was made after the backup that this repository comes from."""
+        root = self.root()
+        own = TrustedRoot(root.version, root.roles[Root.type].keyids[0], root.roles[Targets.type].keyids[0])
+        return trusted != own and 0 <= trusted.version - own.version <= _MOST_LOST_ROOTS
+
     def key_places(self) -> list[tuple[str, str, str]]:
         """The kind, id and file of each key in force."""
         roles, places = self.root().roles, []
@@ -92,24 +101,34 @@ class Repository:
             return True
 
     def renew_root(
-        self, *, root_key: Path | None = None, new_online_key: bool = False, new_root_key: Path | None = None
+        self,
+        *,
+        root_key: Path | None = None,
+        new_online_key: bool = False,
+        new_root_key: Path | None = None,
+        lost: TrustedRoot | None = None,
     ) -> None:
         """Sign the next root, which gateways accept because the present root key vouches for it.
 
         ``root_key`` is that key, if it is offline. A ``new_root_key`` is created at that path and not here.
+        A gateway that trusts a ``lost`` root asks only for the version after that, signed by its root key.
         """
         with self.lock:
             root = self.root()
             retiring = {ROOT: root.roles[Root.type].keyids[0], ONLINE: root.roles[Targets.type].keyids[0]}
             signers = [self._present_root_key(root_key, retiring[ROOT])]
             if new_root_key:
-                signers.append(create_key(new_root_key))
+                signers.append(_lost_key(new_root_key, lost) or create_key(new_root_key))
                 _appoint(root, signers[-1], Root.type)
             if new_online_key:
                 _appoint(root, self.keyring.create(ONLINE), *_ONLINE_ROLES)
-            root.version += 1
+            last = root.version + 1
+            if lost and lost.root_key in (key.public_key.keyid for key in signers):
+                last = max(last, lost.version + 1)
             root.expires = _after(ROOT_LIFE_S)
-            self._write(f"{root.version}.root.json", _signed(root, *signers))
+            while root.version < last:
+                root.version += 1
+                self._write(f"{root.version}.root.json", _signed(root, *signers))
             for kind, key_id in retiring.items():
                 if key_id not in root.keys:
                     self.keyring.remove(kind, key_id)
@@ -169,6 +188,14 @@ class Repository:
 def next_serial(last: int) -> int:
     """Serials follow the clock in milliseconds, so that they still rise after a restore from a backup."""
     return max(last + 1, int(1000 * time.time()))
+
+
+def _lost_key(path: Path, lost: TrustedRoot | None) -> CryptoSigner | None:
+    """The key in this file, if it is the root key of the lost root."""
+    if lost is None or not path.exists():
+        return None
+    key = read_key(path)
+    return key if key.public_key.keyid == lost.root_key else None
 
 
 def _appoint(root: Root, key: CryptoSigner, *roles: str) -> None:

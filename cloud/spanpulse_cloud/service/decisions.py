@@ -185,9 +185,11 @@ def renew_keys(
 ) -> None:
     """Sign a new root, with new keys if asked, and sign the release again. See ``Repository.renew_root``."""
     with editing(site) as ledger:
+        new_online_key |= ledger.lost_root is not None  # The one that came back may have been given up
         prepare_repository(site).renew_root(
-            root_key=root_key, new_online_key=new_online_key, new_root_key=new_root_key
+            root_key=root_key, new_online_key=new_online_key, new_root_key=new_root_key, lost=ledger.lost_root
         )
+        ledger.lost_root = None
         replaced = [name for name, new in (("online", new_online_key), ("root", new_root_key)) if new]
         ledger.record(site, by, f"New {' and '.join(replaced)} key" if replaced else "Root renewed", note)
 

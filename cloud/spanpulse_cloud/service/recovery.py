@@ -30,9 +30,6 @@ from spanpulse_cloud.service.handover import ever_stored, renew_handover
 
 log = logging.getLogger(__name__)
 
-_MOST_LOST_ROOTS = 20
-"""More changes of key than that since a backup is no restore, but a heartbeat that is wrong."""
-
 
 def reconcile(standing: Standing, told: Sequence[str]) -> None:
     """Take back lost orders, ask for lost rows, and keep ready what a new card needs.
@@ -85,10 +82,10 @@ def _has_unchecked_shortage(history: History, ledger: Ledger, beat: Heartbeat) -
 def _pass_lost_root(site: Site, ledger: Ledger, beat: Heartbeat) -> None:
     """The online key that came back may be one that was given up, so the next root names a new one."""
     repository = prepare_repository(site)
-    lost = beat.root_version - repository.root().version
-    if 0 < lost <= _MOST_LOST_ROOTS and repository.root_key():
-        for _ in range(lost + 1):
-            repository.renew_root(new_online_key=True)
+    ledger.lost_root = lost = beat.root if beat.root and repository.has_lost(beat.root) else None
+    if lost and (key := repository.root_key()) and key.public_key.keyid == lost.root_key:
+        repository.renew_root(new_online_key=True, lost=lost)
+        ledger.lost_root = None
         _record(site, ledger, "New online key, as the gateway trusts a root that this server has lost")
 
 

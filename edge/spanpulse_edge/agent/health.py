@@ -99,7 +99,7 @@ def agreement(
         settings_problem=_printable(settings.problem),
         settings_differences=tuple(map(_printable, settings.differences(installed.orders))),
         journal=continuity.report(),
-        root_version=updates.root_version,
+        root=updates.root,
         highest_bundle=installed.highest_version,
         bundle_hash=installed.bundles[0] if installed.bundles else "",
         forgotten_orders=_first_of(installed.forgotten),

@@ -10,12 +10,13 @@ from pathlib import Path
 
 from filelock import FileLock
 from tuf.api.exceptions import DownloadHTTPError, ExpiredMetadataError, RepositoryError
-from tuf.api.metadata import Metadata, TargetFile
+from tuf.api.metadata import Metadata, Root, TargetFile, Targets
 from tuf.ngclient import FetcherInterface, Updater, UpdaterConfig
 
 from spanpulse.bundle import Bundle
 from spanpulse.errors import InputError
 from spanpulse.files import replacing
+from spanpulse.messages import TrustedRoot
 from spanpulse.orders import BUNDLE_TARGET, ORDERS_TARGET, Orders, root_file
 from spanpulse.receipts import HANDOVER_TARGET, RECEIPT_TARGET, Handover, Receipt
 from spanpulse.settings.alarms import AlarmSettings
@@ -57,12 +58,13 @@ class Updates:
         return self._store.installed()
 
     @property
-    def root_version(self) -> int:
-        """Of the newest signing root that this gateway has accepted; 0 before its first update."""
+    def root(self) -> TrustedRoot | None:
+        """None before the first update."""
         try:
-            return int(Metadata.from_bytes((self._folder / "metadata/root.json").read_bytes()).signed.version)
+            root = Metadata[Root].from_bytes((self._folder / "metadata/root.json").read_bytes()).signed
         except (OSError, RepositoryError):
-            return 0
+            return None
+        return TrustedRoot(root.version, root.roles[Root.type].keyids[0], root.roles[Targets.type].keyids[0])
 
     @property
     def problem(self) -> str:

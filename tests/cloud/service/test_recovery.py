@@ -1,14 +1,25 @@
 """New cards and restored servers, with the real agent, front and database."""
 
+import shutil
 import tomllib
 
 import pytest
 
+from spanpulse.history import journal_history
 from spanpulse.logbook import Cause, EntryKind
+from spanpulse.orders import service_folder
 from spanpulse.times import DAY_S
-from spanpulse_cloud.service.decisions import acknowledge, close, record_sensor, renew_keys
+from spanpulse_cloud.backup.restoring import restore_backup
+from spanpulse_cloud.backup.saving import back_up
+from spanpulse_cloud.fleet.agreement import differences
+from spanpulse_cloud.fleet.worklist import worklist
+from spanpulse_cloud.publishing.ledger import read_ledger, sign_release
+from spanpulse_cloud.service.decisions import acknowledge, add_note, close, record_sensor, renew_keys
+from spanpulse_cloud.service.passes import serve_site
+from spanpulse_edge.agent.agent import Agent
 from spanpulse_edge.agent.pipeline import Pipeline
-from support.gateway import scripted_server
+from spanpulse_edge.updates import Updates
+from support.gateway import SLOW_CHANNELS, scripted_server, write_site
 
 
 def damaged(bridge):
@@ -112,3 +123,32 @@ def test_rows_that_both_sides_have_lost_are_counted(install):
     bridge.settle()
     assert bridge.ledger.lost_rows == bridge.missing_rows() == 240
     assert any(action.startswith("240 observations are lost") for action in actions(bridge))
+
+
+@pytest.mark.parametrize("change", ["online key twice", "online key, offline root", "root key", "both roots"])
+def test_keys_that_were_replaced_after_the_backup_need_no_visit(tmp_path, change):
+    site = write_site(tmp_path / "bridge", SLOW_CHANNELS)
+    sign_release(site)
+    keys = {"new_online_key": True} if "online" in change else {"new_root_key": tmp_path / "new.pem"}
+    if change in ("online key, offline root", "both roots"):
+        keys["root_key"] = tmp_path / "old.pem"
+        renew_keys(site, by="Administrator", new_root_key=keys["root_key"])
+    back_up([site], tmp_path / "backup.zip")
+    renew_keys(site, by="Administrator", **keys)
+    Agent(site).run(windows=1)
+    shutil.rmtree(service_folder(site))
+    restore_backup(tmp_path / "backup.zip")
+
+    if change != "online key twice":
+        serve_site(site)
+        assert "Run `spanpulse keys` again" in worklist([site])[0].reason
+    renew_keys(site, by="Administrator", **keys)
+    serve_site(site)
+    note = add_note(site, by="Inspector", note="After the restore")
+    Agent(site).run(windows=1)
+    beat = journal_history(site).latest_heartbeat()
+    assert note.has_reached(beat) and not beat.update_problem
+    assert not differences(site, read_ledger(site), beat, None)
+    shutil.rmtree(site.data_folder)
+    (new_card := Updates(site)).poll()
+    assert not new_card.problem and new_card.root == beat.root
