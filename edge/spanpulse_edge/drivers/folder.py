@@ -74,7 +74,7 @@ class Folder(FileSensor):
         self._dropped: dict[Path, int] = {}
         self._load = lru_cache(maxsize=2)(lambda version: self.load(version.path))
         self._next_scan_s, self._fresh_s = -math.inf, self._clock.steady_s()
-        self._after_s = -math.inf
+        self._after_s, self._began_s = -math.inf, self._clock.date_s()
         self._refusal = ""
         self._offer()
 
@@ -143,9 +143,13 @@ class Folder(FileSensor):
         if late := [file for file in files if file.stretches[0].start_s < after_s - interval_s]:
             judged_s = self._judged_times(Period(end_s=min(after_s, self._present.date_s())))
             for file in late:
-                if count := count_passed_over(
-                    window_starts(file.stretches, interval_s), judged_s, interval_s
-                ):
+                starts_s = window_starts(file.stretches, interval_s)
+                # What lay there at the start may be from before this journal, and judged by an earlier card
+                is_new = file.version.written_s > self._began_s
+                if is_new and len(judged_s) and file.stretches[-1].end_s <= judged_s[0]:
+                    dated = f"is dated back, to {readable(starts_s[0])}, and was left out"
+                    self._drop(file, len(starts_s), f"{file.version.path} {dated}")
+                elif count := count_passed_over(starts_s, judged_s, interval_s):
                     self._drop(file, count, f"{file.version.path} came after later data had been judged")
 
     def _leave_out_misdated(self) -> None:

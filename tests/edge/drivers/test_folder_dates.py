@@ -110,6 +110,14 @@ def test_a_file_that_comes_too_late_is_counted(tmp_path):
     assert "1.csv came after later data" in health.warnings[0]
 
 
+def test_the_files_of_a_logger_whose_clock_was_reset_are_counted(tmp_path):
+    write_row(tmp_path / "old.csv", -5, START_S - 4 * HOUR_S)
+    bench = logger(tmp_path, 5, lambda hour: -24 * YEAR_S * (hour in (2, 3)))
+    rows, health = follow(tmp_path, bench, 5, judged_s=[START_S - HOUR_S])
+    assert list(rows) == [0, 1, 4] and health.sensors["s"].dropped == 2
+    assert "3.csv is dated back" in health.warnings[0]
+
+
 def test_a_limit_on_a_misspelt_column_raises_an_incident_and_says_what_was_meant(tmp_path):
     (folder := tmp_path / "in").mkdir()
     limits = [{"channel": "s_tlit", "high": 1}, {"channel": "s_tilt", "high": 100}]
