@@ -146,17 +146,19 @@ def test_a_server_is_lost_and_restored_and_its_gateway_still_trusts_it(tmp_path)
         assert [row["bundle_version"] for row in rows] == [1] * 5 + [2]
 
 
-def test_after_a_restore_the_gateway_refills_the_gap_and_updates_go_on(tmp_path):
-    with installations(tmp_path / "srv", 1) as install:
+def test_after_a_restore_the_gateway_refills_the_gap_and_updates_go_on(tmp_path, monkeypatch):
+    with installations(tmp_path / "srv", 1) as (server, install):
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
         bridge = install(30).live(15)
-        back_up([bridge.site], tmp_path / "backup.zip")
+        run("spanpulse", "backup", bridge.site.path, "-o", tmp_path / "backup.zip")
         saved, bundle = bridge.history.count(), Bundle.load(bundle_path(bridge.site, 1))
         publish(bridge.site, bundle, by="test")
         bridge.observe(5)
         shutil.rmtree(service_folder(bridge.site))
         client = InfluxClient(Connection.of_environment())
         client.rows(bridge.site.database, "DROP SERIES FROM /.*/")
-        restore_backup(tmp_path / "backup.zip")
+        run("spanpulse", "restore", tmp_path / "backup.zip")
         assert bridge.history.count() == saved and bridge.ledger.current.version == 1
         bridge.settle()
         publish(bridge.site, bundle, by="test")
