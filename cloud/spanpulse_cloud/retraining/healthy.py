@@ -37,13 +37,20 @@ def follows(order: Rebaseline, incident: Incident) -> bool:
     return incident.onset_s > order.time_s + _ONSET_DOUBT_S
 
 
-def _end_s(incident: Incident, rebaselines: Sequence[Rebaseline]) -> float | None:
-    ends = [
-        order.time_s - 1
-        for order in rebaselines
-        if incident.raised_s <= order.seen_s and concerns(order, incident) and not follows(order, incident)
+def accepted_s(incident: Incident, rebaselines: Sequence[Rebaseline]) -> float | None:
+    """When rebaselines ended it, if they did. A change lasts until each of its channels has had one."""
+    orders = [one for one in rebaselines if incident.raised_s <= one.seen_s and not follows(one, incident)]
+    starts_s = [
+        min((one.time_s for one in orders if not one.channels or name in one.channels), default=math.inf)
+        for name in incident.channels
     ]
-    return min(ends if incident.closed_s is None else [*ends, incident.closed_s], default=None)
+    start_s = (max if incident.kind == IncidentKind.STRUCTURE else min)(starts_s, default=math.inf)
+    return start_s - 1 if start_s < math.inf else None
+
+
+def _end_s(incident: Incident, rebaselines: Sequence[Rebaseline]) -> float | None:
+    ends_s = (incident.closed_s, accepted_s(incident, rebaselines))
+    return min((one for one in ends_s if one is not None), default=None)
 
 
 def measured(table: Table, channels: Sequence[str]) -> Table:

@@ -20,13 +20,15 @@ from spanpulse.times import DAY_S, Period, readable
 from spanpulse.verdict.types import Incident, IncidentKind
 from spanpulse_cloud.fleet.clock import is_simulated, latest_state
 from spanpulse_cloud.publishing.ledger import SERVICE, Ledger, bundle_path, editing
-from spanpulse_cloud.retraining.healthy import concerns, follows
+from spanpulse_cloud.retraining.healthy import accepted_s, concerns, follows
 from spanpulse_cloud.retraining.renaming import Renamings
 from spanpulse_cloud.service.jobs import recent_channels
 
 LONGEST_TEXT = 2000
 """Characters in a name or note. The gateway fetches the whole logbook with each order."""
 
+_LONGEST_LAG_S = 8 * DAY_S
+"""Some loggers send their rows weekly. An agent that is further behind is working through old records."""
 _BUNDLES_RECALLED = 3
 """A renaming may be recorded late, when the newest bundles have dropped the old name."""
 
@@ -98,25 +100,28 @@ class Draft:
             self.ledger.record(self._site, SERVICE, action, "", self._data_s)
 
     def order_baseline(self, entry: Entry) -> None:
-        """Order a new baseline for the entry's channels, which closes the incidents that name them."""
+        """Order a new baseline for the entry's channels, which closes the incidents that name no others."""
         order = Rebaseline(
             id=entry.id, time_s=entry.happened_s, seen_s=self._latest_s, channels=entry.channels
         )
         self._check_no_change_follows(order)
+        orders = (*self.ledger.orders.rebaselines, order)
         for incident in self._open_incidents():
-            if concerns(order, incident):
+            if concerns(order, incident) and accepted_s(incident, orders) is not None:
                 action = "Closed with a new baseline"
                 self.write(EntryKind.CLOSED, action, incident=incident.id, since_s=self._data_s)
-        self.ledger.order(rebaselines=(*self.ledger.orders.rebaselines, order))
+        self.ledger.order(rebaselines=orders)
 
     def past_time(self, since_s: float | None) -> float:
-        """``since_s`` if it is not in the future, or else just after the latest observation."""
-        if since_s is not None and since_s > self._latest_s + DAY_S:
+        """``since_s``, if that is not in the future. By default it is now, as rows may be on their way."""
+        is_live = self._latest_s < self.now_s < self._latest_s + _LONGEST_LAG_S
+        present_s = self.now_s if is_live and not is_simulated(self._site) else self._latest_s + 1
+        if since_s is not None and since_s > present_s + DAY_S:
             raise InputError(
                 f"{readable(since_s)} is after the latest observation, of {readable(self._latest_s)}. "
                 "Record this once it has happened; until then, mark the time as works."
             )
-        return self._latest_s + 1 if since_s is None else since_s
+        return present_s if since_s is None else since_s
 
     def renaming_time(self, names: Sequence[str], new_name: str, since_s: float | None) -> float:
         """By default, just after the last value under the old name."""

@@ -16,6 +16,7 @@ from spanpulse.channels import Channel
 from spanpulse.columns import FAULT
 from spanpulse.history.journal import read_tables
 from spanpulse.journal.database import JournalUnavailableError
+from spanpulse.logbook import present_name
 from spanpulse.observation import Observation
 from spanpulse.settings.site import Site
 from spanpulse.table import Table
@@ -81,8 +82,8 @@ class Judging:
                 else self._memory
             )
             judge, restated = self._resumed(release, release.under_new_names(checkpoint, done), time_s)
-            done = release.instruct(judge, done)
-            self._current, restated = (release, judge), restated + self._unrecorded(judge, release)
+            restated += self._unrecorded(judge, release, restated)
+            self._current, done = (release, judge), release.instruct(judge, done)
         judge = self._current[1]
         (verdict,) = judge.judge(self._table(observation, release)).verdicts()
         verdict = replace(verdict, incidents=self._orphans.continued(judge, verdict.incidents))
@@ -140,9 +141,12 @@ class Judging:
         if not rows:
             return judge, []
         found = {name + FAULT for name in _screened(release)}
-        texts = {
-            name: text for name, text in rows.texts.items() if name.endswith(FAULT) and name not in found
+        renamed = {
+            present_name(release.orders.logbook, name.removesuffix(FAULT)) + FAULT: text
+            for name, text in rows.texts.items()
+            if name.endswith(FAULT)
         }
+        texts = {name: text for name, text in renamed.items() if name not in found}
         texts |= {
             name + FAULT: np.full(len(rows), fault, object) for name, fault in checkpoint["faults"].items()
         }
@@ -157,14 +161,15 @@ class Judging:
         values = dict.fromkeys(_screened(release), math.nan) | dict(observation.values)
         return Table.of([replace(observation, values=values)], self._channels)
 
-    def _unrecorded(self, judge: Judge, release: Release) -> list[Incident]:
+    def _unrecorded(self, judge: Judge, release: Release, restated: list[Incident]) -> list[Incident]:
         """After a rescue, the journal may lack an open incident, or the judge one that is to be closed."""
         try:
             recorded = self._store.use(lambda journal: journal.messages(Incident, Period()))
         except JournalUnavailableError:
             return []
-        self._orphans = Orphans(recorded, [*judge.open_incidents, *judge.open_notices])
-        missing = [one for one in judge.open_incidents if one.id not in {known.id for known in recorded}]
+        self._orphans = Orphans(recorded, [*judge.open_incidents, *judge.open_notices, *restated])
+        told = {one.id for one in (*recorded, *restated)}
+        missing = [one for one in judge.open_incidents if one.id not in told]
         return missing + self._orphans.closed_by(release.orders)
 
     def _works_without_bundle(self, observation: Observation, release: Release) -> bool:

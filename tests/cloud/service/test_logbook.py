@@ -1,6 +1,7 @@
 """Sensors come and go, with the real agent, front and database."""
 
 import json
+import time
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from spanpulse.times import DAY_S, Period, iso
 from spanpulse_cloud.publishing.ledger import bundle_path, read_ledger
 from spanpulse_cloud.service import decisions
 from support.commands import refusal, run
-from support.service import SMALL_BRIDGE, SPRING_S, Loop, history_of, quick_site
+from support.service import SMALL_BRIDGE, SPRING_S, Loop, commit, history_of, learning, quick_site
 
 
 def manifest(bridge):
@@ -60,9 +61,11 @@ def test_a_recorded_renaming_keeps_the_model_and_the_fixed_limit(install):
     bridge.edit(alarms={"limits": [{"channel": "log_tilt0", "high": 5.0}]})
     bridge.logger.rename("tilt0", "north", bridge.now_s)
     before = manifest(bridge.live(2))
+    bridge.observe(1)  # These rows, with the old name dead, are judged again by the renamed bundle
     decisions.record_sensor(bridge.site, EntryKind.RENAMED, ["log_tilt0"], by="Fitter", new_name="log_north")
     bridge.live(2)
     assert manifest(bridge).baseline == before.baseline and is_quiet(bridge)
+    assert len(bridge.history.incidents()) == 1
     assert bridge.ledger.orders.amend(bridge.site.alarms).limits[0].channel == "log_north"
     assert pages_for_a_step_in(bridge, "north")
 
@@ -91,6 +94,30 @@ def test_a_replaced_sensor_is_recalibrated_and_its_neighbours_stay_quiet(install
         ("log_tilt0", True)
     ]
     assert bridge.history.latest_state().state == "normal" and not bridge.disagreements()
+
+
+def test_replacing_one_sensor_leaves_a_change_open_for_its_other_channel(install):
+    bridge = install(70).live(30)
+    for name in ("tilt0", "tilt1"):
+        bridge.logger.change(name, bridge.now_s + DAY_S, offset=0.1)
+    (change,) = bridge.live(4).changes
+    decisions.record_sensor(bridge.site, EntryKind.REPLACED, ["log_tilt0"], by="Fitter")
+    assert decisions.left_open(bridge.site) == [change] and not bridge.ledger.acknowledgements(change.id)
+    bundles = bridge.ledger.bundles
+    assert bridge.live(20).ledger.bundles == bundles and bridge.history.latest_state().state == "alarm"
+
+    decisions.rebaseline(bridge.site, by="Engineer", channels=["log_tilt1"])
+    assert [entry.kind for entry in bridge.ledger.acknowledgements(change.id)] == ["closed"]
+    assert [one.closed_s is not None for one in bridge.live(1).changes] == [True] and len(bridge.pages) == 1
+
+
+@pytest.mark.parametrize(("lag_days", "dated_now"), [(2, True), (400, False)])
+def test_a_replacement_is_dated_now_though_the_loggers_rows_are_still_to_come(tmp_path, lag_days, dated_now):
+    site = quick_site(tmp_path, sensors=[{"name": "sim", "driver": "folder", "folder": "in"}])
+    history = history_of(SMALL_BRIDGE, round(time.time()) - (lag_days + 1) * DAY_S, 1)
+    commit(site, learning(history))
+    entry = decisions.record_sensor(site, EntryKind.REPLACED, ["sim"], by="Fitter")
+    assert entry.since_s == pytest.approx(time.time() if dated_now else history.time_s[-1], abs=60)
 
 
 def test_the_command_records_and_lists(tmp_path):
