@@ -66,7 +66,7 @@ def fit_limits(
             rows = _unfrozen(baseline, name, target, expected, icy)
             series = _Series(baseline.time_s[rows], baseline.column(name)[rows], expected[rows], quick[rows])
             measured.append(_measured(series, view, name, target, memories_s))
-    streams = priors.streams(measured, len(terms), memories_s, driven=bool(manifest.drivers))
+    streams = priors.streams(measured, terms, memories_s, driven=bool(manifest.drivers))
     limits = Limits(
         start_s=start_s,
         end_s=end_s,
@@ -177,7 +177,7 @@ def _terms(manifest: Manifest, history: Table, time_s: Floats, step_s: float) ->
         if one.kind is Kind.VALUE
     }
     quick = values[:, [max(one.span_s, step_s) * _SWINGS <= np.ptp(time_s) for one in features]]
-    return priors.terms(features, quantiles, stds), np.nan_to_num(quick - np.nanmean(quick, axis=0))
+    return priors.scaled_terms(features, quantiles, stds), np.nan_to_num(quick - np.nanmean(quick, axis=0))
 
 
 def _measured(

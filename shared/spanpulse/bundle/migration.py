@@ -51,7 +51,7 @@ def _limits(fields: dict[str, Any], descriptions: dict[str, Channel]) -> Limits:
     swings = {one["target"]: float(np.hypot(one["driven"], one["model_scatter"])) for one in main}
     terms = _terms(fields, conditions)
     measured = [_measured(one, span_s, swings[one["target"]]) for one in old["streams"]]
-    streams = priors.streams(measured, len(terms), memories_s, driven=bool(fields["drivers"]))
+    streams = priors.streams(measured, terms, memories_s, driven=bool(fields["drivers"]))
     return Limits(
         **{key: old[key] for key in ("start_s", "end_s", "reference_s", "step_s", "shapes")},
         approved_s=(old["reference_s"], old["reference_s"]),
@@ -79,7 +79,9 @@ def _terms(fields: dict[str, Any], conditions: dict[str, Any]) -> list[Term]:
         name: np.array([conditions[name][end][0] for end in ("low", "middle", "high")]) for name in leading
     }
     quantiles = [ranges.get(feature.channel, np.zeros(3)) for feature in features]
-    return priors.terms(features, quantiles, {name: float(np.ptp(ends)) / 4 for name, ends in ranges.items()})
+    return priors.scaled_terms(
+        features, quantiles, {name: float(np.ptp(ends)) / 4 for name, ends in ranges.items()}
+    )
 
 
 def _measured(stream: dict[str, Any], span_s: float, swing: float) -> priors.Measured:

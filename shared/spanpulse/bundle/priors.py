@@ -36,6 +36,8 @@ AGEING = 0.001
 """The spread of a healthy frequency's trend, as a share of it a year. Its level walks half as far."""
 SENSITIVITY = 0.5
 """The prior spread of each term's effect, as a share of the target's own spread."""
+UNSEEN_SENSITIVITY = 4
+"""Beyond the trained range, a gauge's is this many times as wide. Joints open, and bearings reach a stop."""
 SENSITIVITY_WALK = {"frequency": 0.1, "other": 1.0}
 """How far a sensitivity moves in a year, as a share of its prior spread. Bearings stick and slip."""
 SLOPE_WALK = 0.2
@@ -83,7 +85,9 @@ def planned_features(steps_s: Mapping[str, float], step_s: float) -> list[Featur
     return features
 
 
-def terms(features: Sequence[Feature], quantiles: Sequence[Floats], stds: Mapping[str, float]) -> list[Term]:
+def scaled_terms(
+    features: Sequence[Feature], quantiles: Sequence[Floats], stds: Mapping[str, float]
+) -> list[Term]:
     """``quantiles`` has each feature's low end, centre and high end in the baseline; ``stds`` is by driver.
 
     Beyond the leading driver's trained range the response may have another slope, which has to be learnt.
@@ -102,7 +106,7 @@ def terms(features: Sequence[Feature], quantiles: Sequence[Floats], stds: Mappin
 
 
 def streams(
-    measured: Sequence[Measured], term_count: int, memories: Floats, *, driven: bool
+    measured: Sequence[Measured], terms: Sequence[Term], memories: Floats, *, driven: bool
 ) -> list[StreamLimits]:
     """A baseline holds few swings of a slow wander, so each mode's is at least that of all in its view."""
     made = []
@@ -110,7 +114,7 @@ def streams(
         modes = [other for other in measured if other.frequency and other.view == one.view]
         shares = [_slow_wander(other, memories) / other.frequency for other in modes if other.frequency]
         pooled = one.frequency * float(np.sqrt(np.mean(np.square(shares)))) if one.frequency else 0.0
-        made.append(_stream(one, term_count, memories, pooled, driven=driven))
+        made.append(_stream(one, terms, memories, pooled, driven=driven))
     return made
 
 
@@ -123,7 +127,7 @@ def _slow_wander(measured: Measured, memories: Floats) -> float:
 
 
 def _stream(
-    measured: Measured, term_count: int, memories: Floats, pooled: float, *, driven: bool
+    measured: Measured, terms: Sequence[Term], memories: Floats, pooled: float, *, driven: bool
 ) -> StreamLimits:
     """Wander too slow for the baseline to show is taken to be as large as all that it did show."""
     frequency, span_s = measured.frequency, measured.span_s
@@ -138,7 +142,7 @@ def _stream(
         wanders = np.maximum(wanders, weather * np.sqrt(memories[:3] / memories[-1]))
         seasons = max(seasons, weather)
 
-    prior, walk = np.zeros((2, limits.TERMS.start + term_count))
+    prior, walk = np.zeros((2, limits.TERMS.start + len(terms)))
     prior[limits.WANDERS], prior[limits.QUICK_ERROR], prior[limits.SLOW_ERROR] = wanders, 1.0, 1.0
     prior[limits.LEVEL] = seen
     if frequency:
@@ -156,6 +160,8 @@ def _stream(
     walk[limits.SENSITIVITIES] = (
         prior[limits.SENSITIVITIES] * SENSITIVITY_WALK["frequency" if frequency else "other"]
     )
+    if not frequency:
+        prior[limits.TERMS][[term.side != 0 for term in terms]] *= UNSEEN_SENSITIVITY
     return StreamLimits(
         view=measured.view,
         target=measured.target,

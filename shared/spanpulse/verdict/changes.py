@@ -99,8 +99,8 @@ class Changes:
                 )
                 detector.shift(target, 0.0, abs(moved) * np.sqrt(share))
                 stage.waited = state.moving = True
-            elif self._importance.matters(target, stage, moved, now_s) and (
-                not stage.waited or abs(moved) > abs(change.peak - stage.before) / 2
+            elif self._importance.matters(
+                target, stage, self._confirmed(target, change, sizes, stds), state.reviewed_s
             ):
                 due.append(name)
         state.reviewed_s = now_s
@@ -122,6 +122,22 @@ class Changes:
         stage.z = tuple(np.maximum(stage.z, np.sign(change.size) * (sizes - stage.before) / stds).tolist())
         gone = self._importance.has_gone(target, change.size, change.std, change.peak)
         change.gone_s = min(change.gone_s or now_s, now_s) if gone else None
+
+    def _confirmed(self, target: int, change: Change, sizes: Floats, stds: Floats) -> float:
+        """How far the latest stage has moved. After a wait for the weather, most of it must be left.
+
+        A gauge that is then in step with its neighbours only shows the weather model's error.
+        """
+        stage, moved = change.stage, change.size - change.stage.before
+        if not stage.waited:
+            return moved
+        if abs(moved) < abs(change.peak - stage.before) / 2:
+            return 0.0
+        if np.isfinite(self._importance.frequencies[target]):
+            return moved
+        present = sizes[-1, target] + self._detector.wanders()[-1, target] - stage.before
+        allowed = np.sign(moved) * present + stds[-1, target]
+        return float(np.sign(moved) * np.clip(allowed, 0, abs(moved)))
 
     def _end(self, name: str) -> None:
         """A change has gone. If it soon did, it was weather, and the level is where it was."""

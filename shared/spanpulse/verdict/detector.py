@@ -109,10 +109,11 @@ class Detector:
         weights = filtered.weights[:, :rows]
         state.surprise += (filtered.innovations[:, :rows] ** 2 * weights - (weights > 0)).sum(axis=1)
 
-    def wild_again(self, scan: Scan) -> Mask:
-        """Streams × rows: the wild values that add to a step, to whose z² one alone gives only c²."""
-        steps = scan.squared_z[..., : self.bank.ramps.start].max(axis=2)
-        return scan.filtered.doubted & (scan.filtered.weights > 0) & (steps > 1.5 * self._clips[:, None] ** 2)
+    def wild_rows(self, scan: Scan) -> Floats:
+        """Streams × rows: at a wild value, about how many have come in a row. Each adds c² to a step's z²."""
+        young = scan.squared_z[..., : self.bank.fresh_steps.stop + 1].max(axis=2)
+        wild = scan.filtered.doubted & (scan.filtered.weights > 0)
+        return wild * np.floor(young / self._clips[:, None] ** 2 + 0.25)
 
     def end_cycle(self) -> None:
         """Learn the noise, and renew the hypotheses.
@@ -255,6 +256,10 @@ class Detector:
             estimate.mean[stream] -= gain * sizes[view, target]
             estimate.covariance[stream] -= np.outer(gain, cross)
         self._restart_hypotheses(target)
+
+    def wanders(self) -> Floats:
+        """Views × targets: what the wanders add to the level now."""
+        return self.state.estimate.mean[:, WANDERS].sum(axis=1).reshape(self.shape)
 
     def streams_of(self, target: int) -> slice:
         return slice(target, None, self.shape[1])

@@ -31,7 +31,7 @@ _YOUNG_REVIEW_ROWS = 6
 @dataclass
 class Followed:
     """What the filter made of the first ``rows``: by row, streams × rows, or targets × rows for ``totals``
-    and ``pending``. The latter marks a second or later value that is out by a least change.
+    and ``pending``. The latter counts the wild values in a row that are out by a least change.
 
     It stops early if it ``blames`` the thermometer whose jump is on trial.
     """
@@ -41,7 +41,7 @@ class Followed:
     noise: Floats
     totals: Floats
     sensitivities: Floats
-    pending: Mask
+    pending: Floats
     rows: int = 0
     blames: bool = False
     events: list[Event] = field(default_factory=list)
@@ -181,7 +181,7 @@ class Follower:
         followed.sensitivities[:, rows] = means[..., SENSITIVITIES]
         main = slice(len(followed.totals)), slice(count)
         large = np.abs(scan.filtered.innovations[main]) >= self.importance.least[:, None]
-        followed.pending[:, rows] = self.detector.wild_again(scan)[main] & large
+        followed.pending[:, rows] = self.detector.wild_rows(scan)[main] * large
         followed.rows += count
 
     def _blank(self, rows: Rows) -> Followed:
@@ -194,5 +194,5 @@ class Follower:
             missing(streams, count),
             totals,
             sensitivities,
-            np.zeros(totals.shape, bool),
+            np.zeros(totals.shape),
         )

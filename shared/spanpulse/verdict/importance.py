@@ -65,14 +65,20 @@ class Importance:
         """The total at which a slow drift is an incident."""
         return np.where(np.isfinite(self._ageing), self._ageing, tuning.DRIFT_CHANGES * self.least)
 
-    def matters(self, target: int, stage: Stage, moved: float, now_s: float) -> bool:
-        """Whether a stage in which the target has ``moved`` this far is large and quick enough to page."""
+    def matters(self, target: int, stage: Stage, moved: float, reviewed_s: float) -> bool:
+        """Whether a stage in which the target has ``moved`` this far is large and quick enough to page.
+
+        ``reviewed_s`` is the time of the review before this one.
+        """
         took_s, few_days_s = max(stage.seen_s - stage.onset_s, 1), self.few_days_s[target]
         # A step takes some days to become certain, but one that takes weeks may as well be a drift.
         allowed_s = few_days_s * (1 if stage.gradual else tuning.STEP_PATIENCE)
         quick = abs(moved) * min(allowed_s / took_s, 1) >= self.least[target]
         if np.isnan(self.frequencies[target]):
-            return bool(quick and now_s - stage.seen_s <= few_days_s)
+            # One that has waited is decided once, as the weather ends and before the next day's sun.
+            passed_s = max(stage.seen_s, stage.onset_s + self.passing_s[target])
+            in_time = reviewed_s < passed_s if stage.waited else reviewed_s - stage.seen_s <= few_days_s
+            return bool(quick and in_time)
         outruns_ageing = abs(moved) * YEAR_S / took_s > self.ageing_per_year[target]
         outruns_ageing &= abs(moved) >= tuning.LEAST_DRIFT * self.least[target]
         return bool(quick or (stage.gradual and took_s > tuning.RAIN_S and outruns_ageing))

@@ -175,7 +175,8 @@ class Monitor:
             start += followed.rows
         joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         stated = np.column_stack([joined[name + DETECTABLE] for name in self.limits.targets])
-        judged = (stated <= self._blind()) & ~np.vstack(pending).any(axis=1, keepdims=True)
+        repeats = np.maximum(np.vstack(pending) - 1, 0).sum(axis=1, keepdims=True)
+        judged = (stated <= self._blind()) & (repeats < tuning.PENDING_REPEATS)
         return Monitored(_with_blame(screened, blamed), judged, joined, events)
 
     def _segment_end(self, start: int, time_s: Floats, learning: Mask, screened: Screened) -> int:

@@ -65,6 +65,8 @@ POWER_Z = 1.645
 POWER_MARGIN = 1.1
 """For the evidence that is lost while the filter doubts the first rows of a step. It grows by the share of
 the stated time's rows that are doubted, as far as the filter follows them meanwhile."""
+PENDING_REPEATS = 2
+"""A row is not ``normal`` once wild values of a least change have recurred this often, in all targets."""
 BLIND_CHANGES = 8
 BLIND_FACTOR = 3
 """A row judges a target unless the detectable step is over this many least changes, and times the usual."""
