@@ -136,6 +136,7 @@ def _peer_weights(manifest: Manifest, limits: Limits) -> Floats:
     for view, own in zip(limits.views, weights, strict=True):
         slopes = manifest.views[view].slopes[len(manifest.features) :]
         for peer, effects in zip(manifest.views[view].peers, slopes, strict=True):
-            own[:, names.index(peer.channel)] += effects
+            if peer.channel in names:
+                own[:, names.index(peer.channel)] += effects
         np.fill_diagonal(own, 0)
     return weights.reshape(-1, len(names))

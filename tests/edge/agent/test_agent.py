@@ -18,7 +18,7 @@ from spanpulse.readers.records import read_record
 from spanpulse.simulator.bridge import START_S, Bridge
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S, Period
-from spanpulse.verdict.judge import assess
+from spanpulse.verdict.judge import Judge, assess
 from spanpulse.verdict.types import Incident
 from spanpulse_cloud.service.decisions import close, publish
 from spanpulse_edge.acquisition import Acquisition
@@ -307,3 +307,11 @@ def test_a_file_name_that_is_no_valid_text_does_not_break_the_heartbeat(tmp_path
     monkeypatch.setattr(RecordedSensor, "problem", os.fsdecode(b"Br\xfccke.csv is cut off."))
     Agent(site := write_site(tmp_path, SLOW_CHANNELS)).run(windows=1)
     assert journal_history(site).latest_heartbeat().sensors["sim"].problem == "Br?cke.csv is cut off."
+
+
+def test_the_judges_memory_is_written_daily_and_not_with_each_window(tmp_path, monkeypatch):
+    site, _ = monitored_site(tmp_path, SLOW_CHANNELS)
+    memory, written = Judge.memory, []
+    monkeypatch.setattr(Judge, "memory", lambda judge: written.append(memory(judge)) or written[-1])
+    Agent(site).run(windows=50)
+    assert len(written) == 3
