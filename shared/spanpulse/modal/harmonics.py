@@ -9,9 +9,11 @@ from collections.abc import Container, Sequence
 import numpy as np
 from scipy import fft
 
+from spanpulse.arrays import Complexes
 from spanpulse.modal.peak import Peak
 
 HIGHEST_ORDER = 8
+REACH = 6  # half-widths to each side
 FEWEST_LINES = 6  # over which unrelated phases would spread: narrower peaks keep step by chance
 LOCKED = 12  # times the mean of those lines and their mirrors, which chance gives once in 4,000 times
 LEAST_SHARE = 0.4  # of a perfect lock's spike: a true mode may carry a little of another's harmonic
@@ -27,14 +29,24 @@ def _follows(peak: Peak, fundamental: Peak) -> bool:
     high, low = peak.candidate, fundamental.candidate
     order = round(high.frequency / low.frequency)
     spread = int(high.half_width + order * low.half_width)
-    is_multiple = 2 <= order <= HIGHEST_ORDER and abs(high.frequency - order * low.frequency) < spread
-    if not is_multiple or spread < FEWEST_LINES:
+    covers_multiple = abs(high.frequency - order * low.frequency) < high.half_width
+    is_broader = high.half_width > low.half_width  # a harmonic wanders n times as far
+    if not (2 <= order <= HIGHEST_ORDER and covers_multiple and is_broader and spread >= FEWEST_LINES):
         return False
-    size = fft.next_fast_len(2 * max(len(peak.beam.signal), len(fundamental.beam.signal)))
-    own, lower = (fft.ifft(p.beam.signal * p.share_by_line(p.own), size) for p in (peak, fundamental))
-    difference = own * np.abs(lower) * np.exp(-1j * order * np.angle(lower))  # loud moments count most
-    power = np.abs(fft.fft(difference)) ** 2
-    zero = order * fundamental.beam.edges[0] - peak.beam.edges[0]
+    (first, own_lines), (lower_first, lower_lines) = _own_lines(peak), _own_lines(fundamental)
+    size = fft.next_fast_len(max(len(own_lines), len(lower_lines), 4 * spread))
+    own, lower = fft.ifft(own_lines, size), fft.ifft(lower_lines, size)
+    sizes = np.abs(lower) + 1e-30
+    difference = own * sizes * (lower.conj() / sizes) ** order  # loud moments count most
+    power, zero = np.abs(fft.fft(difference)) ** 2, order * lower_first - first
     near = power.take(zero + np.arange(-spread, spread + 1), mode="wrap")
     spike, others = near[spread], np.delete(near, spread)
     return bool(spike > LOCKED * others.mean() and spike > LEAST_SHARE * np.abs(difference).sum() ** 2)
+
+
+def _own_lines(peak: Peak) -> tuple[int, Complexes]:
+    """The number of the first line near a peak, and the peak's part in the lines from there on."""
+    start, reach = int(peak.beam.edges[0]), REACH * (peak.candidate.half_width + 1)
+    low, high = (max(round(peak.candidate.frequency + side * reach) - start, 0) for side in (-1, 1))
+    lines = peak.beam.signal * peak.share_by_line(peak.own)
+    return start + low, lines[low : high + 1].astype(complex)

@@ -78,7 +78,7 @@ def release(signals: Sequence[Floats]) -> list[Floats]:
         return []
     first = int(np.flatnonzero(envelope[:faded] > LET_GO * envelope[loudest])[-1]) + 1
     lowest = np.minimum.accumulate(envelope[first:])
-    over = np.flatnonzero((envelope[first:] > 2 * lowest) | (lowest < SWELL * lowest[-1]))
+    over = np.flatnonzero((envelope[first:] > 2 * lowest) | (lowest <= SWELL * lowest[-1]))
     last = max(first + int(over[0]), faded) + 2
     decay = np.array([signal[first * size : last * size] for signal in signals])
     if decay.shape[1] < FEWEST_SAMPLES or not np.isfinite(decay).all():

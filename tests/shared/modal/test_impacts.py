@@ -83,6 +83,14 @@ def test_error_bars_fall_with_the_noise_and_still_hold():
     assert 0.4 < np.sqrt(np.mean((errors / stds) ** 2)) < 1.3
 
 
+def test_motion_that_builds_up_and_ends_in_exact_silence_can_be_analysed():
+    samples = knocks(7, [2], (9.0,), noise=0)[0].samples[::-1]
+    assert all(
+        mode.frequency_hz == pytest.approx(9, rel=0.03) for mode in identify(Record(samples, 100)).modes
+    )
+    assert spectra_of(Record(samples, 100))[0].decays == ()
+
+
 def test_a_clipped_blow_adds_no_mode():
     record = Record(np.clip(knocks(60, [5])[0].samples, -0.6, 0.6), 100)
     assert [mode.frequency_hz for mode in identify(record).modes] == pytest.approx(TWO, rel=0.002)
