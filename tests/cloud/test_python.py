@@ -133,3 +133,10 @@ def test_a_wrong_argument_is_an_input_error(frame, training, call, message):
 def test_the_namespace_lists_its_names():
     assert {"identify", "track", "train", "assess", "trends", "Table"} <= set(dir(spanpulse))
     assert all(getattr(spanpulse, name) for name in dir(spanpulse))
+
+
+def test_a_dataframe_is_described_as_its_file_is(data):
+    for path in sorted((data / "field").glob("*.csv")):
+        tables = spanpulse.read_table(path), spanpulse.read_table(pd.read_csv(path))
+        of_file, of_frame = ([(one.measures, one.role) for one in t.channels.values()] for t in tables)
+        assert of_frame == of_file, path.name

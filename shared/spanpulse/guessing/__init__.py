@@ -47,6 +47,7 @@ _WORDS = {
 }
 _PATTERNS = {quantity: re.compile(rf"\b(?:{words})\b") for quantity, words in _WORDS.items()}
 _TEMPERATURE_HINT = re.compile(r"\b(t|ta|tb|tair|tmp)\b")
+_BRACKETED_UNIT = re.compile(r"\s*[\[(]([^\[(]*)[\])]$")  # which a DataFrame's names keep
 _NUMBERED_T = re.compile(r"t[\W_]?\d+(\W?[xyz]|_[xyz])?", re.IGNORECASE)
 
 # What each dimension can measure. The first is taken where the name says nothing.
@@ -194,6 +195,7 @@ def _unit_in_name(name: str) -> str:
 
 
 def _quantity(name: str, unit: str) -> Quantity:
+    name = _BRACKETED_UNIT.sub(lambda match: "" if same_unit(match[1], unit) else match[0], name)
     if is_derived(name):
         return Quantity.DERIVED
     words, named, known = _words(name), _named(name), parse_unit(unit)
