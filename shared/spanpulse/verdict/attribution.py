@@ -17,13 +17,18 @@ from spanpulse.verdict.detector import Detector
 
 _RAMP_HANDICAP = 0.85
 """On its z², since a change of days is likelier a step than a ramp, and one of weeks likelier a ramp."""
+_GAP_STEPS = 2
+"""Rows that are on average further apart than this many usual steps have gaps between them."""
 _SPILL_SHARE = 1 / 3
 """The peers' weights are averages, so a spill of this share of a change is taken to explain it."""
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A hypothesis of one target. ``z`` is by view, and positive where the view agrees with ``size``."""
+    """A hypothesis of one target. ``z`` is by view, and positive where the view agrees with ``size``.
+
+    ``unseen_s`` is how much of the time since the onset fell in gaps.
+    """
 
     target: int
     hypothesis: int
@@ -31,6 +36,7 @@ class Finding:
     gradual: bool
     size: float
     z: Floats
+    unseen_s: float
 
 
 def attribute(detector: Detector, certain: Mask, spills: Floats, recent: Floats) -> list[Finding]:
@@ -78,13 +84,18 @@ def _finding(detector: Detector, target: int, hypothesis: int) -> Finding:
     sizes, stds = (array[:, target] for array in detector.sizes(hypothesis))
     size = float(sizes[clearest_view(sizes, stds)]) or float(sizes[-1])
     onset_s = bank.onset_s(state.evidence.ages[target, hypothesis], state.time_s)
-    return Finding(target, hypothesis, onset_s, bank.is_ramp(hypothesis), size, np.sign(size) * sizes / stds)
+    step_s = detector.limits.by_target("step_s")[target]
+    seen_s = state.evidence.rows[target, hypothesis] * _GAP_STEPS * step_s
+    unseen_s = max(state.time_s - onset_s - float(seen_s), 0)
+    return Finding(
+        target, hypothesis, onset_s, bank.is_ramp(hypothesis), size, np.sign(size) * sizes / stds, unseen_s
+    )
 
 
 def _is_compatible(detector: Detector, finding: Finding) -> bool:
     """The environment view must allow the change. Neighbours drift, so a slow one it must also see."""
     sizes, stds = (array[:, finding.target] for array in detector.sizes(finding.hypothesis))
     age_s = detector.state.evidence.ages[finding.target, finding.hypothesis] * YEAR_S
-    if finding.gradual and age_s > tuning.FEW_DAYS_S and finding.z[0] < tuning.SUPPORT_Z - 1:
+    if finding.gradual and age_s > tuning.FEW_DAYS_S and finding.z[0] < tuning.WEAK_SUPPORT_Z:
         return False
     return bool(abs(sizes[0] - sizes[-1]) < tuning.SUPPORT_Z * np.hypot(stds[0], stds[-1]))

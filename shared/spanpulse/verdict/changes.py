@@ -50,19 +50,29 @@ class Changes:
         """Add a finding to its target's change, and to the filter."""
         detector, name = self._detector, self._names[finding.target]
         now_s, change = detector.state.time_s, self._state.changes.get(name)
-        stage = Stage(finding.onset_s, now_s, finding.gradual, 0.0, tuple(finding.z.tolist()))
+        stage = Stage(
+            finding.onset_s, now_s, finding.gradual, 0.0, tuple(finding.z.tolist()), finding.unseen_s
+        )
         movement = Movement(finding.onset_s, float(np.sign(finding.size)))
         if change and change.movement and change.movement.direction == movement.direction:
             unbroken = finding.onset_s - change.stage.seen_s <= self._importance.few_days_s[finding.target]
             movement = change.movement if unbroken else movement
         if change and self._goes_on(change, finding):
             z = np.maximum(change.stage.z, finding.z).tolist()
-            change.stage = replace(change.stage, seen_s=now_s, z=tuple(z))
+            change.stage = replace(
+                change.stage, seen_s=now_s, z=tuple(z), unseen_s=max(change.stage.unseen_s, finding.unseen_s)
+            )
         elif change and self._state.is_paged(name):
             change.stage = replace(stage, before=change.size)
         else:
             earlier, notice = (change.earlier + change.size, change.notice) if change else (0.0, None)
-            self._state.changes[name] = Change(finding.onset_s, stage, earlier=earlier, notice=notice)
+            self._state.changes[name] = Change(
+                finding.onset_s,
+                stage,
+                earlier=earlier,
+                notice=notice,
+                slopes=detector.slopes(finding.target).tolist(),
+            )
             detector.anchor(finding.target)
         self._state.changes[name].movement = movement
         lasting = now_s - movement.since_s > tuning.RAIN_S and movement.since_s < finding.onset_s
@@ -89,6 +99,11 @@ class Changes:
             self._measure(target, change, sizes[:, target], stds[:, target])
             stage, moved = change.stage, change.size - change.stage.before
             state.moving |= now_s - stage.seen_s < DAY_S
+            if state.is_paged(name) and not change.drift:
+                since_s = max(state.reviewed_s, stage.seen_s)
+                detector.shift(
+                    target, 0.0, self._importance.loosening(target, stage, change.size, since_s, now_s)
+                )
             # A stage on the way back pages nobody.
             if stage.paged or change.gone_s or moved * change.size <= 0:
                 continue
@@ -126,23 +141,32 @@ class Changes:
     def _confirmed(self, target: int, change: Change, sizes: Floats, stds: Floats) -> float:
         """How far the latest stage has moved. After a wait for the weather, most of it must be left.
 
-        A gauge that is then in step with its neighbours only shows the weather model's error.
+        A gauge that is then in step with its neighbours only shows the weather model's error. Rain
+        moves modes against one another, so a small change of one needs the main view's support.
         """
         stage, moved = change.stage, change.size - change.stage.before
+        frequency = self._importance.frequencies[target]
+        unsupported = (
+            np.sign(moved) * (sizes[0, target] - stage.before) < tuning.WEAK_SUPPORT_Z * stds[0, target]
+        )
+        if abs(moved) < tuning.RAIN * frequency and unsupported:
+            return 0.0
         if not stage.waited:
             return moved
         if abs(moved) < abs(change.peak - stage.before) / 2:
             return 0.0
-        if np.isfinite(self._importance.frequencies[target]):
+        if np.isfinite(frequency):
             return moved
         present = sizes[-1, target] + self._detector.wanders()[-1, target] - stage.before
         allowed = np.sign(moved) * present + stds[-1, target]
         return float(np.sign(moved) * np.clip(allowed, 0, abs(moved)))
 
     def _end(self, name: str) -> None:
-        """A change has gone. If it soon did, it was weather, and the level is where it was."""
+        """A change has gone. If it soon did, it was weather, and level and slope are what they were."""
         change, target = self._state.changes.pop(name, None), self._index.get(name)
         if change and change.gone_s and target is not None:
+            if len(change.slopes) == self._detector.shape[0]:
+                self._detector.slopes(target)[:] = change.slopes
             self._detector.return_to_anchor(target)
             is_small = abs(change.peak) < tuning.DRIFT_CHANGES * self._importance.least[target]
             if is_small and change.gone_s - change.began_s < tuning.RAIN_S:

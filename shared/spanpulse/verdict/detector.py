@@ -106,6 +106,7 @@ class Detector:
         state.time_s, state.estimate = float(scan.time_s[last]), filtered.estimate(rows)
         evidence.ages, evidence.position = scan.ages[:, last].copy(), evidence.position + rows
         evidence.sums, evidence.informations = scan.sums[:, last].copy(), scan.informations[:, last].copy()
+        evidence.rows = evidence.rows + np.count_nonzero(scan.ages[:, :rows] > 0, axis=1)
         weights = filtered.weights[:, :rows]
         state.surprise += (filtered.innovations[:, :rows] ** 2 * weights - (weights > 0)).sum(axis=1)
 
@@ -193,7 +194,7 @@ class Detector:
         estimate, evidence, streams = self.state.estimate, self.state.evidence, self.streams_of(target)
         own = slice(self.bank.offset)
         evidence.ages[target] = np.minimum(evidence.ages[target], 0)
-        evidence.thresholds[target] = self.bank.young_threshold
+        evidence.rows[target], evidence.thresholds[target] = 0, self.bank.young_threshold
         evidence.sums[streams, own] = evidence.informations[streams, own] = estimate.responses[
             streams, :, own
         ] = 0
@@ -245,6 +246,10 @@ class Detector:
         return (mean[:, LEVEL] - mean[:, ANCHOR]).reshape(self.shape), np.sqrt(np.abs(variance)).reshape(
             self.shape
         )
+
+    def slopes(self, target: int) -> Floats:
+        """By view. The array is the estimate's own, so a slope can be put back."""
+        return self.state.estimate.mean[self.streams_of(target), SLOPE]
 
     def return_to_anchor(self, target: int) -> None:
         """Observe that the level equals the anchor, in each of the target's streams that allows it."""

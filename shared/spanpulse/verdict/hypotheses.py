@@ -27,11 +27,14 @@ _UNBORN = -1e9
 
 @dataclass
 class Evidence:
-    """``ages`` (in years) and ``thresholds`` are targets × hypotheses. The others are streams × hypotheses:
-    Σ g w e, Σ g² w, and whether the hypothesis counts. Cycle number ``cycle`` has had ``position`` rows.
+    """``ages`` (in years), ``rows`` and ``thresholds`` are targets × hypotheses. The others are streams ×
+    hypotheses: Σ g w e, Σ g² w, and whether the hypothesis counts.
+
+    Cycle number ``cycle`` has had ``position`` rows.
     """
 
     ages: Array
+    rows: Array
     thresholds: Array
     sums: Array
     informations: Array
@@ -76,7 +79,14 @@ class Bank:
         ages = np.full((self._targets, size), _UNBORN)
         ages[:, self.ramps] = 0
         shape = self._views * self._targets, size
-        return Evidence(ages, self.threshold(ages), np.zeros(shape), np.zeros(shape), np.ones(shape, bool))
+        return Evidence(
+            ages,
+            np.zeros(ages.shape),
+            self.threshold(ages),
+            np.zeros(shape),
+            np.zeros(shape),
+            np.ones(shape, bool),
+        )
 
     def ages(self, evidence: Evidence, steps: Floats) -> Floats:
         """Targets × rows × hypotheses, for the next rows of the cycle. A hypothesis is born one step old."""
@@ -100,12 +110,13 @@ class Bank:
         sources = self._survivors(evidence)
         by_stream = np.tile(sources, (self._views, 1))
         streams = np.arange(len(by_stream))[:, None]
-        evidence.ages[:, self._kept_steps] = evidence.ages[streams[: self._targets], sources]
+        for array in (evidence.ages, evidence.rows):
+            array[:, self._kept_steps] = array[streams[: self._targets], sources]
         for array in (evidence.sums, evidence.informations, evidence.counts, responses.transpose(0, 2, 1)):
             array[:, self._kept_steps] = array[streams, by_stream]
         evidence.cycle, evidence.position = evidence.cycle + 1, 0
         cleared = self._births(evidence.cycle) >= 0
-        evidence.ages[:, cleared], evidence.counts[:, cleared] = _UNBORN, True
+        evidence.ages[:, cleared], evidence.rows[:, cleared], evidence.counts[:, cleared] = _UNBORN, 0, True
         evidence.sums[:, cleared] = evidence.informations[:, cleared] = responses[..., cleared] = 0
         evidence.thresholds = self.threshold(evidence.ages * YEAR_S)
 

@@ -25,8 +25,14 @@ class Stage:
     gradual: bool
     before: float
     z: tuple[float, ...]
+    unseen_s: float = 0.0
     waited: bool = False
     paged: bool = False
+
+    @property
+    def watched_from_s(self) -> float:
+        """The onset, had there been no gaps. What came in an outage may have come at once."""
+        return self.onset_s + self.unseen_s
 
 
 @dataclass(frozen=True)
@@ -73,10 +79,12 @@ class Importance:
         took_s, few_days_s = max(stage.seen_s - stage.onset_s, 1), self.few_days_s[target]
         # A step takes some days to become certain, but one that takes weeks may as well be a drift.
         allowed_s = few_days_s * (1 if stage.gradual else tuning.STEP_PATIENCE)
-        quick = abs(moved) * min(allowed_s / took_s, 1) >= self.least[target]
+        quick = (
+            abs(moved) * min(allowed_s / max(stage.seen_s - stage.watched_from_s, 1), 1) >= self.least[target]
+        )
         if np.isnan(self.frequencies[target]):
             # One that has waited is decided once, as the weather ends and before the next day's sun.
-            passed_s = max(stage.seen_s, stage.onset_s + self.passing_s[target])
+            passed_s = max(stage.seen_s, stage.watched_from_s + self.passing_s[target])
             in_time = reviewed_s < passed_s if stage.waited else reviewed_s - stage.seen_s <= few_days_s
             return bool(quick and in_time)
         outruns_ageing = abs(moved) * YEAR_S / took_s > self.ageing_per_year[target]
@@ -88,7 +96,10 @@ class Importance:
         size, least = abs(moved), self.least[target]
         if weather.icy and self._stiffens[target] and 0 < moved < self._stiffest[target]:
             return True
-        if weather.now_s - stage.onset_s >= self.passing_s[target] or size >= tuning.DRIFT_CHANGES * least:
+        if (
+            weather.now_s - stage.watched_from_s >= self.passing_s[target]
+            or size >= tuning.DRIFT_CHANGES * least
+        ):
             return False
         if size < tuning.PASSING_MARGIN * weather.passed[target]:
             return True
@@ -98,6 +109,16 @@ class Importance:
         sudden = not stage.gradual or stage.seen_s - stage.onset_s <= tuning.SUN_S
         clear_fall = moved < 0 and sudden and stage.z[0] >= tuning.SUDDEN_FALL_Z
         return bool(size < tuning.RAIN * self.frequencies[target] and not clear_fall)
+
+    def loosening(self, target: int, stage: Stage, size: float, since_s: float, now_s: float) -> float:
+        """How far the level of a frequency in alarm may have walked since then, for a return to show."""
+        if np.isnan(self.frequencies[target]):
+            return 0.0
+        may_be_rain = (
+            abs(size) < tuning.RAIN * self.frequencies[target] and now_s - stage.onset_s < 2 * tuning.RAIN_S
+        )
+        share = np.clip((now_s - since_s) / (tuning.RAIN_S if may_be_rain else tuning.RETURN_S), 0, 1)
+        return float(min(abs(size), 2 * self.least[target]) * np.sqrt(share))
 
     def has_gone(self, target: int, size: float, std: float, peak: float) -> bool:
         return abs(size) < min(max(tuning.GONE * self.least[target], 2 * std), abs(peak) / 2)

@@ -24,6 +24,7 @@ class Change:
     ``drift`` marks one that counts from the approved reference. ``peak`` is its largest sure size, and
     ``gone_s`` is since when it has been gone.
     One that is in no incident has a ``notice``, whose size also holds the ``earlier`` stages.
+    ``slopes`` are the views' from before it.
     """
 
     began_s: float
@@ -38,6 +39,7 @@ class Change:
     earlier: float = 0.0
     notice: Incident | None = None
     movement: Movement | None = None
+    slopes: list[float] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from spanpulse.verdict.tuning import ABSURD_JUMP_C
 
 WINDOW = 25
 _STEADY_HOURS = 6
+_SPARSER = 3  # values that many steps apart differ by more than the baseline's did
 _CELLS_AT_ONCE = 4000
 ANY_TEMPERATURE = (-95.0, 400.0)
 _FOUND = (Fault.DEAD, Fault.IMPOSSIBLE, Fault.CLIPPED, Fault.FROZEN, Fault.NOISY)
@@ -102,7 +103,9 @@ class Screening:
         step, may_repeat = recent[..., -1] - recent[..., -2], usable & (values != limit["rests"])
         same = may_repeat & (step == 0)
         repeats = streak(state.repeats, same, usable & ~same)
-        noisy = streak(state.noisy, *_noisy(recent, limit["roughness"]))
+        jagged, calm = _noisy(recent, limit["roughness"])
+        dense = (steps_s <= _SPARSER * self._step_s)[:, None]
+        noisy = streak(state.noisy, jagged & dense, calm)
         found = [
             gap_s > limit["longest_gap_s"],
             impossible,

@@ -14,6 +14,8 @@ RETURN_Z = 4.0
 """The threshold for a change to go back. There is only one place and one direction to look in."""
 SUPPORT_Z = 3.0
 """Once a change is certain, this much evidence is enough to say that a second view sees it too."""
+WEAK_SUPPORT_Z = 2.0
+"""The least that the environment view must show of a slow or small change that the other view has found."""
 TREND_Z = 3.0
 """The threshold for a trend, which amounts to about one look a year."""
 CYCLE_ROWS = (4, 24)
@@ -54,6 +56,8 @@ PASSING_MARGIN = 1.5
 """A change under this many times the largest that has passed by itself must outlast the weather too."""
 GONE = 0.75
 """A change has gone when it is under this share of a least change, and under half of its peak."""
+RETURN_S = 60 * DAY_S
+"""A frequency's level is stiff, but in an incident it may walk by up to two least changes in this time."""
 CLEAR_S = DAY_S
 """An incident closes when nothing of its cause has shown for this long."""
 NOTICE_S = 30 * DAY_S
@@ -77,6 +81,8 @@ ICE_LASTS_S = 3 * DAY_S
 """There may be ice until this long after a thermometer read below this. It can read above the deck."""
 ICY_RISE = 0.005
 """Without a thermometer, a rise of this share that the modes have in common is taken for ice."""
+ICY_ABSENCE = 0.25
+"""Frost can hide a mode, so an icy row that lacks one counts for this much."""
 STIFFEST = 0.2
 """Ice raises a frequency by no more than this share; Z24's rose by 13 %."""
 ICE_ERROR = 0.4

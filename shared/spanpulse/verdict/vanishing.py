@@ -53,7 +53,7 @@ class Vanishing:
 
     def conditions(self, state: VanishingState, table: Table, counted: Mask) -> list[Condition]:
         """``counted`` is rows × modes. A row tells against a mode if the sensors work and half of the other
-        modes are found. Frost hides modes, so then it takes an unknown mode in the row."""
+        modes are found. Frost hides modes, so an icy row tells less, unless it has an unknown mode."""
         if not self.modes:
             return []
         found, strange = np.isfinite(table.matrix(self.modes)), self.sought(table)[1]
@@ -64,8 +64,9 @@ class Vanishing:
             if name.endswith(FAULT) and name.removesuffix(FAULT) not in self._others
         ]
         working = ~np.any([np.zeros(len(table), bool), *marks], axis=0)
-        telling = working & (strange | (~icy & (2 * found.sum(axis=1) >= max(len(self.modes) - 1, 1))))
-        missed = streak(state.missed, ~found & telling[:, None] & counted, found | ~counted)
+        others = 2 * found.sum(axis=1) >= max(len(self.modes) - 1, 1)
+        telling = working * np.maximum(strange, others * np.where(icy, tuning.ICY_ABSENCE, 1))
+        missed = streak(state.missed, (~found & counted) * telling[:, None], found | ~counted)
         found_s = held(state.found_s, np.where(found, table.time_s[:, None], np.nan))
         state.missed, state.found_s = missed[-1], found_s[-1]
         return [

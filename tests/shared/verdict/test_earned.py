@@ -125,3 +125,12 @@ def test_the_detectable_size_grows_after_a_long_gap_in_a_drifting_gauge(data):
     after_outage = np.argmax(np.diff(judged.time_s)) + 1
     before, after = judged.column("tilt_01DQJ1y_detectable")[[after_outage - 1, after_outage]]
     assert after > before or judged.text("state")[after_outage] == "unverified"
+
+
+def test_a_mode_that_a_third_of_the_windows_lack_can_vanish_too(history):
+    lacking = np.random.default_rng(0).random(len(history)) < 0.3
+    table = history.with_numbers({"f4": np.where(lacking, np.nan, history.column("f4"))})
+    bundle = train(table, Period(day(180), day(240))).bundle
+    table = renamed_by_the_tracker(table, 0.2, day(260)).during(Period(day(225), day(265)))
+    (incident,) = assess(table, bundle).incidents
+    assert day(260) < incident.raised_s < day(261.5)

@@ -132,3 +132,32 @@ def test_a_clean_ramp_that_is_found_piece_by_piece_is_a_trend(history, bundle):
     (trend,) = [one for one in assess(table, bundle).trends if one.channel == "tilt1"]
     assert trend.per_year == pytest.approx(7e-4 * 365 / 55, rel=0.15)
     assert trend.limit_s is not None
+
+
+def test_a_step_within_an_outage_is_an_incident(data):
+    table = field.record(data, "bridge-lgy")
+    bundle = train(table, Period(end_s=table.time_s[0] + 14 * DAY_S)).bundle
+    (incident,) = assess(moved(table, "disp_01LLX2", 2, parse_time("2026-02-26")), bundle).incidents
+    assert (incident.channels, incident.size) == (("disp_01LLX2",), pytest.approx(2, abs=0.3))
+    assert incident.raised_s < parse_time("2026-03-05")
+
+
+@pytest.mark.parametrize(("channel", "size", "days"), [("tilt_01DQJ1x", 0.06, 6), ("strain_01LYB1", 60, 10)])
+def test_a_change_that_goes_back_gradually_is_one_incident_that_closes(data, channel, size, days):
+    table, start_s = field.record(data, "bridge-lgy"), parse_time("2026-01-30T10:00")
+    bundle = train(table, Period(end_s=table.time_s[0] + 14 * DAY_S)).bundle
+    table = moved(moved(table, channel, size, start_s), channel, -size, start_s + 2 * DAY_S, days * DAY_S)
+    (incident,) = assess(table, bundle).incidents
+    assert incident.closed_s < start_s + (days + 5) * DAY_S
+    assert incident.size == pytest.approx(size, rel=0.2)
+
+
+def test_a_dip_of_a_frequency_that_fades_does_not_stay_in_alarm(history, bundle):
+    dip = (
+        0.013
+        * np.exp(-np.maximum(history.time_s - day(260), 0) / (30 * HOUR_S))
+        * (history.time_s >= day(260))
+    )
+    assessment = assess(history.with_numbers({"f1": history.column("f1") * (1 - dip)}), bundle)
+    assert "alarm" not in assessment.table.during(Period(day(268))).text("state")
+    assert abs(assessment.trends[0].total) < 0.003 * 1.17
