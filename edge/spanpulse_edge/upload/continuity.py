@@ -28,6 +28,7 @@ from spanpulse.messages import (
 from spanpulse.receipts import MOST_TOLD, Handover, Receipt, unpack_checkpoint
 from spanpulse.settings.section import Section
 from spanpulse.times import DAY_S, readable
+from spanpulse_edge.sensors.clock import CLOCKS_AGREE_S
 from spanpulse_edge.storage.journal import JournalStore
 
 log = logging.getLogger(__name__)
@@ -54,7 +55,7 @@ class Lineage(Section):
 
 class Continuity:
     def __init__(self, store: JournalStore, *, has_server: bool) -> None:
-        self._store = store
+        self._store, self._booted_s = store, _booted_s()
         times = store.use(Journal.times)
         self._last_s = times.end_s if times else math.inf
         if remembered := store.recall("lineage"):
@@ -68,8 +69,12 @@ class Continuity:
 
     @property
     def withheld_until_s(self) -> float:
-        """No result that is dated up to this may be uploaded yet."""
-        return -math.inf if self.lineage.withheld_until_s is None else self.lineage.withheld_until_s
+        """No result that is dated up to this may be uploaded yet.
+
+        A new card may wake in the past. When its clock is set, the date of the journal's making moves too.
+        """
+        step_s, made_s = _booted_s() - self._booted_s, self.lineage.withheld_until_s
+        return -math.inf if made_s is None else made_s + (step_s if step_s > CLOCKS_AGREE_S else 0)
 
     @property
     def awaits_handover(self) -> bool:
@@ -96,19 +101,21 @@ class Continuity:
 
     def can_take_over(self, receipt: Receipt | None) -> bool:
         """Whether this journal is new, and the server has rows from an earlier one."""
-        if receipt is None or not self.awaits_handover:
-            return False
-        return (receipt.earlier if receipt.journal == self.lineage.id else receipt.stored).rows > 0
+        return receipt is not None and self.awaits_handover and self._earlier(receipt).rows > 0
 
     def take_over(self, handover: Handover, receipt: Receipt) -> None:
         """Fill the journal as if the old card had stopped at its checkpoint. The pipeline must not run."""
-        until_s = min(receipt.stored.last_s or 0, self.withheld_until_s)
+        # The journal was made after the earlier cards' rows, whatever this card's clock said
+        made_s = max(self.withheld_until_s, self._earlier(receipt).last_s or 0)
+        until_s = min(receipt.stored.last_s or 0, made_s)
         rows = [row for row in handover.rows if row.time_s <= until_s]
         # The agent resumes after the row that was committed last, which may be one of this card's own
         own = self._store.use(lambda journal: journal.last(JudgedObservation))
         later = [row for row in own if not rows or row.time_s > rows[-1].time_s]
         self._store.use(lambda journal: journal.inherit([*rows, *handover.open_incidents], until_s))
-        self._change(later, taken_over=True, inherited=receipt.stored, memory=_memory(handover))
+        self._change(
+            later, _memory(handover), taken_over=True, inherited=receipt.stored, withheld_until_s=made_s
+        )
         log.info("This journal is new. It goes on from the server's history, of %s.", readable(until_s))
 
     def follow(self, receipt: Receipt) -> None:
@@ -136,9 +143,14 @@ class Continuity:
         if lineage.withheld_until_s is None:
             with suppress(JournalUnavailableError):
                 delivered = self._store.use(lambda journal: journal.delivered(self._inherited_until_s))
-        return JournalReport(
-            lineage.id, delivered, lineage.inherited, lineage.withheld_until_s, lineage.refilled
-        )
+        return JournalReport(lineage.id, delivered, lineage.inherited, self._made_s, lineage.refilled)
+
+    def _earlier(self, receipt: Receipt) -> RowCount:
+        return receipt.earlier if receipt.journal == self.lineage.id else receipt.stored
+
+    @property
+    def _made_s(self) -> float | None:
+        return None if self.lineage.withheld_until_s is None else self.withheld_until_s
 
     @property
     def _inherited_until_s(self) -> float:
@@ -148,8 +160,14 @@ class Continuity:
     def _change(
         self, messages: Sequence[Message] = (), memory: dict[str, Any] | None = None, **changes: Any
     ) -> None:
-        self.lineage = self.lineage.model_copy(update=changes)
+        self.lineage = self.lineage.model_copy(update={"withheld_until_s": self._made_s} | changes)
+        self._booted_s = _booted_s()
         self._store.commit(messages, lineage=self.lineage.model_dump(mode="json"), **memory or {})
+
+
+def _booted_s() -> float:
+    """It changes by as much as the clock is stepped."""
+    return time.time() - time.monotonic()
 
 
 def _memory(handover: Handover) -> dict[str, Any]:

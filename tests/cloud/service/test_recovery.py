@@ -1,7 +1,10 @@
 """New cards and restored servers, with the real agent, front and database."""
 
 import shutil
+import time
 import tomllib
+from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -18,7 +21,10 @@ from spanpulse_cloud.service.decisions import acknowledge, add_note, close, reco
 from spanpulse_cloud.service.passes import serve_site
 from spanpulse_edge.agent.agent import Agent
 from spanpulse_edge.agent.pipeline import Pipeline
+from spanpulse_edge.problems import Problems
+from spanpulse_edge.storage.journal import JournalStore
 from spanpulse_edge.updates import Updates
+from spanpulse_edge.upload import continuity
 from support.gateway import SLOW_CHANNELS, scripted_server, write_site
 
 
@@ -88,6 +94,26 @@ def test_a_new_card_that_starts_without_a_link_rewrites_nothing(install):
     bridge.settle()
     assert bridge.missing_rows() == 0 and bridge.history.latest_state().state == "alarm"
     assert len(bridge.changes) == len(bridge.pages) == 1
+
+
+def test_a_new_card_that_wakes_in_the_past_rewrites_nothing(install, monkeypatch):
+    bridge = damaged(install(60).live(30))
+    bridge.new_card()
+    with monkeypatch.context() as wrong:
+        clock = SimpleNamespace(time=lambda: bridge.now_s - 25 * DAY_S, monotonic=time.monotonic)
+        wrong.setattr(continuity, "time", clock)
+        bridge.observe(1)
+    bridge.settle()
+    assert bridge.missing_rows() == 0 and len(bridge.changes) == len(bridge.pages) == 1
+
+
+def test_more_is_withheld_as_soon_as_a_new_cards_clock_is_set(tmp_path, monkeypatch):
+    clock = SimpleNamespace(time=lambda: 1e9, monotonic=lambda: 0)
+    monkeypatch.setattr(continuity, "time", clock)
+    with closing(JournalStore(tmp_path, Problems(), lambda: None)) as store:
+        card = continuity.Continuity(store, has_server=True)
+        clock.time, clock.monotonic = lambda: 2e9 + 30, lambda: 30
+        assert card.withheld_until_s == card.report().withheld_until_s == 2e9
 
 
 @pytest.mark.parametrize("part", ["both", "files"])
