@@ -33,7 +33,8 @@ def rebaseline(
     print(f"The new baseline of {which} starts at {readable(entry.happened_s)}.")
     print(f"Only fixed limits apply there until `serve` has learned {days:g} days of it.")
     for incident in decisions.left_open(loaded):
+        others = [name for name in incident.channels if name not in entry.channels] or incident.channels
         print(
             f"Incident {incident.id} stays open, and nothing is learned until it closes. "
-            f"If the same works caused it, rebaseline {incident.channels[0]} too."
+            f"If the same works caused it, rebaseline {', '.join(others)} too."
         )
