@@ -13,6 +13,7 @@ from spanpulse.times import DAY_S, Period
 from spanpulse_cloud.service import decisions
 from support.installation import logger_sensor
 
+SEEDS = [int(seed) for seed in os.environ.get("SPANPULSE_YEARS_SEEDS", "0").split(",")]
 DAYS = 730
 DAMAGE = 0.1
 """Five least changes of a tilt, in degrees."""
@@ -139,7 +140,7 @@ class Life:
         self.written.append(entry)
 
 
-@pytest.mark.parametrize("seed", map(int, os.environ.get("SPANPULSE_YEARS_SEEDS", "0").split(",")))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_years_in_the_field(install, seed):
     bridge = install(DAYS + 150, seed)
     life = Life(bridge, seed)
