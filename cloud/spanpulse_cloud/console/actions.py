@@ -22,7 +22,7 @@ from spanpulse_cloud.fleet.standing import Standing
 from spanpulse_cloud.notifications.drill import read_drill
 from spanpulse_cloud.service import decisions, drills
 
-_PLAUSIBLE = Period("1971-01-01", "2200-01-01")  # no entry can be taken back, so a mistyped year is refused
+_PLAUSIBLE = Period.parse("1971-01-01..2200-01-01")  # no entry can be taken back, so a wrong year is refused
 CAUSES = {
     Cause.DAMAGE: "Damage, or another real change of the structure",
     Cause.WORKS: "Works on or near the structure",
