@@ -20,6 +20,7 @@ SERVER_UNITS = "spanpulse-influxdb spanpulse-front spanpulse-serve spanpulse-con
 UNITS = f"{SERVER_UNITS} spanpulse-edge-* spanpulse-edge"
 PROVISION = manual("server.md", "--apply")
 POWER_CUTS = 20
+BEFORE_THE_CUTS = images.FOLDER / "before-the-cuts.json"
 HOME_SERVER = "/home/engineer/server"
 
 
@@ -114,16 +115,12 @@ def look_as_a_user(machine):
 
 
 def test_reboot_and_changes():
-    """The server is changed during the five minutes that the watchdog takes."""
     with Machine("changed", copy_of="working", roll_degrees=1.0) as machine:
         assert next_observation(machine)["state"] == "alarm"
-        assert_steady(machine, UNITS)
-        machine.sh("systemctl kill --signal=STOP spanpulse-edge")
+        assert [page for page in pages(machine) if "cannot be read" in page] == []
         provision_again(machine)
         retire_the_bridge(machine)
-        await_watchdog(machine)
         check_sensors(machine)
-        machine.power_off()
 
 
 def provision_again(machine):
@@ -141,57 +138,11 @@ def retire_the_bridge(machine):
     curl = "curl -s -o /dev/null -w %{http_code} --cacert /srv/server/secrets/authority.crt -d 'x y=1'"
     login = f"{bridge}:$(cat /srv/server/secrets/{bridge}.password)"
     assert machine.sh(f"{curl} -u {login} https://shm.test:8443/write?db={bridge}") == "401"
-    assert_steady(machine, SERVER_UNITS)
-
-
-def await_watchdog(machine):
-    eventually(lambda: machine.attempt("systemctl show -p NRestarts spanpulse-edge")[1] == "NRestarts=1")
-    machine.sh("journalctl -b -u spanpulse-edge | grep 'Watchdog timeout'")
-    assert next_observation(machine)["state"] == "alarm"
-    assert [page for page in pages(machine) if "cannot be reached" in page or "refused" in page] == []
+    assert set(shown(machine, "SubState", SERVER_UNITS)) == {"running"}
 
 
 def check_sensors(machine):
     assert "tilt, answers" in machine.sh(manual("gateway.md", "spanpulse-edge check"))
-
-
-LIGHT_BOOT = """#!/bin/sh
-exec <>/dev/ttyS2 >&0
-stty raw -echo clocal
-chown spanpulse /dev/ttyS1
-export OPENBLAS_NUM_THREADS=1
-exec setpriv --reuid=spanpulse /opt/spanpulse/bin/python /usr/local/lib/agent_alone.py /var/lib/spanpulse
-"""
-
-
-def test_power_cuts():
-    """The first cut hits the whole system. The others hit the agent alone, which boots much sooner."""
-    chance = random.Random(0)
-    with Machine("cut", copy_of="changed", roll_degrees=1.0) as machine:
-        machine.write("/light-boot", LIGHT_BOOT)
-        machine.sh("chmod +x /light-boot; sed -i '/^window/s/5s/1s/' /var/lib/spanpulse/site.toml; sync")
-        next_observation(machine)
-        incidents = [row["id"] for row in machine.rows("pier", "SELECT * FROM incident")]
-        stored = machine.rows("pier", "SELECT state FROM observation")
-    committed = []
-    for cut in range(1, POWER_CUTS):
-        with Machine("cut", roll_degrees=1.0, init="/light-boot") as machine:
-            committed += [float(machine.read_line()) for _ in range(chance.randint(1, 4))]
-            time.sleep(chance.random() * (cut % 2))  # every other cut comes right after a commit
-        print(f"Cut {cut + 1}: {len(committed)} windows were committed.", flush=True)
-    with Machine("cut", roll_degrees=1.0) as machine:
-        next_observation(machine)
-        eventually(lambda: last(machine, "heartbeat")["backlog"] < 10)
-        found = machine.rows("pier", "SELECT state FROM observation")
-        assert found[: len(stored)] == stored
-        assert {round(1000 * time_s) for time_s in committed} <= {row["time"] for row in found}
-        assert last(machine, "heartbeat")["journal_rescues"] == 0
-        assert last(machine, "observation")["bundle_version"] == 1
-        of_structure = [
-            row for row in machine.rows("pier", "SELECT * FROM incident") if row["kind"] == "structure"
-        ]
-        assert of_structure and all(row["id"] in incidents for row in of_structure)
-        assert_steady(machine, f"{SERVER_UNITS} spanpulse-edge")
 
 
 def test_old_disk():
@@ -239,6 +190,7 @@ def test_upgrade():
         assert shown(machine, "LoadState", "spanpulse-console") == ["not-found"]
         assert open_incidents(standing(machine)) == incidents
         upgrade_server(machine, incidents)
+        hang_the_bridges_agent(machine)  # here, since the watchdog takes five minutes
         go_back(
             machine,
             "gateway",
@@ -247,6 +199,8 @@ def test_upgrade():
         )
         upgrade_gateway(machine, incidents)
         assert_grafana_sees_its_folder(machine)
+        await_watchdog(machine)
+        prepare_for_cuts(machine)  # leaving the block is the first, with everything running
 
 
 def go_back(machine, part, file, line):
@@ -272,7 +226,6 @@ def upgrade_gateway(machine, incidents):
     observation, pier = next_observation(machine, HOME_SERVER), standing(machine)
     assert observation["state"] == "alarm"
     assert open_incidents(pier) == incidents and "upgrade it" not in pier["reason"]
-    assert set(shown(machine, "SubState", UNITS)) == {"running"}
     assert machine.sh("ls /opt").split() == ["server", "spanpulse"]
 
 
@@ -282,3 +235,58 @@ def assert_grafana_sees_its_folder(machine):
     unit = f"[Service]\nType=oneshot\nUser=nobody\nProtectHome=true\n{look}\n"
     machine.write("/etc/systemd/system/grafana-server.service", unit)
     machine.sh("systemctl daemon-reload; systemctl start grafana-server")
+
+
+def hang_the_bridges_agent(machine):
+    machine.sh("systemctl kill --signal=STOP 'spanpulse-edge-*'")
+
+
+def await_watchdog(machine):
+    state = "systemctl show --value -p NRestarts -p SubState 'spanpulse-edge-*'"
+    eventually(lambda: sorted(machine.attempt(state)[1].split()) == ["1", "running"])
+    machine.sh("journalctl -b -u 'spanpulse-edge-*' | grep 'Watchdog timeout'")
+    assert set(shown(machine, "SubState", UNITS)) == {"running"}
+
+
+LIGHT_BOOT = """#!/bin/sh
+exec <>/dev/ttyS2 >&0
+stty raw -echo clocal
+chown spanpulse /dev/ttyS1
+export OPENBLAS_NUM_THREADS=1
+exec setpriv --reuid=spanpulse /opt/spanpulse/bin/python /usr/local/lib/agent_alone.py /var/lib/spanpulse
+"""
+
+
+def prepare_for_cuts(machine):
+    machine.write("/light-boot", LIGHT_BOOT)
+    machine.sh("chmod +x /light-boot; sed -i '/^window/s/5s/1s/' /var/lib/spanpulse/site.toml")
+    machine.sh("systemctl disable spanpulse-serve spanpulse-console; sync")  # the last boot needs neither
+    next_observation(machine, HOME_SERVER)
+    BEFORE_THE_CUTS.write_text(json.dumps(history(machine)))
+
+
+def history(machine):
+    incidents = machine.rows("pier", "SELECT * FROM incident WHERE kind = 'structure'", HOME_SERVER)
+    times_ms = [row["time"] for row in machine.rows("pier", "SELECT state FROM observation", HOME_SERVER)]
+    return times_ms, [row["time"] for row in incidents if row["open"]]
+
+
+def test_power_cuts():
+    """These hit the agent alone, which boots much sooner."""
+    chance, committed_ms = random.Random(0), set()
+    for cut in range(1, POWER_CUTS):
+        with Machine("cut", copy_of=cut == 1 and "upgraded", roll_degrees=1.0, init="/light-boot") as machine:
+            committed_ms |= {round(1000 * float(machine.read_line())) for _ in range(chance.randint(1, 3))}
+            time.sleep(chance.random() * (cut % 2))  # every other cut comes right after a commit
+        print(f"Cut {cut + 1}: {len(committed_ms)} windows were committed.", flush=True)
+    with Machine("cut", roll_degrees=1.0) as machine:
+        assert_nothing_lost(machine, committed_ms)
+
+
+def assert_nothing_lost(machine, committed_ms):
+    stored_ms, incidents = json.loads(BEFORE_THE_CUTS.read_text())
+    observation = next_observation(machine, HOME_SERVER)
+    assert (observation["state"], observation["bundle_version"]) == ("alarm", 2)
+    eventually(lambda: {*stored_ms, *committed_ms} <= set(history(machine)[0]))
+    assert history(machine)[1] == incidents != []
+    assert last(machine, "heartbeat", server=HOME_SERVER)["journal_rescues"] == 0

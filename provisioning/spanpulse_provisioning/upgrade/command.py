@@ -71,7 +71,7 @@ def _start_or_go_back(
         else:
             _start(find_installation(part).units, before)
     except BaseException as error:
-        say(f"The new version did not start. {error}\nGoing back.")
+        say(f"The new version did not start. {error}\nGoing back. `journalctl -u 'spanpulse-*'` has its log.")
         _go_back(part, versions)
         raise UpgradeError(f"The {part} is not upgraded. Its old version has been started again.") from error
     versions.discard()
