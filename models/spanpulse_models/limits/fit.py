@@ -21,7 +21,7 @@ from spanpulse_models.limits.learning import learnt
 from spanpulse_models.limits.shapes import shape_limits
 
 _FALSE_RUN_S = 100 * YEAR_S
-_NEVER = 1e-8
+_NEVER = 1e-10
 _RANGE = (0.025, 0.975)
 _REGULAR_SHARE = 0.6
 """A mode is regular if this share of the rows with other modes have it."""
@@ -159,15 +159,11 @@ def _vanished_rows(manifest: Manifest, baseline: Table, name: str) -> int | None
         return None
     longest = streak(np.zeros(1), ~found[:, None], found[:, None]).max()
     times, rows, least_s = _VANISHED
-    by_chance = np.log(_NEVER) / np.log(max(1 - found.mean(), _NEVER))
-    return int(
-        max(
-            times * longest,
-            by_chance,
-            rows if manifest.step_s < DAY_S else rows / 2,
-            least_s / manifest.step_s,
-        )
-    )
+    missed = np.count_nonzero(~found)
+    share = min((missed + 3 * np.sqrt(missed + 1)) / len(found), 0.9)  # as high as the baseline allows
+    by_chance = np.log(_NEVER) / np.log(share)
+    fewest = max(rows if manifest.step_s < DAY_S else rows / 2, least_s / manifest.step_s)
+    return int(max(times * longest, by_chance, fewest))
 
 
 def _terms(manifest: Manifest, history: Table, time_s: Floats, step_s: float) -> tuple[list[Term], Floats]:

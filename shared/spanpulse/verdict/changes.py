@@ -50,33 +50,41 @@ class Changes:
         """Add a finding to its target's change, and to the filter."""
         detector, name = self._detector, self._names[finding.target]
         now_s, change = detector.state.time_s, self._state.changes.get(name)
-        stage = Stage(
-            finding.onset_s, now_s, finding.gradual, 0.0, tuple(finding.z.tolist()), finding.unseen_s
-        )
-        movement = Movement(finding.onset_s, float(np.sign(finding.size)))
-        if change and change.movement and change.movement.direction == movement.direction:
-            unbroken = finding.onset_s - change.stage.seen_s <= self._importance.few_days_s[finding.target]
-            movement = change.movement if unbroken else movement
+        earlier_movement, movement = change.movement if change else None, self._movement(change, finding)
+        z = tuple(finding.z.tolist())
+        stage = Stage(finding.onset_s, now_s, finding.gradual, 0.0, z, finding.unseen_s)
         if change and self._goes_on(change, finding):
-            z = np.maximum(change.stage.z, finding.z).tolist()
-            change.stage = replace(
-                change.stage, seen_s=now_s, z=tuple(z), unseen_s=max(change.stage.unseen_s, finding.unseen_s)
-            )
+            z, unseen_s = np.maximum(change.stage.z, z).tolist(), max(change.stage.unseen_s, stage.unseen_s)
+            change.stage = replace(change.stage, seen_s=now_s, z=tuple(z), unseen_s=unseen_s)
         elif change and self._state.is_paged(name):
             change.stage = replace(stage, before=change.size)
         else:
             earlier, notice = (change.earlier + change.size, change.notice) if change else (0.0, None)
-            self._state.changes[name] = Change(
-                finding.onset_s,
-                stage,
-                earlier=earlier,
-                notice=notice,
-                slopes=detector.slopes(finding.target).tolist(),
-            )
+            self._state.changes[name] = Change(finding.onset_s, stage, earlier=earlier, notice=notice)
             detector.anchor(finding.target)
         self._state.changes[name].movement = movement
-        lasting = now_s - movement.since_s > tuning.RAIN_S and movement.since_s < finding.onset_s
-        detector.absorb_target(finding.target, finding.hypothesis, finding.size, lasting=lasting)
+        detector.absorb_target(finding.target, finding.hypothesis, finding.size, lasting=movement.lasting)
+        if earlier_movement and earlier_movement.direction != movement.direction:
+            self._stop(finding.target, earlier_movement)
+            slopes = tuple(detector.slopes(finding.target).tolist())
+            self._state.changes[name].movement = replace(movement, slopes=slopes)
+
+    def _movement(self, change: Change | None, finding: Finding) -> Movement:
+        """The one that the finding continues, or a new one. After some days, it is taken for a slope."""
+        direction, now_s = float(np.sign(finding.size)), self._detector.state.time_s
+        if change and change.movement and change.movement.direction == direction:
+            movement = change.movement
+            unbroken = finding.onset_s - change.stage.seen_s <= self._importance.few_days_s[finding.target]
+            if unbroken or movement.lasting:
+                return replace(movement, lasting=movement.lasting or now_s - movement.since_s > tuning.RAIN_S)
+        slopes = tuple(self._detector.slopes(finding.target).tolist())
+        lasting = finding.gradual and now_s - finding.onset_s > tuning.LONGEST_STEP_S
+        return Movement(finding.onset_s, direction, slopes, lasting)
+
+    def _stop(self, target: int, movement: Movement) -> None:
+        """A lasting movement has turned or gone, so the slope is again what it was before."""
+        if movement.lasting and len(movement.slopes) == self._detector.shape[0]:
+            self._detector.slopes(target)[:] = movement.slopes
 
     def take_in_drift(self, name: str, since_s: float, total: float, std: float) -> Iterator[Incident]:
         """Raise an incident for a drift from the approved reference."""
@@ -155,18 +163,17 @@ class Changes:
             return moved
         if abs(moved) < abs(change.peak - stage.before) / 2:
             return 0.0
-        if np.isfinite(frequency):
-            return moved
-        present = sizes[-1, target] + self._detector.wanders()[-1, target] - stage.before
-        allowed = np.sign(moved) * present + stds[-1, target]
+        view = change.view if np.isfinite(frequency) else -1
+        present = sizes[view, target] + self._detector.wanders()[view, target] - stage.before
+        allowed = np.sign(moved) * present + stds[view, target]
         return float(np.sign(moved) * np.clip(allowed, 0, abs(moved)))
 
     def _end(self, name: str) -> None:
         """A change has gone. If it soon did, it was weather, and level and slope are what they were."""
         change, target = self._state.changes.pop(name, None), self._index.get(name)
         if change and change.gone_s and target is not None:
-            if len(change.slopes) == self._detector.shape[0]:
-                self._detector.slopes(target)[:] = change.slopes
+            if change.movement:
+                self._stop(target, change.movement)
             self._detector.return_to_anchor(target)
             is_small = abs(change.peak) < tuning.DRIFT_CHANGES * self._importance.least[target]
             if is_small and change.gone_s - change.began_s < tuning.RAIN_S:

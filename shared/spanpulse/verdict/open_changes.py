@@ -11,10 +11,15 @@ from spanpulse.verdict.types import Incident
 
 @dataclass(frozen=True)
 class Movement:
-    """Findings in one direction without a pause. A quiet gauge shows a steady ramp as many small ones."""
+    """Findings in one direction without a pause. A quiet gauge shows a steady ramp as many small ones.
+
+    ``slopes`` are the views' from before it, and it is ``lasting`` once it has gone into them.
+    """
 
     since_s: float
     direction: float
+    slopes: tuple[float, ...]
+    lasting: bool = False
 
 
 @dataclass
@@ -24,7 +29,6 @@ class Change:
     ``drift`` marks one that counts from the approved reference. ``peak`` is its largest sure size, and
     ``gone_s`` is since when it has been gone.
     One that is in no incident has a ``notice``, whose size also holds the ``earlier`` stages.
-    ``slopes`` are the views' from before it.
     """
 
     began_s: float
@@ -39,7 +43,6 @@ class Change:
     earlier: float = 0.0
     notice: Incident | None = None
     movement: Movement | None = None
-    slopes: list[float] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

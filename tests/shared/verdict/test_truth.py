@@ -161,3 +161,11 @@ def test_a_dip_of_a_frequency_that_fades_does_not_stay_in_alarm(history, bundle)
     assessment = assess(history.with_numbers({"f1": history.column("f1") * (1 - dip)}), bundle)
     assert "alarm" not in assessment.table.during(Period(day(268))).text("state")
     assert abs(assessment.trends[0].total) < 0.003 * 1.17
+
+
+def test_a_ramp_that_stops_pages_once_and_leaves_no_trend(history, bundle):
+    assessment = assess(moved(history, "tilt1", 5e-3, day(260), 20 * DAY_S), bundle)
+    (incident,) = assessment.incidents
+    (trend,) = [one for one in assessment.trends if one.channel == "tilt1"]
+    assert incident.size == pytest.approx(5e-3, rel=0.05)
+    assert abs(trend.per_year) < 3e-4
