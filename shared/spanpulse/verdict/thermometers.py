@@ -27,6 +27,13 @@ class Jump:
     time_s: float
     size: float
 
+    def undoes(self, earlier: Jump) -> bool:
+        """Whether this takes the thermometer back to about where it was before a jump that is on trial."""
+        least, most = tuning.JUMP_MATCH
+        is_recent = self.time_s - earlier.time_s <= tuning.JUMP_TRIAL_S[1]
+        is_opposite = least < -self.size / earlier.size < most
+        return self.thermometer == earlier.thermometer and is_recent and is_opposite
+
 
 @dataclass
 class ThermometerState:
@@ -52,6 +59,9 @@ class ThermometerState:
         if name in self.blamed:
             if -jump.size / self.blamed[name].size > tuning.JUMP_MATCH[0]:
                 del self.blamed[name]
+            return False
+        if absurd and trial and jump.undoes(trial):
+            self.trial = None
             return False
         if absurd:
             self.blamed[name] = jump

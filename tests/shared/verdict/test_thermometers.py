@@ -5,6 +5,7 @@ import pytest
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.times import DAY_S, HOUR_S, Period
 from spanpulse.verdict.judge import Judge, assess
+from spanpulse.verdict.thermometers import Jump, ThermometerState
 from spanpulse_models.training import train
 from support.service import SMALL_BRIDGE, SPRING_S
 from support.verdicts import changes, dropped, shifted
@@ -43,3 +44,21 @@ def test_a_restart_after_the_jump_blames_the_thermometer_alike(small):
     past = table.during(Period(STEP_S - bundle.lookback_s, STEP_S + 1))
     judge = Judge(bundle, AlarmSettings(), memory=judge.memory(), past=past)
     assert judge.judge(table.during(Period(STEP_S + 1))).incidents == assess(table, bundle).incidents
+
+
+@pytest.mark.parametrize("hours", [1, 5])
+def test_a_thermometer_is_not_blamed_for_coming_back_from_a_glitch(small, hours):
+    table, bundle = small
+    back_s = STEP_S + hours * HOUR_S
+    table = shifted(shifted(table, "temperature", -12, Period(STEP_S)), "temperature", 17, Period(back_s))
+    table = shifted(table, "temperature", -2.5, Period(back_s + HOUR_S))
+    table = shifted(table, "temperature", -2.5, Period(back_s + 2 * HOUR_S))
+    assessment = assess(table, bundle)
+    assert assessment.incidents == []
+    assert assessment.state == "normal"
+
+
+def test_an_absurd_jump_is_blamed_though_an_opposite_one_came_long_before():
+    state = ThermometerState(trial=Jump("temperature", STEP_S - 5 * DAY_S, -14))
+    state.note(Jump("temperature", STEP_S, 17), absurd=True)
+    assert list(state.blamed) == ["temperature"]
