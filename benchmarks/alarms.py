@@ -63,7 +63,7 @@ def main():
             for result in case(options):
                 print(f"{result.case} [{result.target}]: {result.ours}")
                 for part, figure in (result.parts | result.papers).items():
-                    print(f"    {part:18}{figure}")
+                    print(f"    {part:17} {figure}")
                 for detail in result.details if options.details else ():
                     print(f"      ! {detail}")
             print(f"({case.__name__}: {time.process_time() - started_s:.0f} s)\n", flush=True)
