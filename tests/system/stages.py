@@ -190,7 +190,6 @@ def test_upgrade():
         assert shown(machine, "LoadState", "spanpulse-console") == ["not-found"]
         assert open_incidents(standing(machine)) == incidents
         upgrade_server(machine, incidents)
-        hang_the_bridges_agent(machine)  # here, since the watchdog takes five minutes
         go_back(
             machine,
             "gateway",
@@ -199,7 +198,7 @@ def test_upgrade():
         )
         upgrade_gateway(machine, incidents)
         assert_grafana_sees_its_folder(machine)
-        await_watchdog(machine)
+        hang_the_agent(machine)
         prepare_for_cuts(machine)  # leaving the block is the first, with everything running
 
 
@@ -237,15 +236,17 @@ def assert_grafana_sees_its_folder(machine):
     machine.sh("systemctl daemon-reload; systemctl start grafana-server")
 
 
-def hang_the_bridges_agent(machine):
-    machine.sh("systemctl kill --signal=STOP 'spanpulse-edge-*'")
-
-
-def await_watchdog(machine):
-    state = "systemctl show --value -p NRestarts -p SubState 'spanpulse-edge-*'"
-    eventually(lambda: sorted(machine.attempt(state)[1].split()) == ["1", "running"])
-    machine.sh("journalctl -b -u 'spanpulse-edge-*' | grep 'Watchdog timeout'")
+def hang_the_agent(machine):
+    """The watchdog's five minutes are cut to 20 seconds until the next boot."""
     assert set(shown(machine, "SubState", UNITS)) == {"running"}
+    assert shown(machine, "WatchdogUSec", "spanpulse-edge") == ["5min"]
+    machine.sh("mkdir /run/systemd/system/spanpulse-edge.service.d")
+    machine.write("/run/systemd/system/spanpulse-edge.service.d/soon.conf", "[Service]\nWatchdogSec=20\n")
+    machine.sh("systemctl daemon-reload; systemctl restart spanpulse-edge")
+    machine.sh("systemctl kill --signal=STOP spanpulse-edge")
+    eventually(lambda: machine.attempt("systemctl show -p NRestarts spanpulse-edge")[1] == "NRestarts=1")
+    machine.sh("journalctl -b -u spanpulse-edge | grep 'Watchdog timeout'")
+    assert next_observation(machine, HOME_SERVER)["state"] == "alarm"
 
 
 LIGHT_BOOT = """#!/bin/sh
