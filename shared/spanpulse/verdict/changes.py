@@ -76,9 +76,10 @@ class Changes:
             movement = change.movement
             unbroken = finding.onset_s - change.stage.seen_s <= self._importance.few_days_s[finding.target]
             if unbroken or movement.lasting:
-                return replace(movement, lasting=movement.lasting or now_s - movement.since_s > tuning.RAIN_S)
+                outlasts_rain = bool(now_s - movement.since_s > tuning.RAIN_S)
+                return replace(movement, lasting=movement.lasting or outlasts_rain)
         slopes = tuple(self._detector.slopes(finding.target).tolist())
-        lasting = finding.gradual and now_s - finding.onset_s > tuning.LONGEST_STEP_S
+        lasting = bool(finding.gradual and now_s - finding.onset_s > tuning.LONGEST_STEP_S)
         return Movement(finding.onset_s, direction, slopes, lasting)
 
     def _stop(self, target: int, movement: Movement) -> None:

@@ -1,13 +1,16 @@
 """What an incident, a notice and a trend say is so."""
 
+import json
+
 import numpy as np
 import pytest
 
 from spanpulse.channels import Channel
+from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.channels import ChannelSettings
 from spanpulse.simulator import Bridge, Gauge, field_bridge, mishaps, random_bridge
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period, parse_time
-from spanpulse.verdict.judge import assess
+from spanpulse.verdict.judge import Judge, assess
 from spanpulse_models.training import train
 from support import field
 from support.verdicts import changes, day, dropped, moved, shifted
@@ -169,3 +172,10 @@ def test_a_ramp_that_stops_pages_once_and_leaves_no_trend(history, bundle):
     (trend,) = [one for one in assessment.trends if one.channel == "tilt1"]
     assert incident.size == pytest.approx(5e-3, rel=0.05)
     assert abs(trend.per_year) < 3e-4
+
+
+def test_the_memory_can_be_stored_while_a_real_gauge_moves(data):
+    table = field.record(data, "bridge-lgy")
+    judge = Judge(train(table, Period(end_s=table.time_s[0] + 7 * DAY_S)).bundle, AlarmSettings())
+    judge.judge(moved(table, "strain_01LYB1", 200, table.time_s[0] + 20 * DAY_S, 14 * DAY_S))
+    assert json.loads(json.dumps(judge.memory())) == judge.memory()
