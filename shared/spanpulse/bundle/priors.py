@@ -160,6 +160,14 @@ def _stream(
     walk[limits.SENSITIVITIES] = (
         prior[limits.SENSITIVITIES] * SENSITIVITY_WALK["frequency" if frequency else "other"]
     )
+    if memories[0] < DAY_S:  # dense rows would have shown in their residuals if the sensitivities moved more
+        most = (
+            2 * np.linalg.norm([measured.white, *wanders, measured.walk]) * np.sqrt(max(YEAR_S / span_s, 1))
+        )
+        walk[limits.GAIN], walk[limits.TERMS] = (
+            min(walk[limits.GAIN], most),
+            np.minimum(walk[limits.TERMS], most),
+        )
     if not frequency:
         prior[limits.TERMS][[term.side != 0 for term in terms]] *= UNSEEN_SENSITIVITY
     return StreamLimits(

@@ -112,9 +112,11 @@ class Detector:
 
     def wild_rows(self, scan: Scan) -> Floats:
         """Streams × rows: at a wild value, about how many have come in a row. Each adds c² to a step's z²."""
-        young = scan.squared_z[..., : self.bank.fresh_steps.stop + 1].max(axis=2)
-        wild = scan.filtered.doubted & (scan.filtered.weights > 0)
-        return wild * np.floor(young / self._clips[:, None] ** 2 + 0.25)
+        streams, rows = np.nonzero(scan.filtered.doubted & (scan.filtered.weights > 0))
+        young = scan.squared_z[streams, rows, : self.bank.fresh_steps.stop + 1].max(axis=1)
+        counts = np.zeros(scan.noise.shape)
+        counts[streams, rows] = np.floor(young / self._clips[streams] ** 2 + 0.25)
+        return counts
 
     def end_cycle(self) -> None:
         """Learn the noise, and renew the hypotheses.

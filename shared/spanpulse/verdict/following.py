@@ -133,9 +133,12 @@ class Follower:
         self, scan: Scan, trial: Jump | None, followed: Followed
     ) -> tuple[int, Mask | None, bool]:
         """How many rows to move past, the certain hypotheses there, and whether the jump is blamed."""
-        scores = scan.squared_scores.max(axis=2)
-        followed.score[followed.rows : followed.rows + len(scan.time_s)] = np.sqrt(scores.max(axis=0))
-        crossed = (scores[~self.held_back] >= 1).any(axis=0)
+        # Reducing over the streams first is several times as quick.
+        scores = scan.squared_scores.max(axis=0).max(axis=1)
+        followed.score[followed.rows : followed.rows + len(scan.time_s)] = np.sqrt(scores)
+        if self.held_back.any():
+            scores = scan.squared_scores[~self.held_back].max(axis=(0, 2), initial=0)
+        crossed = scores >= 1
         explained, blamed = (
             weigh_offset(self.detector, scan, trial) if trial else np.zeros((2, len(crossed)), bool)
         )

@@ -71,7 +71,10 @@ class Bank:
 
     def threshold(self, look_s: Floats | float) -> Floats:
         """The z at which a test that looks afresh in this time keeps to its share of the budget."""
-        chance = np.minimum(self._budget * np.maximum(look_s, self._shortest_s), 0.01)
+        chance = np.minimum(
+            self._budget * np.clip(look_s, self._shortest_s, max(tuning.LONGEST_LOOK_S, self._shortest_s)),
+            0.01,
+        )
         return -tuning.TAILS * ndtri(chance / 2)
 
     def start(self) -> Evidence:

@@ -87,7 +87,7 @@ class Importance:
             passed_s = max(stage.seen_s, stage.watched_from_s + self.passing_s[target])
             in_time = reviewed_s < passed_s if stage.waited else reviewed_s - stage.seen_s <= few_days_s
             return bool(quick and in_time)
-        outruns_ageing = abs(moved) * YEAR_S / took_s > self.ageing_per_year[target]
+        outruns_ageing = -moved * YEAR_S / took_s > self.ageing_per_year[target]
         outruns_ageing &= abs(moved) >= tuning.LEAST_DRIFT * self.least[target]
         return bool(quick or (stage.gradual and took_s > tuning.RAIN_S and outruns_ageing))
 

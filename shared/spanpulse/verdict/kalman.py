@@ -6,6 +6,7 @@ operations. Arrays have the streams first. Time is in years.
 """
 
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -86,7 +87,7 @@ class Filtered:
             table[..., count + 1 + states :],
         )
 
-    @property
+    @cached_property
     def doubted(self) -> Mask:
         """The values that are missing, or so wild that their variance was inflated."""
         return self.weights * self.variances < 1 - 1e-9
@@ -134,7 +135,12 @@ class Filtered:
 
 def running_sums(terms: Floats) -> Floats:
     """Cumulative sums over the rows. For a block, a matrix product is quicker than ``cumsum``."""
-    return np.tri(terms.shape[1]) @ terms
+    return _lower_ones(terms.shape[1]) @ terms
+
+
+@cache
+def _lower_ones(size: int) -> Floats:
+    return np.tri(size)
 
 
 def _eliminate(table: Floats, present: Mask, clips: Floats) -> Floats:

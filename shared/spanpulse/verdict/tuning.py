@@ -10,6 +10,8 @@ TAILS = 1.35
 """Thresholds are this many times the Gaussian quantile of the budget, since real noise has heavier tails."""
 SHORTEST_LOOK_S = 6 * HOUR_S
 """Hypotheses younger than this overlap so much that together they count as one look at the data."""
+LONGEST_LOOK_S = 60 * DAY_S
+"""Older ones get no lower threshold, since a baseline says little of wander that is slower than this."""
 RETURN_Z = 4.0
 """The threshold for a change to go back. There is only one place and one direction to look in."""
 SUPPORT_Z = 3.0
