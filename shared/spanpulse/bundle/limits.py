@@ -95,7 +95,7 @@ class StreamLimits(Stored):
     walk: tuple[float, ...]
     mean: tuple[float, ...] | None = None
     covariance: tuple[tuple[float, ...], ...] | None = None
-    noise_scales: tuple[PositiveFloat, PositiveFloat] = (1.0, 1.0)
+    noise_scales: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (1.0, 1.0, 1.0)
 
 
 class ShapeLimits(Stored):

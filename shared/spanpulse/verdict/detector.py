@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spanpulse.arrays import Floats, Mask
-from spanpulse.bundle.limits import ANCHOR, FADING, LEVEL, SLOPE, WANDERS, Limits, gather
+from spanpulse.bundle.limits import ANCHOR, FADING, LEVEL, SLOPE, SLOW_ERROR, WANDERS, Limits, gather
 from spanpulse.times import DAY_S, YEAR_S
 from spanpulse.verdict import tuning
 from spanpulse.verdict.hypotheses import Bank, Evidence
@@ -20,8 +20,8 @@ from spanpulse.verdict.stored import Array
 class DetectorState:
     """As of the row at ``time_s``.
 
-    ``scales`` (2 × streams) are the factors on the variance of white noise and of wander. ``surprise`` is
-    the sum, over this cycle's rows, of the squared standardised innovation less one.
+    ``scales`` (3 × streams) are the factors on the variance of white noise, of wander, and of a mode's slow
+    wander. ``surprise`` is the sum, over this cycle, of the squared standardised innovation less one.
     """
 
     time_s: float
@@ -56,6 +56,7 @@ class Detector:
         self._white = gather(limits.streams, "white") ** 2
         # So ``run`` wild values in a row just pass the threshold, however wild they are, and fewer never do.
         self._clips = self.bank.young_threshold / np.sqrt(limits.by_stream("run") - 0.5)
+        self._modes = np.isfinite(limits.by_target("frequency"))
         self.state = self.learnt()
 
     def unlearnt(self, time_s: float) -> DetectorState:
@@ -65,7 +66,7 @@ class Detector:
         estimate = Estimate(
             np.zeros((count, states)), covariance, np.zeros((count, states, self.bank.offset + 1))
         )
-        return DetectorState(time_s, estimate, self.bank.start(), np.ones((2, count)), np.zeros(count))
+        return DetectorState(time_s, estimate, self.bank.start(), np.ones((3, count)), np.zeros(count))
 
     def learnt(self) -> DetectorState:
         """The state at the end of the baseline."""
@@ -122,14 +123,17 @@ class Detector:
         """Learn the noise, and renew the hypotheses.
 
         Each factor moves until its statistic has unit variance: the innovations for white noise, and the
-        recent ramps' z for wander. Neither goes below what the baseline showed.
+        recent ramps' z for wander. None goes below what the baseline showed.
         """
         state, bank = self.state, self.bank
         squares = np.minimum(state.evidence.z[:, bank.recent_ramps] ** 2, tuning.LARGEST_SURPRISE)
         pace = min(bank.cycle_s / DAY_S, 1)
         white = state.surprise / bank.cycle_rows / tuning.WHITE_CYCLES
         wander = (squares.mean(axis=1) - 1) / tuning.WANDER_CYCLES
-        state.scales = np.maximum(state.scales * (1 + pace * np.array([white, wander])), 1)
+        state.scales = np.maximum(
+            state.scales * (1 + pace * np.array([white, wander, self._slow_surprise() / tuning.SLOW_CYCLES])),
+            1,
+        )
         state.surprise = np.zeros_like(state.surprise)
         bank.renew(state.evidence, state.estimate.responses)
 
@@ -271,12 +275,26 @@ class Detector:
     def streams_of(self, target: int) -> slice:
         return slice(target, None, self.shape[1])
 
+    def _slow_surprise(self) -> Floats:
+        """By stream: the mean z² of the slow ramps, less one, pooled over a view's modes.
+
+        Only rises count, and twice over, so that fatigue cannot widen its own test.
+        """
+        evidence, surprise = self.state.evidence, np.zeros(self.shape)
+        slow = self._modes[:, None] & (evidence.ages[:, self.bank.ramps] * YEAR_S > tuning.LONGEST_STEP_S)
+        if slow.any():
+            rises = np.maximum(evidence.z[:, self.bank.ramps].reshape(*self.shape, -1)[:, slow], 0)
+            squares = 2 * np.minimum(rises**2, tuning.LARGEST_SURPRISE).mean(axis=1, keepdims=True)
+            surprise[:, self._modes] = squares - 1
+        return surprise.ravel()
+
     def _dynamics(self) -> Dynamics:
-        variances, (white, wander) = self._walk**2, self.state.scales
+        variances, (white, wander, slow) = self._walk**2, self.state.scales
         variances[:, FADING] = self._prior[:, FADING] ** 2
         variances[:, WANDERS] *= wander[:, None]
         variances[:, WANDERS.start] *= np.maximum(white / wander, 1)
         variances[:, LEVEL] *= wander
+        variances[:, SLOW_ERROR] *= slow
         return Dynamics(np.array(self.limits.memories_s) / YEAR_S, variances)
 
     def _inverse_squared_thresholds(self, sums: Floats, ages: Floats, returning: Floats | None) -> Floats:

@@ -10,7 +10,8 @@ import numpy as np
 from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle.limits import LEVEL, SENSITIVITIES, Limits
 from spanpulse.settings.alarms import AlarmSettings
-from spanpulse.times import DAY_S
+from spanpulse.times import DAY_S, YEAR_S
+from spanpulse.verdict import tuning
 from spanpulse.verdict.attribution import attribute
 from spanpulse.verdict.changes import Changes
 from spanpulse.verdict.detector import Detector, Scan
@@ -64,7 +65,7 @@ class Follower:
         )
         self.changes = Changes(state, self.detector, self.importance, wording)
         self.drifts = Drifts(state, self.detector, self.importance, wording)
-        self.rehearsing = False
+        self._names, self.rehearsing = list(limits.targets), False
         self.held_back = np.zeros(len(limits.streams), bool)
         self._limits, self._state, self.spills = limits, state, peer_weights[-len(limits.targets) :]
 
@@ -133,6 +134,7 @@ class Follower:
         self, scan: Scan, trial: Jump | None, followed: Followed
     ) -> tuple[int, Mask | None, bool]:
         """How many rows to move past, the certain hypotheses there, and whether the jump is blamed."""
+        self._wait_for_size(scan)
         # Reducing over the streams first is several times as quick.
         scores = scan.squared_scores.max(axis=0).max(axis=1)
         followed.score[followed.rows : followed.rows + len(scan.time_s)] = np.sqrt(scores)
@@ -148,6 +150,22 @@ class Follower:
         row = int(stops[0])
         certain = (scan.squared_scores[:, row] >= 1) & ~self.held_back[:, None]
         return row + 1, None if blamed[row] else certain, bool(blamed[row])
+
+    def _wait_for_size(self, scan: Scan) -> None:
+        """A mode's slow hypothesis is left to grow until it can be told from ageing. Taking it in sooner
+        would spend the evidence for fatigue on a notice."""
+        if scan.squared_scores.max() < 1:
+            return
+        cells = streams, rows, hypotheses = np.nonzero(scan.squared_scores >= 1)
+        targets = streams % self.detector.shape[1]
+        ages, bank = scan.ages[targets, rows, hypotheses], self.detector.bank
+        sizes = np.abs(scan.sums[cells] / scan.informations[cells]) * np.where(
+            hypotheses >= bank.ramps.start, ages, 1
+        )
+        slow = np.isfinite(self.importance.frequencies[targets]) & (ages * YEAR_S > 2 * tuning.RAIN_S)
+        early = slow & (sizes < tuning.LEAST_DRIFT * self.importance.least[targets])
+        early &= [self._names[target] not in self._state.changes for target in targets]
+        scan.squared_scores[streams[early], rows[early], hypotheses[early]] = 1 - 1e-6
 
     def _take_in(self, certain: Mask) -> None:
         """What is no target's own change is a neighbour's spill, which only that stream takes in."""

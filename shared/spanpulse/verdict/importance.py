@@ -88,7 +88,7 @@ class Importance:
             in_time = reviewed_s < passed_s if stage.waited else reviewed_s - stage.seen_s <= few_days_s
             return bool(quick and in_time)
         outruns_ageing = -moved * YEAR_S / took_s > self.ageing_per_year[target]
-        outruns_ageing &= abs(moved) >= tuning.LEAST_DRIFT * self.least[target]
+        outruns_ageing &= abs(moved) >= tuning.GONE * self.least[target]
         return bool(quick or (stage.gradual and took_s > tuning.RAIN_S and outruns_ageing))
 
     def may_pass(self, target: int, stage: Stage, moved: float, weather: Weather) -> bool:

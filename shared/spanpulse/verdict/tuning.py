@@ -29,7 +29,8 @@ LONGEST_RAMP_S = 256 * DAY_S
 # Learning the noise
 WHITE_CYCLES = 4
 WANDER_CYCLES = 20
-"""The memories, in days or cycles if those are longer, of the factors on white noise and on wander."""
+SLOW_CYCLES = 90
+"""The memories, in days or cycles if those are longer, of the factors on white noise and on the wanders."""
 LARGEST_SURPRISE = 16.0
 """No squared z counts for more than this in those factors, so that a real change does not widen them."""
 WHITE_SHARE = 0.3
@@ -42,7 +43,7 @@ STEP_PATIENCE = 2
 """A step counts in full if it is certain within this many times as long."""
 DRIFT_CHANGES = 5
 """A slower drift is one when it has added up to this many least changes."""
-LEAST_DRIFT = 0.7
+LEAST_DRIFT = 0.8
 """In least changes. A frequency that has drifted less shows no rate that could be held against ageing."""
 RAIN = 0.02
 RAIN_S = 4 * DAY_S
