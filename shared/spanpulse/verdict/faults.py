@@ -9,7 +9,7 @@ from spanpulse.columns import FAULT
 from spanpulse.observation import Fault
 from spanpulse.verdict.episodes import Condition, incident_id
 from spanpulse.verdict.screening import Screened
-from spanpulse.verdict.tuning import DROPOUT_S
+from spanpulse.verdict.tuning import DROPOUT_S, JUMP_TRIAL_S
 from spanpulse.verdict.types import Incident, IncidentKind
 from spanpulse.verdict.wording import Wording
 
@@ -34,4 +34,5 @@ def _fault(screened: Screened, channel: str, counted: Mask, wording: Wording) ->
 
     lasted_s = screened.lead_s.get(channel, np.zeros(len(table)))
     dropout = (texts == Fault.DEAD) & (lasted_s > 0) & (lasted_s < DROPOUT_S)
-    return Condition(channel, bad, counted & ~bad & working, describe, too_soon=dropout)
+    glitch = (texts == Fault.JUMPED) & (lasted_s < JUMP_TRIAL_S[0])
+    return Condition(channel, bad, counted & ~bad & working, describe, too_soon=dropout | glitch)

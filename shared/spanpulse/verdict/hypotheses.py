@@ -127,7 +127,7 @@ class Bank:
         return self.ramps.start <= hypothesis < self.ramps.stop
 
     def onset_s(self, age: float, now_s: float) -> float:
-        return round(now_s - max(age - self._step, 0) * YEAR_S, 3)
+        return round(float(now_s - max(age - self._step, 0) * YEAR_S), 3)
 
     def _survivors(self, evidence: Evidence) -> Integers:
         """Targets × kept steps. Each place takes its junior's step if that is likelier or its own is old."""

@@ -17,7 +17,7 @@ from spanpulse.verdict import tuning
 from spanpulse.verdict.detector import Detector, Scan
 from spanpulse.verdict.regressors import Rows
 
-_UNEXPLAINED_SHARE = 0.25
+_UNEXPLAINED_SHARE = 0.5
 """Of a stream's z², for the model's own error in the effect of an offset."""
 
 

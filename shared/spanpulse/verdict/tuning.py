@@ -99,7 +99,7 @@ DROPOUT_S = DAY_S
 """A channel that is missing shows as ``instrument`` sooner, but pages only after this long."""
 TOGETHER_S = 6 * HOUR_S
 """Faults of one kind that begin within this time share an incident."""
-ABSURD_JUMP_C = 15.0
+ABSURD_JUMP_C = 12.0
 """No weather does this in an hour, as a switch to °F does."""
 JUMP_TRIAL_S = (12 * HOUR_S, 4 * DAY_S)
 """A smaller jump is blamed between these times after it. A shower's cooling has passed by the first."""

@@ -11,7 +11,7 @@ from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
 from spanpulse.verdict.judge import Judge, assess
 from spanpulse_models.training import train
-from support.verdicts import day, dropped, shifted
+from support.verdicts import day, dropped, moved, shifted
 
 ALARMS = AlarmSettings()
 
@@ -177,3 +177,14 @@ def test_a_rebaselined_channel_is_named_and_disturbs_no_neighbour(later, bundle)
     assert [(one.channel, one.reason) for one in assessment.not_judged] == [
         ("tilt1", "it is being learnt again")
     ]
+
+
+def test_the_memory_can_be_stored_at_every_stage_of_a_change(later, bundle):
+    table, judge = moved(later, "tilt1", 3e-3, day(245), 12 * DAY_S), Judge(bundle, ALARMS)
+    for first in range(0, row_at(table, 262), 31):
+        judge.judge(table.rows(slice(first, first + 31)))
+        assert (
+            Judge(bundle, ALARMS, memory=json.loads(json.dumps(judge.memory()))).open_incidents
+            == judge.open_incidents
+        )
+    assert len(judge.open_incidents) == 1
