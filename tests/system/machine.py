@@ -101,7 +101,9 @@ class Machine:
 
     def _command(self, sockets):
         boot = debian() / "boot"
-        options = "root=/dev/vda rw console=ttyS0 quiet mitigations=off cryptomgr.notests no_timer_check"
+        options = (
+            "root=/dev/vda rw console=ttyS0 quiet mitigations=off cryptomgr.notests no_timer_check panic=-1"
+        )
         return [
             *(
                 "qemu-system-x86_64",
@@ -112,7 +114,7 @@ class Machine:
                 "-m",
                 "512" if self._init else "2500",
             ),
-            *("-nodefaults", "-display", "none", "-nic", "none", "-device", "virtio-rng-pci"),
+            *("-no-reboot", "-nodefaults", "-display", "none", "-nic", "none", "-device", "virtio-rng-pci"),
             *("-kernel", next(boot.glob("vmlinuz-*")), "-initrd", next(boot.glob("initrd.img-*"))),
             *("-append", f"{options} init={self._init}" if self._init else options),
             *("-drive", f"file={self.disk},format=raw,if=virtio,cache=unsafe"),  # the host stays up

@@ -260,7 +260,8 @@ exec setpriv --reuid=spanpulse /opt/spanpulse/bin/python /usr/local/lib/agent_al
 
 def prepare_for_cuts(machine):
     machine.write("/light-boot", LIGHT_BOOT)
-    machine.sh("chmod +x /light-boot; sed -i '/^window/s/5s/1s/' /var/lib/spanpulse/site.toml")
+    machine.sh("chmod +x /light-boot")
+    machine.sh("""sed -i 's/"1s"/"0.5s"/; /^window/s/5s/1s/' /var/lib/spanpulse/site.toml""")
     machine.sh("systemctl disable spanpulse-serve spanpulse-console; sync")  # the last boot needs neither
     next_observation(machine, HOME_SERVER)
     BEFORE_THE_CUTS.write_text(json.dumps(history(machine)))
