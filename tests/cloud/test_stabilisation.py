@@ -37,7 +37,8 @@ def test_it_opens_on_the_modes_and_a_click_tells_why(tmp_path):
             marker.scroll_into_view_if_needed()
             marker.hover(force=True)
             diagram.locator(".hovertext").wait_for()
-            marker.click(force=True, delay=50)
+            page.mouse.down()
+            page.mouse.up()
             diagram.locator(".annotation", has_text=words).wait_for()
             page.mouse.move(0, 0)
             page.wait_for_timeout(500)  # or the next click would be a double one
