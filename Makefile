@@ -44,10 +44,10 @@ arm: $(VENV)/.dev
 	$(call need,qemu-aarch64-static:qemu-user-static)
 	$(BIN)/python benchmarks/arm.py
 
-# Pins today's releases. torch keeps its pin.
+# Pins today's releases. torch keeps its pin, and so does soupsieve, whose newer ones refuse Debian 12's Python.
 constraints:
 	rm -rf $(VENV)-fresh && $(PYTHON) -m venv $(VENV)-fresh
-	$(VENV)-fresh/bin/pip install --quiet $$(grep -E '^torch==' constraints.txt) '.[cloud,dev]'
+	$(VENV)-fresh/bin/pip install --quiet $$(grep -E '^(torch|soupsieve)==' constraints.txt) '.[cloud,dev]'
 	$(VENV)-fresh/bin/pip freeze --exclude spanpulse | sed 's/+cpu$$//' > constraints.txt
 	rm -rf $(VENV)-fresh
 
