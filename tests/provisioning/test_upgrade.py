@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from spanpulse_provisioning.upgrade import command as steps
 from spanpulse_provisioning.upgrade.health import shortcoming
-from spanpulse_provisioning.upgrade.installation import find_installation
+from spanpulse_provisioning.upgrade.installation import Installation, Unit, find_installation
 from spanpulse_provisioning.upgrade.programs import UpgradeError
 from spanpulse_provisioning.upgrade.versions import Versions
 from support.commands import run
@@ -60,6 +61,33 @@ def test_going_back_restores_the_old_version_and_its_files(tmp_path, versions):
         assert (command.read_text(), journal.read_text(), log.exists()) == ("old", "format 1", False)
     versions.discard()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["env", "journal"]
+
+
+def test_an_interrupted_going_back_is_finished(tmp_path, versions, monkeypatch):
+    """Otherwise the new version would start without a journal, and the only copy would be deleted."""
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    (journal := tmp_path / "journal").write_text("history")
+    versions.build()
+    versions.switch([journal])
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("spanpulse_provisioning.upgrade.versions.run", interrupt)
+        versions.go_back([journal])
+    assert not journal.exists()
+
+    gateway = Installation(tmp_path / "env", (Unit("spanpulse-edge.service", f"ReadWritePaths={tmp_path}"),))
+    monkeypatch.setattr(steps, "find_installation", lambda _: gateway)
+    monkeypatch.setattr(steps, "UNITS", tmp_path)
+    monkeypatch.setattr(Installation, "stored", lambda _: [])
+    monkeypatch.setattr(steps, "run", lambda *_: "")
+    monkeypatch.setattr(steps.signal, "signal", lambda *_: None)
+    monkeypatch.setattr(steps.health, "await_health", lambda *_: None)
+    monkeypatch.setattr(steps, "require_upgraded_server", interrupt)  # where the next attempt begins
+    with pytest.raises(KeyboardInterrupt):
+        steps.upgrade("gateway", [], [])
+    assert (journal.read_text(), (tmp_path / "env/bin/command").read_text()) == ("history", "old")
 
 
 def heartbeat(problem="", **changes):

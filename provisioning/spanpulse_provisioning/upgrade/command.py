@@ -41,7 +41,10 @@ def main(release: Path) -> None:
 
 def upgrade(part: str, pip_arguments: Sequence[str], provision_options: Sequence[str]) -> None:
     versions = Versions(find_installation(part).environment)
-    if versions.can_go_back:
+    if versions.is_going_back:
+        say("An earlier upgrade was interrupted while going back. Finishing that first.")
+        _go_back(part, versions)
+    elif versions.can_go_back:
         say("An earlier upgrade was interrupted. Trying what it left.")
         _start_or_go_back(part, versions, provision_options, before={})
     old = find_installation(part)
@@ -107,6 +110,8 @@ def _stop(installation: Installation) -> None:
     if installation.service:  # first, or it would report that InfluxDB is gone
         run("systemctl", "stop", installation.service.name)
     run("systemctl", "stop", *_names(installation))
+    # A unit that is stopped between two restarts keeps their count, and the new version would be blamed.
+    run("systemctl", "reset-failed", "--all", "spanpulse-*")
 
 
 def _go_back(part: str, versions: Versions) -> None:

@@ -17,10 +17,16 @@ class Versions:
         self.folder = self._environment.with_name(f"{self._environment.name}.upgrade")
         self._new, self._old, self._copies = (self.folder / name for name in ("new", "old", "stored"))
         self._list = self.folder / "stored.json"
+        self._rejected = self.folder / "rejected"
 
     @property
     def can_go_back(self) -> bool:
         return self._list.exists()
+
+    @property
+    def is_going_back(self) -> bool:
+        """The files in place may then be half restored, and only the saved ones are whole."""
+        return self.can_go_back and self._rejected.exists()
 
     def build(self, *pip_arguments: str) -> None:
         """Install into a copy, which keeps the extras and others' drivers.
@@ -57,6 +63,8 @@ class Versions:
         """Put the saved files and the old environment in place of the present ones. It may be run again."""
         if not self._old.exists():
             return
+        self._rejected.touch()
+        os.sync()
         saved = [Path(path) for path in json.loads(self._list.read_text())]
         for path in set(stored) - set(saved):
             _remove(path)
