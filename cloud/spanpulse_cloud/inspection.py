@@ -12,7 +12,7 @@ from spanpulse.channels import Channel
 from spanpulse.errors import InputError
 from spanpulse.guessing import guess_channel, overruled
 from spanpulse.readers.channels import SLOWEST_VIBRATION_HZ
-from spanpulse.readers.messages import Account, accounted
+from spanpulse.readers.messages import ReadingLog, accounted
 from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.records import read_runs
 from spanpulse.readers.tables import read_table
@@ -48,7 +48,7 @@ def inspect_files(
 
 
 def _attempt(kind: str, read: Callable[[], Document]) -> Document:
-    account = Account()
+    account = ReadingLog()
     try:
         with accounted(account):
             found = read()

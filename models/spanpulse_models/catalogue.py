@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from spanpulse.bundle import COHERENCE, ENVIRONMENT
 from spanpulse.errors import InputError
 from spanpulse.features import Feature
-from spanpulse_models.fitting.problem import Candidate, Problem
+from spanpulse_models.fitting.problem import ModelCandidate, Problem
 
 AUTO = "auto"
 
@@ -20,7 +20,7 @@ class Family:
     module: str
     prefix: str = ""
 
-    def candidates(self, problem: Problem) -> list[Candidate]:
+    def candidates(self, problem: Problem) -> list[ModelCandidate]:
         return self._function(f"{self.prefix}candidates")(problem)
 
     def inputs(self, problem: Problem) -> Sequence[Sequence[Feature]]:

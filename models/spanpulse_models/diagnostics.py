@@ -17,7 +17,7 @@ _FEWEST_PAIRS = 30
 
 
 @dataclass(frozen=True)
-class Response:
+class DriverResponse:
     """Points × targets of what a model expects after a long time at each ``level`` of a driver."""
 
     driver: str
@@ -25,7 +25,7 @@ class Response:
     expected: Floats
 
 
-def response(problem: Problem, model: Model) -> Response:
+def response(problem: Problem, model: Model) -> DriverResponse:
     """To 15 °C past the trained range (for other drivers, by half of it), averaged over the clock."""
     driver = problem.thermometer or problem.leading[0]
     (column,) = problem.columns(Kind.VALUE, channels=[driver])
@@ -39,7 +39,7 @@ def response(problem: Problem, model: Model) -> Response:
     clock = _is_clock(problem.features)
     moments = problem.x[np.linspace(0, len(problem.x) - 1, 24).astype(int)]
     expected = np.mean([model(np.where(clock, moment, x))[0] for moment in moments], axis=0)
-    return Response(driver, problem.x_scaling.undo(x)[:, column], problem.y_scaling.undo(expected))
+    return DriverResponse(driver, problem.x_scaling.undo(x)[:, column], problem.y_scaling.undo(expected))
 
 
 def _is_clock(features: tuple[Feature, ...]) -> Mask:

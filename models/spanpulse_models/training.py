@@ -21,7 +21,7 @@ from spanpulse_models.baseline import Baseline, choose_baseline
 from spanpulse_models.catalogue import AUTO, Family, families
 from spanpulse_models.comparison import Score
 from spanpulse_models.creep import without_creep
-from spanpulse_models.fitting.problem import Candidate, Finding
+from spanpulse_models.fitting.problem import ModelCandidate, StatisticalTest
 from spanpulse_models.limits import fit_limits
 from spanpulse_models.options import ModelOptions
 from spanpulse_models.preparation import Preparation, Prepared
@@ -46,7 +46,7 @@ class Training(Tabular):
         return [score for view in self.views.values() for score in view.scores]
 
     @property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[StatisticalTest]:
         return [finding for view in self.views.values() for finding in view.findings]
 
     def to_pandas(self) -> pd.DataFrame:
@@ -109,7 +109,7 @@ def _fit_views(
     preparation: Preparation, wanted: Sequence[Family], on_progress: OnProgress
 ) -> dict[str, FittedView]:
     weather = preparation.environment.problem
-    plans: dict[str, tuple[Prepared, list[Candidate]]] = {}
+    plans: dict[str, tuple[Prepared, list[ModelCandidate]]] = {}
     for view in dict.fromkeys(family.view for family in wanted):
         rivals = [family for family in wanted if family.view == view]
         prepared = _prepare_coherence(preparation, rivals) if view == COHERENCE else preparation.environment

@@ -14,16 +14,16 @@ from spanpulse.bundle.manifest import Check, View
 from spanpulse.features import Feature
 from spanpulse_models import selection
 from spanpulse_models.comparison import Score, score
-from spanpulse_models.diagnostics import Response, response
+from spanpulse_models.diagnostics import DriverResponse, response
 from spanpulse_models.export import to_onnx
 from spanpulse_models.fitting.problem import (
     Array,
-    Candidate,
-    Finding,
     Fit,
     Mixture,
     Model,
+    ModelCandidate,
     Problem,
+    StatisticalTest,
     narrowed,
 )
 from spanpulse_models.fitting.robust import robust_stds, thinned
@@ -44,14 +44,14 @@ class FittedView:
     check: Check
     held_out: ViewPrediction
     scores: Sequence[Score]
-    findings: Sequence[Finding]
-    responses: Mapping[str, Response]
+    findings: Sequence[StatisticalTest]
+    responses: Mapping[str, DriverResponse]
 
 
 def fit_view(
     name: str,
     prepared: Prepared,
-    candidates: Sequence[Candidate],
+    candidates: Sequence[ModelCandidate],
     peers: Sequence[Feature],
     on_fit: Callable[[], None],
 ) -> FittedView:
@@ -94,7 +94,7 @@ def fit_view(
 
 
 def _compete(
-    problem: Problem, candidates: Sequence[Candidate], fits: Sequence[Fit]
+    problem: Problem, candidates: Sequence[ModelCandidate], fits: Sequence[Fit]
 ) -> tuple[Floats, Integers]:
     """The held-out loss, candidates × rows × targets, and each target's winner."""
     expected = np.array([selection.held_out(fit.models, problem.x, problem.folds)[0] for fit in fits])

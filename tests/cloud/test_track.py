@@ -17,8 +17,8 @@ from spanpulse.simulator import Bridge
 from spanpulse.simulator.bridge import CHILLON_MODES, START_S
 from spanpulse.times import HOUR_S, parse_time
 from spanpulse.writers import write_record
-from spanpulse_cloud.archive.analysis import ArchiveOptions, Findings, Job
-from spanpulse_cloud.archive.checkpoint import Checkpoint
+from spanpulse_cloud.archive.analysis import ArchiveOptions, Findings, WindowBatch
+from spanpulse_cloud.archive.checkpoint import ResumeFile
 from spanpulse_cloud.archive.timeline import lay_out
 from spanpulse_cloud.archive.tracking import track_archive
 from support.commands import command_line, refusal, run
@@ -212,9 +212,9 @@ def test_no_recording_is_dropped_in_silence(tmp_path):
 
 
 def test_a_file_that_could_not_be_read_is_tried_again_on_resuming(tmp_path):
-    read, unread = (Job((tmp_path / name,), ArchiveOptions()) for name in "ab")
-    with closing(Checkpoint(tmp_path / "progress")) as checkpoint:
+    read, unread = (WindowBatch((tmp_path / name,), ArchiveOptions()) for name in "ab")
+    with closing(ResumeFile(tmp_path / "progress")) as checkpoint:
         checkpoint.add(read, Findings(duration_s=600))
         checkpoint.add(unread, Findings(problem="Input/output error"))
-    with closing(Checkpoint(tmp_path / "progress")) as checkpoint:
+    with closing(ResumeFile(tmp_path / "progress")) as checkpoint:
         assert (checkpoint.summary(read), checkpoint.summary(unread)) == (Findings(duration_s=600), None)

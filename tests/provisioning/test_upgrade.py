@@ -8,7 +8,7 @@ import pytest
 
 from spanpulse_provisioning.upgrade import command as steps
 from spanpulse_provisioning.upgrade.health import shortcoming
-from spanpulse_provisioning.upgrade.installation import Installation, Unit, find_installation
+from spanpulse_provisioning.upgrade.installation import Installation, SystemdUnit, find_installation
 from spanpulse_provisioning.upgrade.programs import UpgradeError
 from spanpulse_provisioning.upgrade.versions import Versions
 from support.commands import run
@@ -77,7 +77,9 @@ def test_an_interrupted_going_back_is_finished(tmp_path, versions, monkeypatch):
         versions.go_back([journal])
     assert not journal.exists()
 
-    gateway = Installation(tmp_path / "env", (Unit("spanpulse-edge.service", f"ReadWritePaths={tmp_path}"),))
+    gateway = Installation(
+        tmp_path / "env", (SystemdUnit("spanpulse-edge.service", f"ReadWritePaths={tmp_path}"),)
+    )
     monkeypatch.setattr(steps, "find_installation", lambda _: gateway)
     monkeypatch.setattr(steps, "UNITS", tmp_path)
     monkeypatch.setattr(Installation, "stored", lambda _: [])

@@ -4,7 +4,7 @@ import numpy as np
 
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period
-from spanpulse_models.climate.runs import Run, years_of
+from spanpulse_models.climate.runs import ClimateRun, years_of
 from spanpulse_models.training import train
 
 START_S = 1_704_067_200.0
@@ -38,7 +38,7 @@ def bundle_of(table: Table, model="linear"):
 
 def warming_run(
     c_per_decade, per_year=365, *, scenario="rcp85", model="m", bias=0.0, seed=None, member=""
-) -> Run:
+) -> ClimateRun:
     """From 1981 to 2099, at 10 °C in 2025; with a seed, daily values have weather too."""
     days = np.arange("1981", "2100", dtype="datetime64[D]")
     years = years_of(days) if per_year == 365 else 1981 + (np.arange(119 * per_year) + 0.5) / per_year
@@ -47,10 +47,10 @@ def warming_run(
         values += weather((days.astype(float) + 1 / 3) * DAY_S, seed) - 10
     elif per_year > 1:
         values -= 9 * np.cos(2 * np.pi * years)
-    return Run(scenario, model, years, values, member)
+    return ClimateRun(scenario, model, years, values, member)
 
 
-def write_ch2018(folder, run: Run, variable="tas", chain="SMHI-RCA_ECEARTH_EUR11"):
+def write_ch2018(folder, run: ClimateRun, variable="tas", chain="SMHI-RCA_ECEARTH_EUR11"):
     """In the layout that other people's readers of CH2018 expect."""
     days = np.arange("1981", "2100", dtype="datetime64[D]")
     preamble = {

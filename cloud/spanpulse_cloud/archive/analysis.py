@@ -30,7 +30,7 @@ class ArchiveOptions:
 
 
 @dataclass(frozen=True)
-class Job:
+class WindowBatch:
     """Every ``parts``-th stretch of a recording's windows, so that a few long ones keep all cores busy.
 
     A recording shorter than a window is only measured if it ``may_join`` its neighbours later.
@@ -63,12 +63,12 @@ class Findings:
     problem: str = ""
 
 
-def analyse_in_turn(jobs: Sequence[Job]) -> list[Findings]:
+def analyse_in_turn(jobs: Sequence[WindowBatch]) -> list[Findings]:
     search = WarmStart(jobs[0].options.band_hz)
     return [_analyse(job, search) for job in jobs]
 
 
-def _analyse(job: Job, search: WarmStart) -> Findings:
+def _analyse(job: WindowBatch, search: WarmStart) -> Findings:
     options = job.options
     logging.getLogger("spanpulse.readers").setLevel(logging.ERROR)
     try:
@@ -84,7 +84,7 @@ def _analyse(job: Job, search: WarmStart) -> Findings:
 
 
 def _identify_windows(
-    record: Record, temperatures: list[Series], numbers: list[int], job: Job, search: WarmStart
+    record: Record, temperatures: list[Series], numbers: list[int], job: WindowBatch, search: WarmStart
 ) -> tuple[tuple[WindowModes, ...], str]:
     windows, failures = [], []
     for number in numbers:

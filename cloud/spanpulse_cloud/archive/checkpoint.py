@@ -13,7 +13,7 @@ import numpy as np
 
 from spanpulse.errors import InputError
 from spanpulse.modal.mode import Mode, WeakMode
-from spanpulse_cloud.archive.analysis import Findings, Job, WindowModes
+from spanpulse_cloud.archive.analysis import Findings, WindowBatch, WindowModes
 
 _FORMAT_VERSION = 2
 _SCHEMA = """
@@ -27,14 +27,14 @@ CREATE TEMP TABLE starts (job TEXT PRIMARY KEY, start_s REAL NOT NULL);
 """
 
 
-class Checkpoint:
+class ResumeFile:
     """Findings count only for the same files, unchanged, with the same options and the same Spanpulse.
 
     A file that could not be read is tried again: its disk may be back, or there may be more memory.
     """
 
     def __init__(self, path: Path) -> None:
-        self._keys: dict[Job, str] = {}
+        self._keys: dict[WindowBatch, str] = {}
         self._software = version("spanpulse")
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -48,14 +48,14 @@ class Checkpoint:
     def close(self) -> None:
         self._database.close()
 
-    def summary(self, job: Job) -> Findings | None:
+    def summary(self, job: WindowBatch) -> Findings | None:
         """A finished job's findings, without its windows."""
         row = self._database.execute(
             "SELECT summary FROM findings WHERE job = ?", [self._key(job)]
         ).fetchone()
         return row and Findings(**json.loads(row[0]) | {"windows": ()})
 
-    def add(self, job: Job, findings: Findings) -> None:
+    def add(self, job: WindowBatch, findings: Findings) -> None:
         key, summary = self._key(job), json.dumps(asdict(replace(findings, windows=())))
         windows = [
             (key, window.offset_s, json.dumps(asdict(window), default=_pairs)) for window in findings.windows
@@ -64,13 +64,13 @@ class Checkpoint:
             self._database.execute("INSERT INTO findings VALUES (?, ?)", [key, summary])
             self._database.executemany("INSERT INTO windows VALUES (?, ?, ?)", windows)
 
-    def place(self, starts_s: Mapping[Job, float]) -> None:
+    def place(self, starts_s: Mapping[WindowBatch, float]) -> None:
         """Say which jobs count, and when each began."""
         with self._database:
             starts = ((self._key(job), start_s) for job, start_s in starts_s.items())
             self._database.executemany("INSERT OR REPLACE INTO starts VALUES (?, ?)", starts)
 
-    def repeats(self) -> dict[Job, Job]:
+    def repeats(self) -> dict[WindowBatch, WindowBatch]:
         """The jobs that lose a window to an earlier job, which has one at the same time."""
         jobs = {key: job for job, key in self._keys.items()}
         losers = """SELECT job, first FROM (
@@ -89,7 +89,7 @@ class Checkpoint:
             ).fetchone()
             yield time_s, _window(json.loads(content))
 
-    def _key(self, job: Job) -> str:
+    def _key(self, job: WindowBatch) -> str:
         if job not in self._keys:
             states = [(file.stat().st_size, file.stat().st_mtime_ns) for file in job.files if file.exists()]
             self._keys[job] = hashlib.sha256(

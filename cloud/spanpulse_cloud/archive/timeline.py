@@ -19,7 +19,7 @@ _YEAR_LAST = re.compile(r"(?<!\d)([0-3]?\d)([-_.])([0-3]?\d)\2((?:19[789]|20\d)\
 
 
 @dataclass(frozen=True)
-class Timeline:
+class StartTimes:
     """``problems`` says, of each recording that has no start, why not.
 
     ``guessed`` counts those of a dated archive that are only taken to follow another.
@@ -31,7 +31,7 @@ class Timeline:
     guessed: int
 
 
-def lay_out(findings: Mapping[Recording, Findings], options: ArchiveOptions) -> Timeline:
+def lay_out(findings: Mapping[Recording, Findings], options: ArchiveOptions) -> StartTimes:
     """Recordings whose names give the same time follow one another, as do those of an undated archive."""
     starts_s = {files: found.start_s for files, found in findings.items() if found.start_s is not None}
     others = [files for files in findings if files not in starts_s]
@@ -51,7 +51,7 @@ def lay_out(findings: Mapping[Recording, Findings], options: ArchiveOptions) -> 
             starts_s[files] = first_s + taken_s[first_s]
             guessed += dated and taken_s[first_s] > 0
             taken_s[first_s] += findings[files].duration_s
-    return Timeline(starts_s, problems, dated, guessed)
+    return StartTimes(starts_s, problems, dated, guessed)
 
 
 def _in_utc(named: NamedTime | None, timezone: str | None) -> float:

@@ -27,12 +27,12 @@ from spanpulse_cloud.archive.analysis import (
     IN_A_ROW,
     ArchiveOptions,
     Findings,
-    Job,
+    WindowBatch,
     WindowModes,
     analyse_in_turn,
 )
-from spanpulse_cloud.archive.checkpoint import Checkpoint
-from spanpulse_cloud.archive.timeline import Timeline, lay_out
+from spanpulse_cloud.archive.checkpoint import ResumeFile
+from spanpulse_cloud.archive.timeline import StartTimes, lay_out
 from spanpulse_cloud.workers import WorkerLost, in_parallel, worker_count
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def track_archive(
     expected_hz = tuple(mode.frequency_hz for mode in known)
     jobs = [replace(job, expected_hz=expected_hz) for job in _jobs(paths, output, options)]
     progress_file = output.with_name(f".{output.name}.progress")
-    with closing(Checkpoint(progress_file)) as checkpoint:
+    with closing(ResumeFile(progress_file)) as checkpoint:
         resumed = sum(checkpoint.summary(job) is not None for job in jobs)
         findings = _analyse_all(jobs, checkpoint, scheduler, on_progress)
         findings |= _analyse_all(_joined(findings), checkpoint, scheduler, on_progress)
@@ -97,7 +97,7 @@ def track_archive(
     return TrackedArchive(table, modes, problems, timeline.dated, timeline.guessed, resumed)
 
 
-def _jobs(paths: Sequence[Path], output: Path, options: ArchiveOptions) -> list[Job]:
+def _jobs(paths: Sequence[Path], output: Path, options: ArchiveOptions) -> list[WindowBatch]:
     check_outputs([output], paths)
     recordings = [
         tuple(file.resolve() for file in files)
@@ -110,7 +110,7 @@ def _jobs(paths: Sequence[Path], output: Path, options: ArchiveOptions) -> list[
         raise InputError(f"There are no records in {', '.join(map(str, paths))}.")
     size = _largest(recordings)
     parts = max(worker_count(_GROWTH * size) // len(recordings), 1) if size > _WORTH_SHARING_BYTES else 1
-    return [Job(files, options, part, parts) for files in recordings for part in range(parts)]
+    return [WindowBatch(files, options, part, parts) for files in recordings for part in range(parts)]
 
 
 def _largest(recordings: Iterable[Sequence[Path]]) -> int:
@@ -127,8 +127,8 @@ def _check_is_our_table(output: Path) -> None:
 
 
 def _analyse_all(
-    jobs: list[Job], checkpoint: Checkpoint, scheduler: str | None, on_progress: OnProgress
-) -> dict[Job, Findings]:
+    jobs: list[WindowBatch], checkpoint: ResumeFile, scheduler: str | None, on_progress: OnProgress
+) -> dict[WindowBatch, Findings]:
     waiting = [batch for batch in _batches(jobs) if any(checkpoint.summary(job) is None for job in batch)]
     done = sum(checkpoint.summary(job) is not None for job in jobs)
     for job, found in _findings(waiting, scheduler):
@@ -139,14 +139,16 @@ def _analyse_all(
     return {job: checkpoint.summary(job) or Findings() for job in jobs}
 
 
-def _batches(jobs: list[Job]) -> list[tuple[Job, ...]]:
+def _batches(jobs: list[WindowBatch]) -> list[tuple[WindowBatch, ...]]:
     """Small recordings share a worker, so that each can start from the modes of the one before."""
     size = _largest(job.files for job in jobs)
     count = 1 if size > _WORTH_SHARING_BYTES else min(int(_BATCH_BYTES // max(size, 1)), IN_A_ROW)
     return [tuple(jobs[start : start + count]) for start in range(0, len(jobs), count)]
 
 
-def _findings(batches: list[tuple[Job, ...]], scheduler: str | None) -> Iterator[tuple[Job, Findings]]:
+def _findings(
+    batches: list[tuple[WindowBatch, ...]], scheduler: str | None
+) -> Iterator[tuple[WindowBatch, Findings]]:
     """A batch that ends its worker is tried again one job at a time, to find the one at fault."""
     bytes_each = _GROWTH * _largest(job.files for batch in batches for job in batch)
     for batch, results in in_parallel(analyse_in_turn, batches, scheduler, bytes_each=bytes_each):
@@ -158,14 +160,14 @@ def _findings(batches: list[tuple[Job, ...]], scheduler: str | None) -> Iterator
             yield batch[0], Findings(problem=f"{batch[0].files[0]}: {results.reason}.")
 
 
-def _joined(findings: dict[Job, Findings]) -> list[Job]:
+def _joined(findings: dict[WindowBatch, Findings]) -> list[WindowBatch]:
     """Short recordings that follow one another make a window together. One that stands alone is its own."""
     short = [
         (found.start_s or 0, found.duration_s, job)
         for job, found in findings.items()
         if found.is_short and not job.part
     ]
-    groups: list[tuple[float, list[Job]]] = []
+    groups: list[tuple[float, list[WindowBatch]]] = []
     end_s = -float("inf")
     for start_s, duration_s, job in sorted(short, key=lambda entry: entry[0]):
         follows = abs(start_s - end_s) < duration_s / 2
@@ -179,7 +181,9 @@ def _joined(findings: dict[Job, Findings]) -> list[Job]:
     ]
 
 
-def _problems(findings: dict[Job, Findings], timeline: Timeline, repeats: dict[Job, Job]) -> list[str]:
+def _problems(
+    findings: dict[WindowBatch, Findings], timeline: StartTimes, repeats: dict[WindowBatch, WindowBatch]
+) -> list[str]:
     """Files that fail alike, as all do for want of a rate, share a line."""
     problems = {
         job.files: f"{job.files[0]}: It has the same times as {first.files[0]}, which is used."

@@ -67,7 +67,7 @@ class SavedHistory(Section):
         return history_member(self.structure)
 
 
-class Contents(Document):
+class BackupContents(Document):
     """``base`` is the innermost folder that held all the parts."""
 
     time_s: float

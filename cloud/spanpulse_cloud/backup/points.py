@@ -6,7 +6,7 @@ from typing import IO, Any
 import orjson
 
 from spanpulse.influx import schema
-from spanpulse.influx.client import InfluxClient, Series, ServerError
+from spanpulse.influx.client import InfluxClient, QuerySeries, ServerError
 from spanpulse.influx.line_protocol import line
 from spanpulse.influx.text import identifier
 
@@ -46,7 +46,7 @@ def load(client: InfluxClient, database: str, dumped: Iterable[bytes], types: Ty
     """
     _create_if_missing(client, database)
     count = 0
-    for series in (Series(**orjson.loads(piece)) for piece in dumped):
+    for series in (QuerySeries(**orjson.loads(piece)) for piece in dumped):
         lines = list(_missing_lines(client, database, series, types[series.name]))
         at_once = max(_REQUEST_BYTES // max(map(len, lines), default=1), 1)
         for first in range(0, len(lines), at_once):
@@ -56,7 +56,7 @@ def load(client: InfluxClient, database: str, dumped: Iterable[bytes], types: Ty
 
 
 def _missing_lines(
-    client: InfluxClient, database: str, series: Series, types: Mapping[str, str]
+    client: InfluxClient, database: str, series: QuerySeries, types: Mapping[str, str]
 ) -> Iterator[str]:
     stored_ms = _stored_times_ms(client, database, series)
     names = series.columns[1:]
@@ -68,7 +68,7 @@ def _missing_lines(
             yield line(series.name, series.tags, fields, time_ms * _NS_IN_MS)
 
 
-def _stored_times_ms(client: InfluxClient, database: str, series: Series) -> set[int]:
+def _stored_times_ms(client: InfluxClient, database: str, series: QuerySeries) -> set[int]:
     """Every point of ours has the schema's version."""
     during = f"time >= {series.values[0][0]}ms AND time <= {series.values[-1][0]}ms"
     select = f"SELECT {schema.SCHEMA_VERSION} FROM {identifier(series.name)} WHERE {during} GROUP BY *"
@@ -76,7 +76,7 @@ def _stored_times_ms(client: InfluxClient, database: str, series: Series) -> set
     return {row[0] for each in same for row in each.values}
 
 
-def _tags(series: Series) -> dict[str, str]:
+def _tags(series: QuerySeries) -> dict[str, str]:
     return {key: value for key, value in series.tags.items() if value}
 
 

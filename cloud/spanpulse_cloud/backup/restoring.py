@@ -22,7 +22,7 @@ from spanpulse.journal.lock import is_running
 from spanpulse.settings.site import load_site
 from spanpulse.times import Period
 from spanpulse_cloud.backup import points
-from spanpulse_cloud.backup.contents import CONTENTS_FILE, Contents, Item, Part, PartKind, SavedHistory
+from spanpulse_cloud.backup.contents import CONTENTS_FILE, BackupContents, Item, Part, PartKind, SavedHistory
 
 _PIECE_BYTES = 1 << 20
 
@@ -64,13 +64,13 @@ def restore_backup(file: Path, folder: Path | None = None, *, replace: bool = Fa
 
 
 @contextmanager
-def _opened(file: Path) -> Iterator[tuple[ZipFile, Contents]]:
+def _opened(file: Path) -> Iterator[tuple[ZipFile, BackupContents]]:
     """All of it is read and checked before anything is written."""
     damaged = InputError(f"{file} is damaged, or is not a backup of Spanpulse; nothing was restored.")
     with file.open("rb") as stream:
         try:
             archive = ZipFile(stream)
-            contents = Contents.parse(archive.read(CONTENTS_FILE), file)
+            contents = BackupContents.parse(archive.read(CONTENTS_FILE), file)
             files = (item for part in contents.parts for item in part.items if not item.is_folder)
             members = {item.member for item in files} | {each.member for each in contents.histories}
             if archive.testzip() or not members <= set(archive.namelist()):

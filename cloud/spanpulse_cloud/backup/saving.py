@@ -31,7 +31,7 @@ from spanpulse.settings.site import Site
 from spanpulse_cloud.backup import points
 from spanpulse_cloud.backup.contents import (
     CONTENTS_FILE,
-    Contents,
+    BackupContents,
     Item,
     Part,
     PartKind,
@@ -52,7 +52,7 @@ class _Source:
     without: tuple[str, ...] = ()
 
 
-def back_up(sites: Sequence[Site], output: Path) -> Contents:
+def back_up(sites: Sequence[Site], output: Path) -> BackupContents:
     """The file is readable by its owner alone from its first byte, and appears only once it is whole."""
     sources = [each for site in sites for each in _of_site(site)] + list(_of_server())
     sources = [source for source in dict.fromkeys(sources) if source.path.exists()]
@@ -67,7 +67,7 @@ def back_up(sites: Sequence[Site], output: Path) -> Contents:
         writer = _Writer(archive, base, output.parent)
         parts = tuple(map(writer.add_part, sources))
         histories = tuple(filter(None, map(writer.add_history, sites)))
-        contents = Contents(time_s=time.time(), base=str(base), parts=parts, histories=histories)
+        contents = BackupContents(time_s=time.time(), base=str(base), parts=parts, histories=histories)
         archive.writestr(CONTENTS_FILE, contents.to_bytes())
     return contents
 

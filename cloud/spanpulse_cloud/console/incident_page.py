@@ -27,7 +27,7 @@ _ROWS_EACH_SIDE = 6
 
 
 @dataclass(frozen=True)
-class Reading:
+class OnsetRow:
     """One row near the onset: each channel's value, or None, and its fault."""
 
     time_s: float
@@ -66,7 +66,7 @@ def _evidence(asked: PageRequest, standing: Standing, incident: Incident, ledger
     rows = open_history(site).table(Period(incident.onset_s - reach_s, incident.onset_s + reach_s), columns)
     onset = int(np.searchsorted(rows.time_s, incident.onset_s))
     readings = [
-        Reading(
+        OnsetRow(
             float(rows.time_s[row]),
             [
                 (last_value(rows.column_or_nan(one.name)[[row]]), rows.text(one.name + FAULT)[row])

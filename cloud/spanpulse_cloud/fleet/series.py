@@ -22,7 +22,7 @@ _SHORTEST_LEAD_S = 7 * DAY_S
 
 
 @dataclass(frozen=True)
-class Series:
+class ChannelHistory:
     """``measured`` has the sound values, and ``faulty`` the others. ``temperature`` is in °C."""
 
     channel: Channel
@@ -68,13 +68,13 @@ def thermometer_of(rows: Table) -> str | None:
     return max(rows.thermometers(), key=lambda name: np.isfinite(sound(rows, name)).sum(), default=None)
 
 
-def read_series(site: Site, history: History, name: str, period: Period) -> Series:
+def read_series(site: Site, history: History, name: str, period: Period) -> ChannelHistory:
     recent = recent_rows(site, history, period.end_s, [name])
     thermometer = thermometer_of(recent)
     others = [thermometer, thermometer + FAULT] if thermometer and thermometer != name else []
     sampled = history.sample(period, [name, name + EXPECTED, name + FAULT, *others], _PLOTTED_ROWS)
     (rows,) = history.described([sampled])
-    return Series(
+    return ChannelHistory(
         recent.channels[name],
         period,
         rows.time_s,

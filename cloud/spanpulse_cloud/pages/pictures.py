@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 
 from spanpulse.arrays import Floats
 from spanpulse.times import DAY_S
-from spanpulse_cloud.fleet.series import Series
+from spanpulse_cloud.fleet.series import ChannelHistory
 from spanpulse_cloud.pages.palette import COLOURS, GREY, INK, STATE_COLOURS
 
 WIDTH, SERIES_HEIGHT, LINES_HEIGHT = 420, 400, 240
@@ -59,7 +59,9 @@ class Mark:
     alarming: bool = False
 
 
-def series_picture(series: Series, marks: Sequence[Mark], zone: tzinfo, image_format: str = "svg") -> bytes:
+def series_picture(
+    series: ChannelHistory, marks: Sequence[Mark], zone: tzinfo, image_format: str = "svg"
+) -> bytes:
     """A channel against its expected value, the difference between them, and the temperature."""
     with _figure(SERIES_HEIGHT) as figure:
         days = series.time_s / DAY_S
@@ -100,13 +102,13 @@ def lines_picture(lines: Mapping[str, tuple[Floats, Floats]], x_title: str, y_ti
         return _saved(figure, "svg")
 
 
-def _change(panel: Axes, days: Floats, series: Series) -> None:
+def _change(panel: Axes, days: Floats, series: ChannelHistory) -> None:
     _dots(panel, days, series.change)
     panel.axhline(0, color=COLOURS[1])
     panel.set_ylabel(f"Change ({series.change_unit})" if series.change_unit else "Change")
 
 
-def _faults(panel: Axes, days: Floats, series: Series) -> None:
+def _faults(panel: Axes, days: Floats, series: ChannelHistory) -> None:
     """They stand at the edge of the sound values' range, so that a wild one does not flatten the rest."""
     if np.isfinite(series.faulty).any():
         faulty = (
@@ -132,7 +134,7 @@ def _with_gaps(days: Floats, values: Floats) -> tuple[Floats, Floats]:
     return np.insert(days, gaps, np.nan), np.insert(values, gaps, np.nan)
 
 
-def _time_axis(panel: Axes, series: Series, zone: tzinfo) -> None:
+def _time_axis(panel: Axes, series: ChannelHistory, zone: tzinfo) -> None:
     locator = AutoDateLocator(tz=zone, minticks=3, maxticks=6, interval_multiples=False)
     formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S"]
     at_zero = ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]

@@ -36,7 +36,7 @@ _PEAK_STYLES = {
 }
 
 
-class Outcome(NamedTuple):
+class ExplainedPeak(NamedTuple):
     frequency_hz: float
     explanation: str
 
@@ -113,14 +113,16 @@ def _band_buttons(opening_hz: tuple[float, float], band_hz: tuple[float, float])
     return {"type": "buttons", "direction": "right", "buttons": buttons, **place}
 
 
-def _outcomes(found: Identification) -> dict[str, list[Outcome]]:
-    rejected = [Outcome(r.frequency_hz, f"Rejected as {r.reason}.") for r in found.rejected]
+def _outcomes(found: Identification) -> dict[str, list[ExplainedPeak]]:
+    rejected = [ExplainedPeak(r.frequency_hz, f"Rejected as {r.reason}.") for r in found.rejected]
     return {
         "Rejected": [outcome for outcome in rejected if outcome.frequency_hz not in found.tones_hz],
         "Tone": [outcome for outcome in rejected if outcome.frequency_hz in found.tones_hz],
-        "Weak mode": [Outcome(mode.frequency_hz, f"Not listed: {mode.reason}.") for mode in found.weak_modes],
+        "Weak mode": [
+            ExplainedPeak(mode.frequency_hz, f"Not listed: {mode.reason}.") for mode in found.weak_modes
+        ],
         "Mode": [
-            Outcome(
+            ExplainedPeak(
                 mode.frequency_hz,
                 f"Kept as mode {number}: a resonance with {100 * mode.damping_ratio:.2g} % damping that "
                 f"stands {mode.significance:.0f} σ above noise and its neighbours, and passed every test.",
@@ -130,7 +132,7 @@ def _outcomes(found: Identification) -> dict[str, list[Outcome]]:
     }
 
 
-def _add_peaks(figure: Figure, kind: str, outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
+def _add_peaks(figure: Figure, kind: str, outcomes: Sequence[ExplainedPeak]) -> list[dict[str, Any]]:
     """Draws the markers, and returns a note for each, which a click on it shows."""
     height, marker = _PEAK_STYLES[kind]
     texts = [f"<b>{f:.4g} Hz</b><br>" + "<br>".join(textwrap.wrap(why, 40)) for f, why in outcomes]

@@ -30,7 +30,7 @@ _LONGEST_LABEL = 28
 
 
 @dataclass(frozen=True, eq=False)
-class _View:
+class _Camera:
     """A parallel projection, from above and to one side, that fits the points however they swing."""
 
     azimuth: float
@@ -39,7 +39,7 @@ class _View:
     height: int
 
     @classmethod
-    def of(cls, points: Floats, swings: Sequence[Floats] = ()) -> _View:
+    def of(cls, points: Floats, swings: Sequence[Floats] = ()) -> _Camera:
         extents = np.ptp(points, axis=0)
         azimuth = _AZIMUTH + np.pi / 2 * (extents[1] > 1.5 * extents[0])  # the long side lies across the page
         centre = points.min(axis=0) + extents / 2
@@ -72,7 +72,7 @@ def structure_picture(geometry: Geometry, marked: Mapping[str, str] | None = Non
 
     ``marked`` gives a node for each label, the most important first.
     """
-    view = _View.of(geometry.points)
+    view = _Camera.of(geometry.points)
     places = dict(zip(geometry.nodes, view.project(geometry.points), strict=True))
     parts = [_lines(geometry.lines, places, GREY, 1.5), _dots(places.values(), INK, 5)]
     labels: dict[str, list[str]] = {}
@@ -99,7 +99,7 @@ def shape_picture(geometry: Geometry, motions: Complexes, earlier: Complexes | N
     largest = max(np.linalg.norm(np.nan_to_num(shape), axis=1).max() for shape in shapes) or 1.0
     gain = _SWING * (np.linalg.norm(np.ptp(points, axis=0)) or 1.0) / largest
     swings = [gain * geometry.interpolated(shape) for shape in shapes]
-    view = _View.of(points, [swing.real for swing in swings])
+    view = _Camera.of(points, [swing.real for swing in swings])
     rest = dict(zip(geometry.nodes, view.project(points), strict=True))
     parts = [_lines(geometry.lines, rest, "#c5ccd3", 1), _dots(rest.values(), GREY, 3)]
     rows = {node: row for row, node in enumerate(geometry.nodes)}
@@ -144,7 +144,7 @@ def _axes(azimuth: float) -> Floats:
     return np.array([[cos, sin, 0], [sin * tilt, -cos * tilt, -np.cos(_ELEVATION)]])
 
 
-def _svg(view: _View, parts: Iterable[Markup], description: str, model: str = "") -> Markup:
+def _svg(view: _Camera, parts: Iterable[Markup], description: str, model: str = "") -> Markup:
     origin = np.array([24, view.height - 18])
     ends = origin + 20 * _axes(view.azimuth).T
     triad = [_path(" ".join(_segment(origin, end) for end in ends), GREY, 1)]

@@ -16,7 +16,7 @@ from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
 from spanpulse_cloud.retraining import gate
 from spanpulse_cloud.retraining.healthy import measured, without_trouble
-from spanpulse_cloud.retraining.job import Decision, Job, waiting_for
+from spanpulse_cloud.retraining.job import Decision, TrainingJob, waiting_for
 from spanpulse_cloud.retraining.levels import at_measured_level
 from spanpulse_cloud.retraining.splices import spliced
 from spanpulse_cloud.retraining.training_rows import approved, training_rows
@@ -31,7 +31,7 @@ _LEAST_NEW_DRIVER_SHARE = 0.2
 _LEAST_HEALTHY_SHARE = 0.9
 
 
-def retrain(job: Job) -> Decision:
+def retrain(job: TrainingJob) -> Decision:
     """Train a candidate and put it to the gate; then bring the proxies of the winner up to date."""
     for name in (*(job.settings.targets or ()), *(job.settings.drivers or ())):
         if name not in job.history.numbers:
@@ -56,7 +56,7 @@ def retrain(job: Job) -> Decision:
     return decision
 
 
-def _without_unfit_targets(job: Job, history: Table) -> Job:
+def _without_unfit_targets(job: TrainingJob, history: Table) -> TrainingJob:
     """A new channel that cannot be learned, such as a constant one, is no reason to waive the gate."""
     if not job.new_targets or job.settings.targets:
         return job
@@ -69,12 +69,12 @@ def _without_unfit_targets(job: Job, history: Table) -> Job:
     )
 
 
-def _healthy(job: Job, history: Table) -> Table:
+def _healthy(job: TrainingJob, history: Table) -> Table:
     approved_s = job.reference.end_s if job.reference else -math.inf
     return without_trouble(history, job.targets, job.incidents, job.alarms.excluded, approved_s)
 
 
-def _decide(job: Job, history: Table) -> Decision:
+def _decide(job: TrainingJob, history: Table) -> Decision:
     splices_s = [order.time_s for order, _ in job.splices]
     healthy = _healthy(job, history)
     table = training_rows(healthy, job.targets, job.current, _holds_s(job), splices_s, job.new_targets)
@@ -84,7 +84,7 @@ def _decide(job: Job, history: Table) -> Decision:
     return replace(decision, bundle=at_measured_level(decision.bundle, table, healthy))
 
 
-def _decide_on(job: Job, table: Table, splices_s: list[float]) -> Decision:
+def _decide_on(job: TrainingJob, table: Table, splices_s: list[float]) -> Decision:
     usable_s = _times_with_values(table, job.targets)
     if job.current is None:
         return _shortage(job, usable_s) or _first(job, table)
@@ -99,13 +99,13 @@ def _decide_on(job: Job, table: Table, splices_s: list[float]) -> Decision:
     return _replacement(job, job.current, table, Period(start_s, new_s[-1]))
 
 
-def _holds_s(job: Job) -> list[float]:
+def _holds_s(job: TrainingJob) -> list[float]:
     """No gate may keep a channel unwatched. Instead, the other channels are held to the level they had."""
     learned_s = [job.current.manifest.baseline.end_s] if job.current and job.unwatched else []
     return [*job.closed_onsets_s, *learned_s]
 
 
-def _shortage(job: Job, times_s: Floats) -> Decision | None:
+def _shortage(job: TrainingJob, times_s: Floats) -> Decision | None:
     if (observed_s := _observed_s(times_s)) < _LEAST_HEALTHY_SHARE * job.settings.first_after:
         return Decision(waiting_for(observed_s, job.settings), waiting=True)
     return None
@@ -117,14 +117,14 @@ def _observed_s(times_s: Floats) -> float:
     return float(np.minimum(steps_s, max(DAY_S, usual_s)).sum() + usual_s)
 
 
-def _first(job: Job, table: Table) -> Decision:
+def _first(job: TrainingJob, table: Table) -> Decision:
     training = _train(job, table, Period())
     days = _observed_s(_times_with_values(table, job.targets)) / DAY_S
     reason = f"It was trained on the first {days:.0f} days."
     return Decision(reason, training.bundle, training.bundle.manifest.baseline, _scores(training))
 
 
-def _replacement(job: Job, current: Bundle, table: Table, held_out: Period | None) -> Decision:
+def _replacement(job: TrainingJob, current: Bundle, table: Table, held_out: Period | None) -> Decision:
     usable_s = _times_with_values(table, job.targets)
     baseline = Period(end_s=held_out.start_s - 1e-3) if held_out else Period()
     until_s = usable_s[baseline.contains(usable_s)].max(initial=-math.inf)
@@ -146,7 +146,7 @@ def _replacement(job: Job, current: Bundle, table: Table, held_out: Period | Non
     return Decision(reason, candidate, reference, _scores(training))
 
 
-def _what_changed(job: Job, current: Bundle, candidate: Bundle) -> str:
+def _what_changed(job: TrainingJob, current: Bundle, candidate: Bundle) -> str:
     old, new = ((*one.manifest.targets, *one.manifest.drivers) for one in (current, candidate))
     changes = {
         "It adds {}.": [name for name in new if name not in old],
@@ -157,7 +157,7 @@ def _what_changed(job: Job, current: Bundle, candidate: Bundle) -> str:
     return " ".join(sentences) or f"It follows {'a restore' if job.version_lost else 'a new setting'}."
 
 
-def _objection(job: Job, candidate: Bundle, current: Bundle, table: Table, lately: Period) -> str:
+def _objection(job: TrainingJob, candidate: Bundle, current: Bundle, table: Table, lately: Period) -> str:
     """With a sensor fewer, no bundle can be as sensitive as the current one was."""
     rows = table.during(lately)
     watched = [name for name in current.manifest.targets if np.isfinite(rows.column_or_nan(name)).any()]
@@ -167,7 +167,7 @@ def _objection(job: Job, candidate: Bundle, current: Bundle, table: Table, latel
     return gate.less_sensitive(candidate, current, watched, table, lately)
 
 
-def _train(job: Job, table: Table, baseline: Period, reference: Period | None = None) -> Training:
+def _train(job: TrainingJob, table: Table, baseline: Period, reference: Period | None = None) -> Training:
     """A driver that nobody named is left out until it covers enough of the baseline."""
     in_baseline = np.isfinite(table.matrix(job.targets)).any(axis=1) & baseline.contains(table.time_s)
     known = {*job.targets, *(job.settings.drivers or ())}
@@ -190,7 +190,7 @@ def _train(job: Job, table: Table, baseline: Period, reference: Period | None = 
     )
 
 
-def _has_lost_channels(job: Job, current: Bundle) -> bool:
+def _has_lost_channels(job: TrainingJob, current: Bundle) -> bool:
     return not {*current.manifest.targets, *current.manifest.drivers} <= {*job.targets, *job.drivers}
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingJob:
     """All that a worker needs. With no ``current`` bundle, the structure is learned afresh.
 
     ``splices`` pairs each rebaseline of some channels with the bundle from before it. ``rebaselined`` names

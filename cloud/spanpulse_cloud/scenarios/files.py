@@ -20,7 +20,7 @@ from spanpulse_cloud.scenarios.netcdf import is_netcdf, read_netcdf
 from spanpulse_cloud.scenarios.tables import read_tabled
 from spanpulse_models.climate.local import USUAL_DAILY_RANGE_C, to_mean
 from spanpulse_models.climate.projection import AIR
-from spanpulse_models.climate.runs import Run, years_of
+from spanpulse_models.climate.runs import ClimateRun, years_of
 
 
 def scenario_files(paths: Iterable[Path], location: str | None = None) -> list[Path]:
@@ -36,7 +36,7 @@ def scenario_files(paths: Iterable[Path], location: str | None = None) -> list[P
 
 def read_scenarios(
     path: str | PathLike[str], options: ReadingOptions | None = None, *, location: str | None = None
-) -> list[Run]:
+) -> list[ClimateRun]:
     """The runs in one file, in °C. Where it holds several places, ``location`` is a name or ``LAT,LON``."""
     path = Path(path)
     with naming(path):
@@ -72,7 +72,7 @@ def _is_data(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".nc") and not path.name.startswith(".")
 
 
-def _as_table(runs: Sequence[Run], daily_range_c: float) -> Table:
+def _as_table(runs: Sequence[ClimateRun], daily_range_c: float) -> Table:
     if len(runs) != 1 or runs[0].per_year <= 12:
         raise InputError("Observations must be one series of daily or hourly temperatures.")
     (run,) = runs

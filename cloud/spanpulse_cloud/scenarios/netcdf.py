@@ -14,7 +14,7 @@ from spanpulse.errors import InputError
 from spanpulse.readers.limits import MAX_VALUES, check_limit
 from spanpulse_cloud.scenarios import naming
 from spanpulse_models.climate.projection import MOST_RUNS
-from spanpulse_models.climate.runs import Run, decimal_years
+from spanpulse_models.climate.runs import ClimateRun, decimal_years
 
 _FARTHEST_DEGREES = 3.0
 _ATTRIBUTES = {
@@ -35,7 +35,7 @@ def is_netcdf(path: Path) -> bool:
         return file.read(4) in (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
 
 
-def read_netcdf(path: Path, location: str | None) -> list[Run]:
+def read_netcdf(path: Path, location: str | None) -> list[ClimateRun]:
     try:
         with xr.open_dataset(
             path,
@@ -50,7 +50,7 @@ def read_netcdf(path: Path, location: str | None) -> list[Run]:
         raise InputError(f"It cannot be read as CF NetCDF: {str(error).splitlines()[0]}") from error
 
 
-def _runs(dataset: xr.Dataset, path: Path, location: str | None) -> Iterator[Run]:
+def _runs(dataset: xr.Dataset, path: Path, location: str | None) -> Iterator[ClimateRun]:
     data = _temperature(dataset)
     time, years = _years(data)
     data = _at_place(data, location).transpose(..., time)
@@ -78,7 +78,7 @@ def _runs(dataset: xr.Dataset, path: Path, location: str | None) -> Iterator[Run
             )
             model = own["model"] or " ".join(stated["model"]) or named.get("model", path.stem)
             member = own["member"] or named.get("member") or " ".join(stated["member"])
-            yield Run.of(
+            yield ClimateRun.of(
                 scenario or "scenario", model, years, values[index], member, naming.statistic(str(data.name))
             )
 

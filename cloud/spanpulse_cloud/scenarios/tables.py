@@ -16,10 +16,10 @@ from spanpulse.readers.parts import Column, Sheet
 from spanpulse.readers.source import read_parts
 from spanpulse.readers.timeline import split_time
 from spanpulse_cloud.scenarios import naming
-from spanpulse_models.climate.runs import Run, Statistic, days_at, years_of
+from spanpulse_models.climate.runs import ClimateRun, Statistic, days_at, years_of
 
 
-def read_tabled(path: Path, location: str | None, options: ReadingOptions) -> list[Run]:
+def read_tabled(path: Path, location: str | None, options: ReadingOptions) -> list[ClimateRun]:
     sheets = [part for part in read_parts(path, options) if isinstance(part, Sheet)]
     if not sheets:
         raise InputError("It is neither a table nor a NetCDF file.")
@@ -35,7 +35,7 @@ def read_tabled(path: Path, location: str | None, options: ReadingOptions) -> li
 
 def _runs(
     sheet: Sheet, source: Path, path: Path, location: str | None, options: ReadingOptions
-) -> Iterator[Run]:
+) -> Iterator[ClimateRun]:
     named = naming.in_file_name(source) or naming.in_file_name(path)
     preamble = " ".join(cell for row in sheet.preamble for cell in row)
     timeline, sheet = split_time(sheet, options)
@@ -51,7 +51,7 @@ def _runs(
                 or naming.scenario_in(own_model, model, source.stem, path.stem, preamble)
             )
             model = " ".join(filter(None, [model, own_model])) or named.get("model", source.stem)
-            run = Run.of(scenario or "scenario", model, years[rows], values[rows], member, statistic)
+            run = ClimateRun.of(scenario or "scenario", model, years[rows], values[rows], member, statistic)
             if len(rows) > 1.1 * len(np.unique(timeline.time_s[rows])) and len(np.unique(values[rows])) > len(
                 run.years
             ):

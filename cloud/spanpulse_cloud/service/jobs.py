@@ -22,7 +22,7 @@ from spanpulse.times import YEAR_S, Period
 from spanpulse.verdict.types import Incident, IncidentKind
 from spanpulse_cloud.publishing.ledger import Ledger, bundle_path
 from spanpulse_cloud.retraining.healthy import unaccepted
-from spanpulse_cloud.retraining.job import Job
+from spanpulse_cloud.retraining.job import TrainingJob
 from spanpulse_cloud.retraining.renaming import Renamings
 
 _RECENT_WINDOWS = 900
@@ -32,7 +32,9 @@ def recent_channels(site: Site, history: History, latest_s: float) -> list[str]:
     return _recent(site, history, latest_s).measured()
 
 
-def gather_job(site: Site, ledger: Ledger, history: History, latest_s: float, new: Sequence[str] = ()) -> Job:
+def gather_job(
+    site: Site, ledger: Ledger, history: History, latest_s: float, new: Sequence[str] = ()
+) -> TrainingJob:
     """After a rebaseline of all channels, the structure is learned afresh from then on.
 
     ``new`` are the channels that the current bundle lacks, and that have been there long enough to learn.
@@ -56,7 +58,9 @@ def gather_job(site: Site, ledger: Ledger, history: History, latest_s: float, ne
     ]
     shapes = _shapes(history, table, recent, published.reference if published else None)
     alarms = ledger.orders.amend(site.alarms)
-    job = Job(table.with_numbers(shapes), targets, drivers, _training(site, ledger), alarms, tuple(incidents))
+    job = TrainingJob(
+        table.with_numbers(shapes), targets, drivers, _training(site, ledger), alarms, tuple(incidents)
+    )
     if published is None or current is None:
         return job
     moved = {name for name, entry in moves.items() if entry.id not in published.rebaselines}

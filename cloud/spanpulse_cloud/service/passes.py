@@ -16,15 +16,15 @@ from spanpulse_cloud.fleet.worklist import READERS, Task, ranked, task_of
 from spanpulse_cloud.notifications.delivery import notify, told
 from spanpulse_cloud.notifications.periodic import send_digests, send_heartbeats, send_report
 from spanpulse_cloud.publishing.ledger import sign_release
-from spanpulse_cloud.retraining.job import Decision, Job
+from spanpulse_cloud.retraining.job import Decision, TrainingJob
 from spanpulse_cloud.service.recovery import reconcile
-from spanpulse_cloud.service.training import Outcome, Plan, carry_out, conclude, failure, plan
+from spanpulse_cloud.service.training import Plan, TrainingResult, carry_out, conclude, failure, plan
 from spanpulse_cloud.workers import WorkerLost, in_parallel
 
 log = logging.getLogger(__name__)
 
 
-def serve_site(site: Site, *, now: bool = False) -> Outcome:
+def serve_site(site: Site, *, now: bool = False) -> TrainingResult:
     """One whole pass over one structure, in this process: notify, sign, train if due, and publish."""
     return serve_once([site], now=now)[site.id]
 
@@ -35,7 +35,7 @@ def serve_once(
     scheduler: str | None = None,
     now: bool = False,
     on_progress: OnProgress = lambda done, total: None,
-) -> dict[str, Outcome]:
+) -> dict[str, TrainingResult]:
     """All passes, one after the other. The outcomes are by the structures' ids."""
     watched, reported, outcomes = watch(sites), report(sites), {}
     problems = {site.id: f"{watched[site.id]} {reported[site.id]}".strip() for site in sites}
@@ -73,17 +73,17 @@ def report(sites: Sequence[Site]) -> dict[str, str]:
 
 def train(
     sites: Sequence[Site], *, scheduler: str | None = None, now: bool = False, apart: bool = False
-) -> Iterator[tuple[Site, Outcome]]:
+) -> Iterator[tuple[Site, TrainingResult]]:
     """The slow pass. A history is read only when a worker is about to need it, so memory stays flat."""
     planned: dict[str, tuple[Site, Plan]] = {}
-    others: list[tuple[Site, Outcome]] = []
+    others: list[tuple[Site, TrainingResult]] = []
 
-    def jobs() -> Iterator[tuple[str, Job]]:
+    def jobs() -> Iterator[tuple[str, TrainingJob]]:
         for site in sites:
             try:
                 step = plan(site, now=now)
             except Exception as error:
-                step = Outcome(_explain(site, error), failed=True)
+                step = TrainingResult(_explain(site, error), failed=True)
             if isinstance(step, Plan):
                 planned[site.id] = site, step
                 yield site.id, step.job
@@ -97,12 +97,12 @@ def train(
                 site, step, failure(result.reason) if isinstance(result, WorkerLost) else result
             )
         except Exception as error:
-            outcome = Outcome(_explain(site, error), failed=True)
+            outcome = TrainingResult(_explain(site, error), failed=True)
         yield site, outcome
     yield from others
 
 
-def _carry_out(item: tuple[str, Job]) -> Decision:
+def _carry_out(item: tuple[str, TrainingJob]) -> Decision:
     return carry_out(item[1])
 
 

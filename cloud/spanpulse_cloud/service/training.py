@@ -17,7 +17,7 @@ from spanpulse.times import DAY_S, Period, readable
 from spanpulse_cloud.fleet.clock import latest_state
 from spanpulse_cloud.publishing.ledger import SERVICE, Attempt, Ledger, editing, read_ledger
 from spanpulse_cloud.retraining.healthy import open_changes
-from spanpulse_cloud.retraining.job import Decision, Job, waiting_for
+from spanpulse_cloud.retraining.job import Decision, TrainingJob, waiting_for
 from spanpulse_cloud.service.arrivals import new_channels, record_successions
 from spanpulse_cloud.service.jobs import gather_job
 from spanpulse_cloud.service.model_summary import write_model_summary
@@ -29,7 +29,7 @@ _PROXIES_EVERY_S = 90 * DAY_S
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrainingResult:
     """``published`` is the version of a new bundle, if there is one."""
 
     reason: str
@@ -44,18 +44,18 @@ class Plan:
 
     ledger: Ledger
     latest: LatestState
-    job: Job
+    job: TrainingJob
     new_channels: tuple[str, ...] = ()
 
 
-def plan(site: Site, *, now: bool = False) -> Plan | Outcome:
+def plan(site: Site, *, now: bool = False) -> Plan | TrainingResult:
     """A plan, if training is due by the observations' times or is wanted ``now``; if not, the reason."""
     history, ledger = open_history(site), read_ledger(site)
     latest, times = latest_state(site, history), history.times()
     if latest is None or times is None:
-        return Outcome("There are no observations yet.")
+        return TrainingResult("There are no observations yet.")
     if reason := _obstacle(site, ledger, history, Period(times.start_s, latest.time_s)):
-        return Outcome(reason)
+        return TrainingResult(reason)
     last = None if now else ledger.attempt
     new = new_channels(site, ledger, history, latest.time_s)
     if untried := [name for name in new if not (last and name in last.new_channels)]:
@@ -63,7 +63,9 @@ def plan(site: Site, *, now: bool = False) -> Plan | Outcome:
         ledger = read_ledger(site)
     elif last and (wait_s := _due_s(site, ledger, last, latest.time_s) - latest.time_s) > 0:
         due = f"The next training is due after {wait_s / DAY_S:.1f} more days of observations."
-        return Outcome(f"{last.outcome} {due}" if last.failed or last.waiting else due, failed=last.failed)
+        return TrainingResult(
+            f"{last.outcome} {due}" if last.failed or last.waiting else due, failed=last.failed
+        )
     job = replace(
         gather_job(site, ledger, history, latest.time_s, new),
         tried_s=last.data_s if last and not (last.failed or last.waiting) else -math.inf,
@@ -72,7 +74,7 @@ def plan(site: Site, *, now: bool = False) -> Plan | Outcome:
     return Plan(ledger, latest, job, tuple(new))
 
 
-def carry_out(job: Job) -> Decision:
+def carry_out(job: TrainingJob) -> Decision:
     from spanpulse_cloud.retraining.candidate import retrain
 
     try:
@@ -89,13 +91,13 @@ def failure(cause: str) -> Decision:
     return Decision(f"Training failed: {cause.rstrip('.')}.", failed=True)
 
 
-def conclude(site: Site, plan: Plan, decision: Decision) -> Outcome:
+def conclude(site: Site, plan: Plan, decision: Decision) -> TrainingResult:
     """Record the decision and publish its bundle, unless a person has decided something meanwhile."""
     last, data_s = plan.ledger.attempt, plan.latest.time_s
     outcome, published = decision.reason, None
     with editing(site) as ledger:
         if _basis(site, ledger) != _basis(site, plan.ledger):
-            return Outcome("The bundle or baseline was changed during training, which is discarded.")
+            return TrainingResult("The bundle or baseline was changed during training, which is discarded.")
         if decision.bundle:
             reference = decision.reference or decision.bundle.manifest.baseline
             published = ledger.add(site, decision.bundle, reference, decision.reason, plan.latest)
@@ -114,7 +116,7 @@ def conclude(site: Site, plan: Plan, decision: Decision) -> Outcome:
         )
     if published:
         write_model_summary(site, decision, published.version, data_s)
-    return Outcome(outcome, published.version if published else None, decision.failed, trained=True)
+    return TrainingResult(outcome, published.version if published else None, decision.failed, trained=True)
 
 
 def _basis(site: Site, ledger: Ledger) -> object:

@@ -12,7 +12,7 @@ from spanpulse.messages import SensorReport
 from spanpulse.record import Record
 from spanpulse_edge.acquisition.spikes import blank_spikes
 from spanpulse_edge.acquisition.stream import Stream
-from spanpulse_edge.acquisition.timebase import Rate, Run, fit_times, measure_rate
+from spanpulse_edge.acquisition.timebase import Rate, UnbrokenSamples, fit_times, measure_rate
 from spanpulse_edge.sensors.resampling import interpolate, reach
 from spanpulse_edge.sensors.sensor import Glitch, LiveSensor, Reading, SensorError
 
@@ -142,7 +142,9 @@ def common_rate_hz(samplers: Sequence[Sampler]) -> float:
     return min(each.sensor.rate_hz for each in samplers if each.sensor.fast)
 
 
-def _place(run: Run, measured_hz: float, times_s: Floats, rate_hz: float, samples: Floats) -> Floats:
+def _place(
+    run: UnbrokenSamples, measured_hz: float, times_s: Floats, rate_hz: float, samples: Floats
+) -> Floats:
     """Fill in the rows of ``samples`` that a run covers, and return the raw samples behind them."""
     numbers, taken_s = fit_times(run, measured_hz)
     rows = slice(*np.searchsorted(times_s, taken_s[[0, -1]]))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spanpulse.arrays import Floats
-from spanpulse_edge.acquisition.timebase import Run
+from spanpulse_edge.acquisition.timebase import UnbrokenSamples
 from spanpulse_edge.sensors.sensor import Burst, Reading
 
 _TRIM_EVERY_S = 10.0
@@ -54,7 +54,7 @@ class Stream:
         with self._lock:
             self._forget(before_s)
 
-    def runs(self, start_s: float, end_s: float) -> list[Run]:
+    def runs(self, start_s: float, end_s: float) -> list[UnbrokenSamples]:
         """Copies of the bursts that were read between two times."""
         with self._lock:
             spans = [
@@ -82,10 +82,10 @@ class Stream:
         run.times_s.append((burst.asked_s + burst.answered_s) / 2)
         run.doubts_s.append((burst.answered_s - burst.asked_s) / 2)
 
-    def _copy(self, run: _GrowingRun, first: int, end: int) -> Run:
+    def _copy(self, run: _GrowingRun, first: int, end: int) -> UnbrokenSamples:
         before = int(run.counts[first - 1]) if first else run.dropped
         low, high = ((count - run.dropped) * self._row_bytes for count in (before, int(run.counts[end - 1])))
-        return Run(
+        return UnbrokenSamples(
             np.frombuffer(run.samples[low:high], np.float32).reshape(-1, self._width).astype(float),
             np.array(run.counts[first:end]) - before,
             np.array(run.times_s[first:end]),

@@ -19,7 +19,7 @@ _BEND = 3e-5
 
 
 @dataclass(frozen=True)
-class Run:
+class UnbrokenSamples:
     """Samples with none lost between them. At ``times_s`` ± ``doubts_s`` there were ``counts`` of them."""
 
     samples: Floats
@@ -36,7 +36,7 @@ class Rate:
     error: float
 
 
-def measure_rate(runs: Sequence[Run], nominal_hz: float) -> Rate:
+def measure_rate(runs: Sequence[UnbrokenSamples], nominal_hz: float) -> Rate:
     """One slope through all the runs, each with its own start."""
     spread = together = 0.0
     for run in runs:
@@ -49,7 +49,7 @@ def measure_rate(runs: Sequence[Run], nominal_hz: float) -> Rate:
     return Rate(spread / together, math.sqrt(spread) / together)
 
 
-def fit_times(run: Run, rate_hz: float) -> tuple[Floats, Floats]:
+def fit_times(run: UnbrokenSamples, rate_hz: float) -> tuple[Floats, Floats]:
     """Sample numbers and their times, to be joined by straight lines. They span the run."""
     last = max(len(run.samples), 1)
     knots = np.linspace(0, last, 1 + math.ceil(last / rate_hz / _KNOT_SPACING_S))
@@ -71,6 +71,6 @@ def fit_times(run: Run, rate_hz: float) -> tuple[Floats, Floats]:
     return knots, run.times_s[0] + knots / rate_hz + np.linalg.solve(normal, target)
 
 
-def _weights(run: Run, rate_hz: float) -> Floats:
+def _weights(run: UnbrokenSamples, rate_hz: float) -> Floats:
     """A poll that was interrupted says little."""
     return 12 / (rate_hz**-2 + (4 * run.doubts_s) ** 2)

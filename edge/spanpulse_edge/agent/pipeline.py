@@ -25,9 +25,9 @@ from spanpulse_edge.agent.limits import LimitWatch
 from spanpulse_edge.agent.observer import Observer
 from spanpulse_edge.agent.reporting import next_report
 from spanpulse_edge.problems import Problems
-from spanpulse_edge.storage.evidence import Evidence, is_new
+from spanpulse_edge.storage.evidence import EvidenceWindows, is_new
 from spanpulse_edge.storage.journal import DROPPED_RAW, JournalStore
-from spanpulse_edge.storage.raw import RawStore, Reason
+from spanpulse_edge.storage.raw import KeepReason, RawStore
 from spanpulse_edge.updates import Updates
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ class Pipeline:
         self._judging = Judging(site, store, updates, problems)
         self.descriptions = Descriptions(site, store.recall("channels", {}))
         self._updates, self._limits = updates, LimitWatch(site, problems)
-        self._evidence = Evidence(site, raw, store.recall("evidence", {}))
+        self._evidence = EvidenceWindows(site, raw, store.recall("evidence", {}))
         last = store.use(lambda journal: journal.last(JudgedObservation))
         self.last_time_s = last[0].time_s if last else None
         self._report = next(iter(store.use(lambda journal: journal.last(VerdictReport))), None)
@@ -79,7 +79,7 @@ class Pipeline:
 
     def report(self, event: Event) -> None:
         """Any thread may call this. Reports of shaking that goes on are replaced by the last one."""
-        file = "" if event.ongoing else self._raw.keep(event.record, event.time_s, Reason.EVENT)
+        file = "" if event.ongoing else self._raw.keep(event.record, event.time_s, KeepReason.EVENT)
         peaks = {name: float(peak) for name, peak in event.peaks.items() if math.isfinite(peak)}
         report = EventReport(
             round(event.time_s, 3), peaks, event.record.duration_s, file, event.date_trusted, event.ongoing

@@ -17,7 +17,7 @@ def check(
 ) -> None:
     """Check the sensors, clock, disk and server, and say what to put right. A failure exits with 1."""
     from spanpulse.settings.site import load_site
-    from spanpulse_edge.commissioning.findings import Outcome
+    from spanpulse_edge.commissioning.findings import CheckStatus
     from spanpulse_edge.commissioning.survey import survey
     from spanpulse_edge.updates.settings import RemoteSettings
 
@@ -28,5 +28,5 @@ def check(
         print_json({"findings": [asdict(finding) for finding in findings]})
     else:
         print("\n".join(map(str, findings)))
-    if failed := sum(finding.outcome == Outcome.FAILED for finding in findings):
+    if failed := sum(finding.outcome == CheckStatus.FAILED for finding in findings):
         raise SpanpulseError(f"{failed} of {len(findings)} checks failed.")

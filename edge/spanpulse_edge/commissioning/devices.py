@@ -8,7 +8,7 @@ from contextlib import closing
 import numpy as np
 
 from spanpulse.arrays import Floats
-from spanpulse_edge.commissioning.findings import Finding, Subject
+from spanpulse_edge.commissioning.findings import CheckResult, Subject
 from spanpulse_edge.sensors.channel import GRAVITY
 from spanpulse_edge.sensors.sensor import LiveSensor, SensorError
 
@@ -27,7 +27,7 @@ _ADVICE: dict[object, str] = {
 }
 
 
-def check_device(sensor: LiveSensor) -> Iterator[Finding]:
+def check_device(sensor: LiveSensor) -> Iterator[CheckResult]:
     """The first finding says whether it answers."""
     subject = Subject(sensor.name)
     with closing(sensor):
@@ -45,7 +45,7 @@ def check_device(sensor: LiveSensor) -> Iterator[Finding]:
             yield _check_self_test(subject, sensor)
 
 
-def check_sharing(sensor: LiveSensor, others: Sequence[LiveSensor]) -> Iterator[Finding]:
+def check_sharing(sensor: LiveSensor, others: Sequence[LiveSensor]) -> Iterator[CheckResult]:
     wires = {other.name: getattr(other.settings, "wires", None) for other in others}
     sharing = [name for name in wires if name != sensor.name and wires[name] == wires[sensor.name]]
     if sensor.wants_own_bus and sharing:
@@ -53,7 +53,7 @@ def check_sharing(sensor: LiveSensor, others: Sequence[LiveSensor]) -> Iterator[
         yield Subject(sensor.name).warning("bus", f"shared with {', '.join(sharing)}", advice)
 
 
-def _check_mounting(subject: Subject, gravity_g: Floats, up: str) -> Finding:
+def _check_mounting(subject: Subject, gravity_g: Floats, up: str) -> CheckResult:
     size_g = float(np.linalg.norm(gravity_g))
     if not _GRAVITY_RANGE_G[0] < size_g < _GRAVITY_RANGE_G[1]:
         advice = "It is damaged, or another part: an ADXL357 passes for an ADXL355, and reads 0.2 g."
@@ -69,7 +69,7 @@ def _check_mounting(subject: Subject, gravity_g: Floats, up: str) -> Finding:
     return subject.ok("mounting", f"{up} is up, to {lean:.1f}°; gravity reads {size_g:.3f} g")
 
 
-def _check_self_test(subject: Subject, sensor: LiveSensor) -> Finding:
+def _check_self_test(subject: Subject, sensor: LiveSensor) -> CheckResult:
     try:
         sensor.self_test()
     except (SensorError, OSError) as error:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 
-class Outcome(StrEnum):
+class CheckStatus(StrEnum):
     """Monitoring works in spite of a warning, and not in spite of a failure."""
 
     OK = "ok"
@@ -13,16 +13,16 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     subject: str
     check: str
-    outcome: Outcome
+    outcome: CheckStatus
     found: str
     advice: str = ""
 
     def __str__(self) -> str:
         """Plain lines, which a phone on a ladder can show."""
-        mark = self.outcome if self.outcome == Outcome.OK else self.outcome.upper()
+        mark = self.outcome if self.outcome == CheckStatus.OK else self.outcome.upper()
         return f"{mark:8}{self.subject}, {self.check}: {self.found}" + f"\n{'':8}{self.advice}" * bool(
             self.advice
         )
@@ -34,11 +34,11 @@ class Subject:
 
     name: str
 
-    def ok(self, check: str, found: str) -> Finding:
-        return Finding(self.name, check, Outcome.OK, found)
+    def ok(self, check: str, found: str) -> CheckResult:
+        return CheckResult(self.name, check, CheckStatus.OK, found)
 
-    def warning(self, check: str, found: str, advice: str) -> Finding:
-        return Finding(self.name, check, Outcome.WARNING, found, advice)
+    def warning(self, check: str, found: str, advice: str) -> CheckResult:
+        return CheckResult(self.name, check, CheckStatus.WARNING, found, advice)
 
-    def failed(self, check: str, found: str, advice: str) -> Finding:
-        return Finding(self.name, check, Outcome.FAILED, found, advice)
+    def failed(self, check: str, found: str, advice: str) -> CheckResult:
+        return CheckResult(self.name, check, CheckStatus.FAILED, found, advice)

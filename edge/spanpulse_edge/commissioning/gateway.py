@@ -8,7 +8,7 @@ from spanpulse.errors import SpanpulseError
 from spanpulse.history import journal_history
 from spanpulse.settings.site import Site
 from spanpulse.times import readable
-from spanpulse_edge.commissioning.findings import Finding, Subject
+from spanpulse_edge.commissioning.findings import CheckResult, Subject
 from spanpulse_edge.sensors.clock import Clock
 from spanpulse_edge.upload.probe import server_problem
 
@@ -18,7 +18,7 @@ _SET_THE_CLOCK = (
 )
 
 
-def check_clock(site: Site, clock: Clock, *, dates_windows: bool) -> Finding:
+def check_clock(site: Site, clock: Clock, *, dates_windows: bool) -> CheckResult:
     now = readable(clock.date_s())
     if clock.synchronised():
         return GATEWAY.ok("clock", f"{now}, synchronised")
@@ -32,7 +32,7 @@ def check_clock(site: Site, clock: Clock, *, dates_windows: bool) -> Finding:
     return GATEWAY.warning("clock", f"{now}, not synchronised", _SET_THE_CLOCK)
 
 
-def check_disk(site: Site) -> Finding:
+def check_disk(site: Site) -> CheckResult:
     folder = next(each for each in (site.data_folder, *site.data_folder.parents) if os.access(each, os.F_OK))
     try:
         with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
@@ -51,7 +51,7 @@ def check_disk(site: Site) -> Finding:
     return GATEWAY.ok("disk", found)
 
 
-def check_server(site: Site) -> Finding:
+def check_server(site: Site) -> CheckResult:
     if site.server is None:
         return GATEWAY.ok("server", "none is set; results stay in the journal")
     if problem := server_problem(site):

@@ -12,7 +12,7 @@ from spanpulse.observation import Fault
 from spanpulse.record import Record
 from spanpulse.settings.site import Site
 from spanpulse_edge.acquisition import Window
-from spanpulse_edge.commissioning.findings import Finding, Subject
+from spanpulse_edge.commissioning.findings import CheckResult, Subject
 from spanpulse_edge.sensors.channel import ACCELERATION, GRAVITY
 from spanpulse_edge.sensors.sensor import LiveSensor, Sensor
 
@@ -29,7 +29,7 @@ _ADVICE = {
 _NEAR = 0.1
 
 
-def check_rate(sensor: LiveSensor, health: SensorReport, window: Window) -> Finding:
+def check_rate(sensor: LiveSensor, health: SensorReport, window: Window) -> CheckResult:
     subject = Subject(sensor.name)
     if health.gaps or health.restarts or health.rate_hz is None:
         found = f"it lost samples {health.gaps} times, and was restarted {health.restarts} times"
@@ -42,7 +42,7 @@ def check_rate(sensor: LiveSensor, health: SensorReport, window: Window) -> Find
     return subject.ok("rate", f"{health.rate_hz:.2f} Hz, {error:+.2%} from nominal, which is corrected")
 
 
-def check_channels(sensor: Sensor, window: Window) -> Iterator[Finding]:
+def check_channels(sensor: Sensor, window: Window) -> Iterator[CheckResult]:
     subject, names = Subject(sensor.name), [channel.name for channel in sensor.fast + sensor.slow]
     for fault in Fault:
         if faulty := [name for name in names if window.faults.get(name) == fault]:
@@ -53,7 +53,7 @@ def check_channels(sensor: Sensor, window: Window) -> Iterator[Finding]:
         yield subject.ok("values", ", ".join(shown))
 
 
-def check_noise(sensor: Sensor, window: Window, site: Site) -> Iterator[Finding]:
+def check_noise(sensor: Sensor, window: Window, site: Site) -> Iterator[CheckResult]:
     """Quiet enough means that the modal analysis finds the structure in this sensor alone. Hum is no mode."""
     if not (record := _sound_channels(window, [channel.name for channel in sensor.fast])):
         return
@@ -71,7 +71,7 @@ def check_noise(sensor: Sensor, window: Window, site: Site) -> Iterator[Finding]
         yield subject.warning("noise", f"no mode shows above {floor}{hum}", advice)
 
 
-def check_modes(window: Window, site: Site) -> Iterator[Finding]:
+def check_modes(window: Window, site: Site) -> Iterator[CheckResult]:
     """Whether the sensors together see each mode that the site file names."""
     names = window.vibration.channels if window.vibration else ()
     if not site.modes or not (record := _sound_channels(window, names)):

@@ -6,13 +6,13 @@ from spanpulse.orders import is_of_a_mode
 from spanpulse.settings.site import Site
 from spanpulse.times import readable
 from spanpulse_edge.agent.limits import cannot_fire
-from spanpulse_edge.commissioning.findings import Finding, Subject
+from spanpulse_edge.commissioning.findings import CheckResult, Subject
 from spanpulse_edge.commissioning.gateway import GATEWAY
 from spanpulse_edge.drivers.feed import Feed
 from spanpulse_edge.sensors.sensor import Sensor, SensorError
 
 
-def check_feed(feed: Feed, wait_s: float) -> Iterator[Finding]:
+def check_feed(feed: Feed, wait_s: float) -> Iterator[CheckResult]:
     subject = Subject(feed.name)
     try:
         heard = {reading.channel: reading for reading in feed.try_out(wait_s)}
@@ -31,7 +31,7 @@ def check_feed(feed: Feed, wait_s: float) -> Iterator[Finding]:
         yield subject.warning("channels", f"nothing came for {', '.join(unheard)}", advice)
 
 
-def check_limits(site: Site, sensors: Sequence[Sensor]) -> Iterator[Finding]:
+def check_limits(site: Site, sensors: Sequence[Sensor]) -> Iterator[CheckResult]:
     """After the sensors have been tried, since a logger's channels are known only from its files."""
     names = [channel.name for sensor in sensors for channel in sensor.slow]
     for name in dict.fromkeys(limit.channel for limit in site.alarms.limits):

@@ -12,7 +12,7 @@ from spanpulse_edge.acquisition.assembly import Assembly
 from spanpulse_edge.acquisition.checks import VibrationChecks
 from spanpulse_edge.acquisition.sampler import Sampler
 from spanpulse_edge.commissioning.devices import check_device, check_sharing
-from spanpulse_edge.commissioning.findings import Finding, Outcome, Subject
+from spanpulse_edge.commissioning.findings import CheckResult, CheckStatus, Subject
 from spanpulse_edge.commissioning.gateway import GATEWAY, check_clock, check_disk, check_server
 from spanpulse_edge.commissioning.signals import check_channels, check_modes, check_noise, check_rate
 from spanpulse_edge.commissioning.sources import check_feed, check_limits
@@ -32,12 +32,12 @@ def survey(
     *,
     hardware: Hardware | None = None,
     on_progress: OnProgress = lambda done, total: None,
-) -> list[Finding]:
+) -> list[CheckResult]:
     """Listen to the sensors for ``duration_s``, and look at clock, disk and server."""
     hardware = hardware or Hardware()
     sensors, clock = make_sensors(site, hardware), hardware.clock
     live = [sensor for sensor in sensors if isinstance(sensor, LiveSensor)]
-    findings: list[Finding] = []
+    findings: list[CheckResult] = []
     if live and is_running(site.data_folder):
         advice = "Stop it with `sudo systemctl stop spanpulse-edge`, or ask it with `spanpulse-edge status`."
         findings.append(GATEWAY.failed("sensors", "the agent is running, and has them in use", advice))
@@ -61,11 +61,11 @@ def survey(
 
 def _live(
     sensors: Sequence[LiveSensor], site: Site, clock: Clock, duration_s: float, on_progress: OnProgress
-) -> Iterator[Finding]:
+) -> Iterator[CheckResult]:
     present = []
     for sensor in sensors:
         findings = [*check_device(sensor), *check_sharing(sensor, sensors)]
-        present += [sensor] if findings[0].outcome == Outcome.OK else []
+        present += [sensor] if findings[0].outcome == CheckStatus.OK else []
         yield from findings
     if present:
         yield from _listen(
@@ -75,7 +75,7 @@ def _live(
 
 def _listen(
     samplers: Sequence[Sampler], site: Site, clock: Clock, duration_s: float, on_progress: OnProgress
-) -> Iterator[Finding]:
+) -> Iterator[CheckResult]:
     began_s, done = clock.steady_s(), threading.Event()
     total_s = _SETTLING_S + duration_s + max(sampler.lag_s for sampler in samplers)
     for sampler in samplers:
@@ -102,7 +102,7 @@ def _listen(
     yield from check_modes(window, site)
 
 
-def _recorded(sensor: RecordedSensor, site: Site, clock: Clock, wait_s: float) -> Iterator[Finding]:
+def _recorded(sensor: RecordedSensor, site: Site, clock: Clock, wait_s: float) -> Iterator[CheckResult]:
     """The latest window of a growing source, and the first of any other."""
     subject, window_s = Subject(sensor.name), site.analysis.window
     after_s = clock.date_s() - DAY_S if sensor.patience_s else -math.inf

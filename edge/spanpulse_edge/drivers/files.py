@@ -74,7 +74,7 @@ class FileSettings(Section):
 
 
 @dataclass(frozen=True)
-class Contents:
+class LoggerFile:
     """One file. A row of ``slow`` stands for the ``step_s`` around it."""
 
     stretches: list[Period]
@@ -91,7 +91,7 @@ class FileSensor(RecordedSensor):
     declares_channels = False
 
     @abstractmethod
-    def contents_during(self, period: Period) -> Iterable[Contents]: ...
+    def contents_during(self, period: Period) -> Iterable[LoggerFile]: ...
 
     def stretches(self, after_s: float) -> Iterator[Period]:
         first = bisect_right(self.known, after_s, key=lambda stretch: stretch.end_s)
@@ -114,7 +114,7 @@ class FileSensor(RecordedSensor):
         }
         return Recording(_stitch(records, self.fast, start_s, duration_s) if records else None, readings)
 
-    def load(self, path: Path, start_s: float | None = None) -> Contents:
+    def load(self, path: Path, start_s: float | None = None) -> LoggerFile:
         """Read a file. Vibration with no date is taken to end when the file was last written."""
         try:
             return (self._load_table if self.settings.contents == "table" else self._load_record)(
@@ -141,7 +141,7 @@ class FileSensor(RecordedSensor):
     def _reading_options(self) -> ReadingOptions:
         return self.settings.reading_options(self.site.structure.timezone)
 
-    def _load_record(self, path: Path, start_s: float | None) -> Contents:
+    def _load_record(self, path: Path, start_s: float | None) -> LoggerFile:
         record, rest = self._read_records(path)
         if start_s is None:
             written_s = float(round(path.stat().st_mtime - record.duration_s))
@@ -150,7 +150,7 @@ class FileSensor(RecordedSensor):
         units = dict(zip(rest.channels, rest.units, strict=True))
         slow = Table(time_s, dict(zip(rest.channels, rest.samples.T, strict=True)), units=units)
         stretch = Period(start_s, start_s + record.duration_s)
-        return Contents([stretch], self._in_si(record, start_s), self._renamed(slow))
+        return LoggerFile([stretch], self._in_si(record, start_s), self._renamed(slow))
 
     def _read_records(self, path: Path) -> tuple[Record, Record]:
         """The vibration, and the channels to average: those that are named, or else the temperatures."""
@@ -177,7 +177,7 @@ class FileSensor(RecordedSensor):
         ]
         return every.select(names) if names else Record(np.empty((0, 0)), every.rate_hz)
 
-    def _load_table(self, path: Path, start_s: float | None) -> Contents:
+    def _load_table(self, path: Path, start_s: float | None) -> LoggerFile:
         from spanpulse.readers.tables import read_table, respell
 
         table, window_s = read_table(path, self._reading_options()), self.site.analysis.window
@@ -188,7 +188,7 @@ class FileSensor(RecordedSensor):
             table = replace(table, time_s=table.time_s - table.time_s[0] + start_s)
         step_s = min(float(np.median(np.diff(table.time_s))), window_s) if len(table) > 1 else window_s
         stretches = self.joined(Period(time_s, time_s + step_s) for time_s in table.time_s.tolist())
-        return Contents(stretches, None, self._renamed(table), step_s)
+        return LoggerFile(stretches, None, self._renamed(table), step_s)
 
     def _in_si(self, record: Record, start_s: float) -> Record | None:
         given = [unit or self.settings.unit or "" for unit in record.units]

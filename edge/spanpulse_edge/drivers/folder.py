@@ -16,7 +16,7 @@ from pydantic import Field
 from spanpulse.settings.section import Duration
 from spanpulse.times import DAY_S, Period, readable
 from spanpulse_edge.drivers.file_dates import Arrival, Present, count_passed_over, until, window_starts
-from spanpulse_edge.drivers.files import Contents, FileSensor, FileSettings
+from spanpulse_edge.drivers.files import FileSensor, FileSettings, LoggerFile
 from spanpulse_edge.sensors.clock import CLOCKS_AGREE_S
 from spanpulse_edge.sensors.sensor import JudgedTimes
 
@@ -95,7 +95,7 @@ class Folder(FileSensor):
             self._scan(time_s)
         return super().stretches(time_s)
 
-    def contents_during(self, period: Period) -> Iterable[Contents]:
+    def contents_during(self, period: Period) -> Iterable[LoggerFile]:
         overlapping = (self._spans_s[:, 0] < period.end_s) & (self._spans_s[:, 1] > period.start_s)
         return filter(None, (self._read(self._readable[number]) for number in np.flatnonzero(overlapping)))
 
@@ -203,7 +203,7 @@ class Folder(FileSensor):
         age_s = max(watched_s, self._clock.date_s() - version.written_s)
         return watched_s >= _SCAN_EVERY_S / 2 and age_s >= self.settings.settle
 
-    def _read(self, version: _Version) -> Contents | None:
+    def _read(self, version: _Version) -> LoggerFile | None:
         try:
             contents = self._load(version)
         except Exception as error:  # One file, however strange, must not stop the monitoring.

@@ -16,7 +16,7 @@ from spanpulse.settings.section import Name
 from spanpulse.settings.sensors import Moment
 from spanpulse.times import DAY_S, HOUR_S, Period, parse_time, readable
 from spanpulse_edge.drivers.feed import Dated, Feed, FeedSettings, Look, checked_url
-from spanpulse_edge.drivers.selection import Queries, Selection
+from spanpulse_edge.drivers.selection import InfluxLocation, Queries
 from spanpulse_edge.sensors.channel import ValueSettings
 from spanpulse_edge.sensors.sensor import SensorError
 
@@ -60,7 +60,7 @@ class InfluxSettings(FeedSettings):
 
 
 @dataclass(frozen=True)
-class _Page:
+class _Batch:
     """All readings of a stretch, by channel, as rows of time and value in order."""
 
     start_s: float = math.inf
@@ -88,7 +88,7 @@ class Influx(Feed):
         super().prepare()
         settings = self.settings
         selections = {
-            channel.name: Selection(
+            channel.name: InfluxLocation(
                 settings.retention_policy,
                 entry.measurement or settings.measurement or "",
                 entry.field or entry.name,
@@ -99,7 +99,7 @@ class Influx(Feed):
         self._queries = Queries(InfluxClient(self.connection, _TIMEOUT_S), settings.database, selections)
         self._start_s = parse_time(settings.start, self.site.structure.timezone) if settings.start else 0.0
         self._latest: dict[str, Dated] = {}
-        self._page, self._page_windows = _Page(), 1
+        self._page, self._page_windows = _Batch(), 1
         self._certain, self._next_look_s = Look(), -math.inf
         self._taken_from_s, self._taken_to_s = math.inf, -math.inf
         self._taken: Counter[float] = Counter()
@@ -177,7 +177,7 @@ class Influx(Feed):
         """Pages grow or shrink towards ``_PAGE_VALUES``, and stop where readings may still be added."""
         wanted_s = start_s + self._page_windows * self.site.analysis.interval_s
         end_s = max(end_s, min(wanted_s, *self.settled()))
-        self._page = _Page(start_s, end_s, self._queries.rows(self._latest, start_s, end_s))
+        self._page = _Batch(start_s, end_s, self._queries.rows(self._latest, start_s, end_s))
         values = sum(map(len, self._page.rows.values()))
         if end_s >= wanted_s:
             growth = min(_PAGE_VALUES / max(values, 1), _PAGE_GROWTH)

@@ -6,7 +6,7 @@ from pathlib import Path
 from spanpulse.errors import InputError
 from spanpulse.settings.sensors import Moment
 from spanpulse.times import Period, parse_time
-from spanpulse_edge.drivers.files import Contents, FileSensor, FileSettings
+from spanpulse_edge.drivers.files import FileSensor, FileSettings, LoggerFile
 
 
 class ReplaySettings(FileSettings):
@@ -32,5 +32,5 @@ class Replay(FileSensor):
             )
         self.recording(self.known[0].start_s, self.site.analysis.window)  # to meet its channels
 
-    def contents_during(self, period: Period) -> Iterable[Contents]:
+    def contents_during(self, period: Period) -> Iterable[LoggerFile]:
         return [self._contents]

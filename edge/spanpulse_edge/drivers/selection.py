@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from spanpulse.arrays import Floats
-from spanpulse.influx.client import InfluxClient, Series
+from spanpulse.influx.client import InfluxClient, QuerySeries
 from spanpulse.influx.text import identifier, literal
 from spanpulse_edge.drivers.feed import Dated
 
 
 @dataclass(frozen=True)
-class Selection:
+class InfluxLocation:
     """Where one channel is."""
 
     retention_policy: str | None
@@ -37,7 +37,7 @@ class Selection:
 class Queries:
     """Each method is one request for all its channels, and may raise ``ServerError``."""
 
-    def __init__(self, client: InfluxClient, database: str, selections: Mapping[str, Selection]) -> None:
+    def __init__(self, client: InfluxClient, database: str, selections: Mapping[str, InfluxLocation]) -> None:
         self._client, self._database, self._selections = client, database, selections
 
     def latest(self, now_s: float, ignored_tags: Collection[str]) -> tuple[dict[str, Dated], list[str]]:
@@ -79,7 +79,7 @@ class Queries:
     def _times_s(self, channels: Iterable[str], function: str, rest: str) -> list[float]:
         return [series.values[0][0] / 1000 for _, series in self._ask(channels, function, rest)]
 
-    def _ask(self, channels: Iterable[str], function: str, rest: str) -> Iterator[tuple[str, Series]]:
+    def _ask(self, channels: Iterable[str], function: str, rest: str) -> Iterator[tuple[str, QuerySeries]]:
         """An answer is told from the others by its column's name, which is its channel's number."""
         names = list(channels)
         statements = [
@@ -90,7 +90,7 @@ class Queries:
                 yield names[int(series.columns[1])], series
 
 
-def _flaw(found: list[Series], ignored_tags: Collection[str]) -> str:
+def _flaw(found: list[QuerySeries], ignored_tags: Collection[str]) -> str:
     """Several series may be several devices, whose mean would be nobody's measurement."""
     if not found:
         return "has no readings"

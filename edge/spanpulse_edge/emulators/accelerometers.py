@@ -14,7 +14,7 @@ _BLOCK = 2048
 _TRIM = b"\x9c\x41\x07\xe2\x35"
 
 
-class _Accelerometer(EmulatedChip):
+class _EmulatedAccelerometer(EmulatedChip):
     """Samples are made a block ahead, and enter the FIFO as their times pass.
 
     ``sensitivity`` and ``noise`` are multiples of the rated ones. ``overruns`` counts what was overwritten.
@@ -89,7 +89,7 @@ class _Accelerometer(EmulatedChip):
         raise NotImplementedError
 
 
-class EmulatedAdxl355(_Accelerometer):
+class EmulatedAdxl355(_EmulatedAccelerometer):
     """Its FIFO holds single axes, so an overrun or a short read can leave it in the middle of a set.
 
     The next ``bad_resets`` resets load its trim wrongly, and the next ``garbled`` bursts have a bit flipped.
@@ -166,7 +166,7 @@ class EmulatedAdxl355(_Accelerometer):
         return bytes(self.registers[register : register + count])
 
 
-class EmulatedAdxl345(_Accelerometer):
+class EmulatedAdxl345(_EmulatedAccelerometer):
     """At 3.3 V. Any read of the data registers takes a whole set out of the FIFO.
 
     The next set that is read has the bits of ``flipped`` inverted; x is in the lowest 16.

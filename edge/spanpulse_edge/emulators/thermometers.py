@@ -7,7 +7,7 @@ from spanpulse_edge.emulators.bench import EmulatedChip, not_acknowledged
 from spanpulse_edge.emulators.physics import Level, steady
 
 
-class _Sht(EmulatedChip):
+class _EmulatedSht(EmulatedChip):
     def __init__(self, temperature: Level | None = None, humidity: Level | None = None) -> None:
         self.temperature, self.humidity = temperature or steady(20.0), humidity or steady(60.0)
         self.heated = self.periodic = False
@@ -36,7 +36,7 @@ class _Sht(EmulatedChip):
         raise NotImplementedError
 
 
-class EmulatedSht3x(_Sht):
+class EmulatedSht3x(_EmulatedSht):
     def _command(self, command: bytes, now_s: float) -> tuple[float, list[int]]:
         if command == b"\x30\x93":
             self.periodic = False
@@ -52,7 +52,7 @@ class EmulatedSht3x(_Sht):
         raise not_acknowledged()
 
 
-class EmulatedSht4x(_Sht):
+class EmulatedSht4x(_EmulatedSht):
     def _command(self, command: bytes, now_s: float) -> tuple[float, list[int]]:
         if command[0] in (0x39, 0x2F, 0x1E, 0x32, 0x24, 0x15):
             self.heated = True

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from spanpulse.record import Record
 from spanpulse.settings.site import Site
 from spanpulse.verdict.types import Incident
-from spanpulse_edge.storage.raw import RawStore, Reason
+from spanpulse_edge.storage.raw import KeepReason, RawStore
 
 
 def is_new(incident: Incident, time_s: float) -> bool:
@@ -13,7 +13,7 @@ def is_new(incident: Incident, time_s: float) -> bool:
     return incident.raised_s == time_s
 
 
-class Evidence:
+class EvidenceWindows:
     """``owed`` says how many more windows are to be kept for each reason; it must outlast a restart."""
 
     def __init__(self, site: Site, raw: RawStore, owed: dict[str, int]) -> None:
@@ -24,12 +24,12 @@ class Evidence:
     def save(self, record: Record | None, time_s: float, incidents: Iterable[Incident]) -> None:
         owed = dict(self.owed)
         for incident in (each for each in incidents if is_new(each, time_s)):
-            reason = Reason(incident.kind.value)
+            reason = KeepReason(incident.kind.value)
             owed[reason.value] = self._each_side + 1
             for moment_s in (incident.onset_s, time_s):
                 self._raw.keep_from_ring(moment_s - self._reach_s, moment_s + self._reach_s, reason)
         if record and owed:
-            self._raw.keep(record, time_s, next(reason for reason in reversed(Reason) if reason in owed))
+            self._raw.keep(record, time_s, next(reason for reason in reversed(KeepReason) if reason in owed))
         elif record:
             self._raw.add_window(record, time_s)
         self.owed = {reason: count - 1 for reason, count in owed.items() if count > 1}

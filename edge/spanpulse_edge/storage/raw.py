@@ -22,7 +22,7 @@ _RING_NAME = re.compile(r"(\d{9})-(\d{8}T\d{6}Z)\.npz")
 _STAMP = "%Y%m%dT%H%M%SZ"
 
 
-class Reason(StrEnum):
+class KeepReason(StrEnum):
     """Why a file is kept, from the least valuable to the most."""
 
     INSTRUMENT = "instrument"
@@ -63,7 +63,7 @@ class RawStore:
                 excess -= self._ring[oldest]
                 self._delete(oldest)
 
-    def keep(self, record: Record, time_s: float, reason: Reason) -> str:
+    def keep(self, record: Record, time_s: float, reason: KeepReason) -> str:
         """The name of the file; empty if it could not be written."""
         with self._lock:
             name = f"{reason}-{_stamp(time_s)}.npz"
@@ -72,7 +72,7 @@ class RawStore:
             )
             return name if written else ""
 
-    def keep_from_ring(self, start_s: float, end_s: float, reason: Reason) -> None:
+    def keep_from_ring(self, start_s: float, end_s: float, reason: KeepReason) -> None:
         with self._lock:
             for path in list(self._ring):
                 stamp = path.stem[10:]
@@ -83,7 +83,7 @@ class RawStore:
 
     def waiting(self) -> list[Path]:
         """The kept files that are not uploaded yet: the most valuable first, and of those the newest."""
-        return self._files("kept", Reason)[::-1]
+        return self._files("kept", KeepReason)[::-1]
 
     def mark_uploaded(self, path: Path) -> None:
         with self._lock, suppress(OSError):
@@ -92,7 +92,7 @@ class RawStore:
     def make_room(self) -> int:
         """Give up one file for the journal's sake. Returns how many were deleted."""
         with self._lock:
-            return int(any(self._delete(path) for path in self._expendable(Reason.STRUCTURE)))
+            return int(any(self._delete(path) for path in self._expendable(KeepReason.STRUCTURE)))
 
     def take_dropped(self) -> int:
         """How many files were deleted early or never written, since the last call."""
@@ -123,12 +123,12 @@ class RawStore:
                 break
         return fits()
 
-    def _expendable(self, for_reason: Reason) -> list[Path]:
+    def _expendable(self, for_reason: KeepReason) -> list[Path]:
         """What may be deleted to make room for a file, in that order."""
-        no_better = list(Reason)[: list(Reason).index(for_reason) + 1]
-        return [*self._ring, *self._files("uploaded", Reason), *self._files("kept", no_better)]
+        no_better = list(KeepReason)[: list(KeepReason).index(for_reason) + 1]
+        return [*self._ring, *self._files("uploaded", KeepReason), *self._files("kept", no_better)]
 
-    def _files(self, place: str, reasons: Iterable[Reason]) -> list[Path]:
+    def _files(self, place: str, reasons: Iterable[KeepReason]) -> list[Path]:
         return [path for reason in reasons for path in sorted(self._folder.glob(f"{place}/{reason}-*.npz"))]
 
     def _has(self, name: str) -> bool:

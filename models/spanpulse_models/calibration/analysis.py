@@ -15,15 +15,15 @@ from spanpulse.settings.channels import ChannelSettings
 from spanpulse.table import Table
 from spanpulse_models.calibration.assembly import loose_node
 from spanpulse_models.calibration.fitting import Misfit, SpringFit
-from spanpulse_models.calibration.measurements import Measured, measure, measure_by_temperature
+from spanpulse_models.calibration.measurements import MeasuredModes, measure, measure_by_temperature
 from spanpulse_models.calibration.model import MOST_MODES, FrameModel
 from spanpulse_models.calibration.results import (
     Calibration,
-    Fit,
-    Sensitivity,
+    FrameFit,
     SpringEstimate,
     SpringRate,
     Supports,
+    ThermalSensitivity,
 )
 from spanpulse_models.calibration.vibration import RIGID, SLACK, Vibration
 from spanpulse_models.feature_plan import CREDIBLE_C
@@ -43,7 +43,7 @@ def calibrate(
         _temperatures_c(table, temperature) if temperature else np.full(len(table), model.reference_c)
     )
     bands = measure_by_temperature(table, list(modes), temperature_c)
-    fitter = _Fitter(model, modes, measure(table, list(modes), temperature_c))
+    fitter = _SpringFitter(model, modes, measure(table, list(modes), temperature_c))
     fits = [fitter.summary(fitter.overall)]
     for band in bands:
         on_progress(len(fits), len(bands) + 1)
@@ -56,17 +56,17 @@ def calibrate(
     )
 
 
-class _Fitter:
-    def __init__(self, model: FrameModel, modes: Mapping[str, int], measured: Measured) -> None:
+class _SpringFitter:
+    def __init__(self, model: FrameModel, modes: Mapping[str, int], measured: MeasuredModes) -> None:
         self.model, self.modes, self.measured = model, modes, measured
         self.vibration = Vibration(model, max(modes.values()))
         self.chosen = np.array(list(modes.values())) - 1
         self.overall = SpringFit(self._misfit([measured]))
 
-    def in_band(self, band: Measured) -> SpringFit:
+    def in_band(self, band: MeasuredModes) -> SpringFit:
         return SpringFit(self._misfit([band]), self.overall.rivals)
 
-    def summary(self, fit: SpringFit) -> Fit:
+    def summary(self, fit: SpringFit) -> FrameFit:
         (band,), (*logs, modulus) = fit.misfit.bands, fit.best
         springs = []
         for index, spring in enumerate(self.vibration.springs):
@@ -79,7 +79,7 @@ class _Fitter:
             )
         log_modulus = modulus * fit.misfit.modulus_error
         solution = self.vibration.solve(np.array(logs), band.temperature_c, log_modulus)
-        return Fit(
+        return FrameFit(
             band.temperature_c,
             band.rows,
             tuple(springs),
@@ -105,8 +105,8 @@ class _Fitter:
         return self._supports("clamped", np.full(len(rotational), RIGID)), hinged, sprung
 
     def with_temperature(
-        self, bands: Sequence[Measured]
-    ) -> tuple[tuple[SpringRate, ...], tuple[Sensitivity, ...]]:
+        self, bands: Sequence[MeasuredModes]
+    ) -> tuple[tuple[SpringRate, ...], tuple[ThermalSensitivity, ...]]:
         """One fit to all bands, in which each spring changes by a fixed share for each degree."""
         count, best, rates = (
             len(self.vibration.springs),
@@ -126,7 +126,7 @@ class _Fitter:
         solution = self.vibration.solve(best[:count], self.measured.temperature_c, log_modulus)
         hz, per_c = np.exp(solution.logs), solution.per_c + rates @ solution.by_spring
         sensitivities = (
-            Sensitivity(
+            ThermalSensitivity(
                 name,
                 float(hz[m] * per_c[m]),
                 float(100 * per_c[m]),
@@ -142,7 +142,7 @@ class _Fitter:
         error = 100 * np.sqrt(np.mean(np.expm1(logs - self.measured.logs) ** 2))
         return Supports(name, tuple(np.exp(logs).tolist()), float(error))
 
-    def _misfit(self, bands: Sequence[Measured]) -> Misfit:
+    def _misfit(self, bands: Sequence[MeasuredModes]) -> Misfit:
         return Misfit(
             self.vibration, self.model, list(self.modes.values()), bands, self.measured.temperature_c
         )
@@ -178,7 +178,7 @@ def _modes(model: FrameModel, table: Table, temperature: str | None) -> dict[str
     return dict(model.modes) or {name: number for number, name in enumerate(columns, start=1)}
 
 
-def _slope(bands: Sequence[Measured], column: int) -> float | None:
+def _slope(bands: Sequence[MeasuredModes], column: int) -> float | None:
     seen = [
         (band.temperature_c, np.exp(band.logs[column]), band.rows**0.5)
         for band in bands
@@ -190,7 +190,9 @@ def _slope(bands: Sequence[Measured], column: int) -> float | None:
     return float(np.polyfit(temperature_c, hz, 1, w=weights)[0])
 
 
-def _notes(model: FrameModel, fit: Fit, pairs: Sequence[tuple[str, str]], *, banded: bool) -> tuple[str, ...]:
+def _notes(
+    model: FrameModel, fit: FrameFit, pairs: Sequence[tuple[str, str]], *, banded: bool
+) -> tuple[str, ...]:
     notes = []
     if not fit.fits:
         notes.append(

@@ -15,7 +15,7 @@ from scipy.optimize import brentq, least_squares
 from scipy.special import chdtrc
 
 from spanpulse.arrays import Floats
-from spanpulse_models.calibration.measurements import Measured
+from spanpulse_models.calibration.measurements import MeasuredModes
 from spanpulse_models.calibration.model import FrameModel
 from spanpulse_models.calibration.vibration import RIGID, SLACK, Vibration
 
@@ -35,7 +35,7 @@ class Misfit:
         vibration: Vibration,
         model: FrameModel,
         modes: Sequence[int],
-        bands: Sequence[Measured],
+        bands: Sequence[MeasuredModes],
         centre_c: float,
     ) -> None:
         self.vibration, self.bands, self.centre_c = vibration, bands, centre_c

@@ -21,7 +21,7 @@ _USUAL_SCATTER = 0.005
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class MeasuredModes:
     """Each mode's mean log frequency at ``temperature_c``, and its standard error; NaN if it was not seen."""
 
     temperature_c: float
@@ -30,14 +30,16 @@ class Measured:
     errors: Floats
 
 
-def measure(table: Table, columns: Sequence[str], temperature_c: Floats) -> Measured:
+def measure(table: Table, columns: Sequence[str], temperature_c: Floats) -> MeasuredModes:
     centre = float(np.nanmean(temperature_c))
     warmth = np.nan_to_num(temperature_c - centre)
     means = [_mean(trusted(table, name), table.column_or_nan(name + STD), warmth) for name in columns]
-    return Measured(centre, len(table), *np.transpose(means))
+    return MeasuredModes(centre, len(table), *np.transpose(means))
 
 
-def measure_by_temperature(table: Table, columns: Sequence[str], temperature_c: Floats) -> list[Measured]:
+def measure_by_temperature(
+    table: Table, columns: Sequence[str], temperature_c: Floats
+) -> list[MeasuredModes]:
     """In bands of equal width; none if the temperature hardly varies."""
     known = np.isfinite(temperature_c) & (table.matrix(columns) > 0).any(axis=1)
     count = min(_MOST_BANDS, int(known.sum()) // _FEWEST_IN_BAND)

@@ -15,7 +15,7 @@ class SpringEstimate:
 
 
 @dataclass(frozen=True)
-class Fit:
+class FrameFit:
     """Springs fitted to all rows, or to those of one band of temperature. Frequencies are by column."""
 
     temperature_c: float
@@ -44,7 +44,7 @@ class SpringRate:
 
 
 @dataclass(frozen=True)
-class Sensitivity:
+class ThermalSensitivity:
     """A mode's change with temperature: in the fitted model, from its modulus alone, and as measured."""
 
     column: str
@@ -60,12 +60,12 @@ class Calibration:
 
     modes: dict[str, int]
     temperature: str | None
-    overall: Fit
+    overall: FrameFit
     supports: tuple[Supports, ...]
     indistinguishable: tuple[tuple[str, str], ...]
-    by_temperature: tuple[Fit, ...]
+    by_temperature: tuple[FrameFit, ...]
     spring_rates: tuple[SpringRate, ...]
-    sensitivities: tuple[Sensitivity, ...]
+    sensitivities: tuple[ThermalSensitivity, ...]
     notes: tuple[str, ...]
 
     @property

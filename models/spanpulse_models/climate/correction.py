@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse_models.climate.local import LocalClimate, to_mean
-from spanpulse_models.climate.runs import Days, Run, month_of, years_of
+from spanpulse_models.climate.runs import ClimateRun, Days, month_of, years_of
 
 _FEWEST_DAYS_FOR_QUANTILES = 10 * 365
 _FEWEST_YEARS_OF_A_RUN = 20
 
 
-def method(run: Run, local: LocalClimate) -> str:
+def method(run: ClimateRun, local: LocalClimate) -> str:
     if not local.observed:
         return "none"
     by_quantile = run.per_year > 12 and len(local.days) >= _FEWEST_DAYS_FOR_QUANTILES
     return "quantile delta mapping" if by_quantile else "linear scaling"
 
 
-def corrected_days(run: Run, local: LocalClimate, daily_range_c: float) -> tuple[Days, Floats]:
+def corrected_days(run: ClimateRun, local: LocalClimate, daily_range_c: float) -> tuple[Days, Floats]:
     """A daily run as local daily means. With under ten years of observations, only means are matched."""
     days, daily_c = run.on_real_days()
     if not local.observed:
@@ -34,7 +34,7 @@ def corrected_days(run: Run, local: LocalClimate, daily_range_c: float) -> tuple
     return days, debiaser.apply_location(local.daily_c, daily_c[then], daily_c, local.days, days[then], days)
 
 
-def corrected_means(run: Run, local: LocalClimate, daily_range_c: float) -> Floats:
+def corrected_means(run: ClimateRun, local: LocalClimate, daily_range_c: float) -> Floats:
     """A monthly or yearly run as local means."""
     if not local.observed:
         return run.temperature_c + to_mean(run.statistic, daily_range_c)

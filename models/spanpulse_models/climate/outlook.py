@@ -10,7 +10,7 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from spanpulse.arrays import Floats, Integers
-from spanpulse_models.climate.responses import Response
+from spanpulse_models.climate.responses import YearlyResponse
 
 PAST, FUTURE = (1981, 2010), (2070, 2099)
 _EDGE_YEARS = 20
@@ -89,13 +89,13 @@ class ScenarioOutlook:
 
 
 def outlook(
-    responses: Sequence[Response],
+    responses: Sequence[YearlyResponse],
     targets: Sequence[Target],
     fatigue_percent_per_year: float,
     ageing_percent: float,
 ) -> ScenarioOutlook:
     """The outlook of one scenario from the responses to all its runs."""
-    by_model: dict[str, list[Response]] = defaultdict(list)
+    by_model: dict[str, list[YearlyResponse]] = defaultdict(list)
     for response in responses:
         by_model[response.run.model].append(response)
     years = np.unique(np.concatenate([response.years for response in responses]))
@@ -123,7 +123,7 @@ def outlook(
     )
 
 
-def _vote(members: Sequence[Response], years: Integers) -> Floats:
+def _vote(members: Sequence[YearlyResponse], years: Integers) -> Floats:
     """Years × (temperature, share outside, targets…), averaged over a model's runs."""
     sums, counts = np.zeros((len(years), 2 + members[0].targets.shape[1])), np.zeros((len(years), 1))
     for member in members:
@@ -133,7 +133,7 @@ def _vote(members: Sequence[Response], years: Integers) -> Floats:
     return sums / np.where(counts, counts, np.nan)
 
 
-def _raw_mean(models: Sequence[Sequence[Response]], period: tuple[int, int]) -> float | None:
+def _raw_mean(models: Sequence[Sequence[YearlyResponse]], period: tuple[int, int]) -> float | None:
     means = [[mean for one in members if (mean := one.run.mean_c(*period)) is not None] for members in models]
     votes = [np.mean(of_model) for of_model in means if of_model]
     return float(np.mean(votes)) if votes else None

@@ -21,7 +21,7 @@ from spanpulse_models.climate.driving import Driver, thermometers
 from spanpulse_models.climate.local import USUAL_DAILY_RANGE_C, LocalClimate
 from spanpulse_models.climate.outlook import ScenarioOutlook, Target, outlook
 from spanpulse_models.climate.responses import respond
-from spanpulse_models.climate.runs import Run, joined
+from spanpulse_models.climate.runs import ClimateRun, joined
 
 LAST_YEAR = 2100
 FATIGUE_PERCENT_PER_YEAR = 2.5
@@ -41,7 +41,7 @@ class Projection:
 
 def project_climate(
     bundle: Bundle,
-    runs: Sequence[Run],
+    runs: Sequence[ClimateRun],
     observed: Table | None = None,
     *,
     first_year: int | None = None,
@@ -93,7 +93,7 @@ def project_climate(
     )
 
 
-def _usable(runs: Sequence[Run], period: tuple[int, int]) -> list[Run]:
+def _usable(runs: Sequence[ClimateRun], period: tuple[int, int]) -> list[ClimateRun]:
     usable = [
         run for run in runs if np.isin(run.yearly[0], range(period[0], period[1] + 1)).sum() >= _FEWEST_YEARS
     ]
@@ -137,7 +137,7 @@ def _targets(bundle: Bundle) -> list[Target]:
     return [Target(one.name, one.unit, one.is_frequency, detectable.get(one.name)) for one in channels]
 
 
-def _weather_notes(local: LocalClimate, runs: Sequence[Run], daily_range_c: float) -> Iterator[str]:
+def _weather_notes(local: LocalClimate, runs: Sequence[ClimateRun], daily_range_c: float) -> Iterator[str]:
     if not local.observed:
         yield "The scenarios are used without correcting their bias; give local temperatures with --observed."
         if any(run.per_year <= 12 for run in runs):

@@ -12,17 +12,17 @@ from scipy.interpolate import make_interp_spline
 from spanpulse.arrays import Floats, Integers, Mask
 from spanpulse_models.climate.correction import corrected_days, corrected_means
 from spanpulse_models.climate.driving import Driver
-from spanpulse_models.climate.runs import Days, Run, means_by, month_of, years_of
+from spanpulse_models.climate.runs import ClimateRun, Days, means_by, month_of, years_of
 
 MOST_DRIVEN_YEARS = 400
 _LEVEL_STEP_C = {1: 0.5, 12: 2.0}
 
 
 @dataclass(frozen=True, eq=False)
-class Response:
+class YearlyResponse:
     """By year: the corrected temperature, the share of time beyond the trained range, and the targets."""
 
-    run: Run
+    run: ClimateRun
     years: Integers
     temperature_c: Floats
     outside: Floats
@@ -31,11 +31,11 @@ class Response:
 
 def respond(
     driver: Driver,
-    runs: Sequence[Run],
+    runs: Sequence[ClimateRun],
     period: tuple[int, int],
     daily_range_c: float,
     on_run: Callable[[], None],
-) -> Iterator[Response]:
+) -> Iterator[YearlyResponse]:
     """The response to each run, in the years of ``period``."""
     if daily := [run for run in runs if run.per_year > 12]:
         yield from _to_days(driver, daily, period, daily_range_c, on_run)
@@ -46,11 +46,11 @@ def respond(
 
 def _to_days(
     driver: Driver,
-    runs: Sequence[Run],
+    runs: Sequence[ClimateRun],
     period: tuple[int, int],
     daily_range_c: float,
     on_run: Callable[[], None],
-) -> Iterator[Response]:
+) -> Iterator[YearlyResponse]:
     """A large ensemble drives the bundle in every few years; a regression on their weather gives the rest."""
     stride = math.ceil(sum(len(_years(run, period)) for run in runs) / MOST_DRIVEN_YEARS)
     responses, summaries = [], []
@@ -65,7 +65,9 @@ def _to_days(
         outside = _means(year, driver.outside(days, daily_c)[:, None], years)[:, 0]
         chosen = np.isin(year, years[index % min(stride, len(years)) :: stride])
         targets = _means(year[chosen], _driven(driver, days, daily_c, chosen), years)
-        responses.append(Response(run, years, _means(year, lead_c[:, None], years)[:, 0], outside, targets))
+        responses.append(
+            YearlyResponse(run, years, _means(year, lead_c[:, None], years)[:, 0], outside, targets)
+        )
         summaries.append(summary)
         on_run()
     weather, targets = np.vstack(summaries), np.vstack([response.targets for response in responses])
@@ -104,8 +106,8 @@ def _summary(days: Days, daily_c: Mapping[str, Floats]) -> Floats:
 
 
 def _to_means(
-    driver: Driver, runs: Sequence[Run], period: tuple[int, int], daily_range_c: float
-) -> Iterator[Response]:
+    driver: Driver, runs: Sequence[ClimateRun], period: tuple[int, int], daily_range_c: float
+) -> Iterator[YearlyResponse]:
     """Typical weather is driven once at each level of warmth, and each month or year looks up its own."""
     lead, per_year = next(iter(driver.climates.values())), runs[0].per_year
     means = [corrected_means(run, lead, daily_range_c) for run in runs]
@@ -119,7 +121,7 @@ def _to_means(
             values[slot == index] = make_interp_spline(levels, tables[:, index], k=1)(mean_c[slot == index])
         years = _years(run, period)
         yearly = _means(run.years.astype(int), np.column_stack([mean_c, values]), years)
-        yield Response(run, years, yearly[:, 0], yearly[:, 1], yearly[:, 2:])
+        yield YearlyResponse(run, years, yearly[:, 0], yearly[:, 1], yearly[:, 2:])
 
 
 def _at_levels(driver: Driver, levels: Floats, per_year: int) -> Floats:
@@ -148,7 +150,7 @@ def _at_levels(driver: Driver, levels: Floats, per_year: int) -> Floats:
     return np.array(tables)
 
 
-def _years(run: Run, period: tuple[int, int]) -> Integers:
+def _years(run: ClimateRun, period: tuple[int, int]) -> Integers:
     years = run.yearly[0]
     return years[(years >= period[0]) & (years <= period[1])]
 

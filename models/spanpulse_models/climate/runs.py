@@ -50,7 +50,7 @@ def means_by(keys: np.ndarray, values: Floats) -> tuple[np.ndarray, Floats, Inte
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class ClimateRun:
     """One run of one model. ``years`` are decimal and rising; ``statistic`` says what of a day it gives."""
 
     scenario: str
@@ -69,7 +69,7 @@ class Run:
         temperature_c: Floats,
         member: str = "",
         statistic: Statistic = "mean",
-    ) -> Run:
+    ) -> ClimateRun:
         """From values in any order, with gaps, and with several in a day."""
         known = np.isfinite(years) & np.isfinite(temperature_c)
         years, means, _ = means_by(years[known], temperature_c[known])
@@ -102,9 +102,9 @@ class Run:
         return days, self.temperature_c[nearest]
 
 
-def joined(pieces: Iterable[Run]) -> list[Run]:
+def joined(pieces: Iterable[ClimateRun]) -> list[ClimateRun]:
     """Whole runs from files that each hold some years, with each model's history put before its scenarios."""
-    groups: dict[tuple, list[Run]] = defaultdict(list)
+    groups: dict[tuple, list[ClimateRun]] = defaultdict(list)
     for piece in pieces:
         if len(piece.years):
             groups[piece.scenario, piece.model, piece.member, piece.statistic, piece.per_year].append(piece)
@@ -115,7 +115,7 @@ def joined(pieces: Iterable[Run]) -> list[Run]:
     ]
 
 
-def _in_sequence(pieces: Sequence[Run], scenario: str) -> Run:
+def _in_sequence(pieces: Sequence[ClimateRun], scenario: str) -> ClimateRun:
     """Where pieces overlap, the later one counts."""
     years, first = np.unique(np.concatenate([piece.years for piece in pieces[::-1]]), return_index=True)
     values = np.concatenate([piece.temperature_c for piece in pieces[::-1]])[first]

@@ -15,7 +15,7 @@ from spanpulse_models.coherence.peers import current, remoteness
 from spanpulse_models.fitting.descent import descend, misfit, new_layers, of_each_fit, tensor
 from spanpulse_models.fitting.layers import Layer, forward, relu
 from spanpulse_models.fitting.linear_model import Remoteness
-from spanpulse_models.fitting.problem import Array, Candidate, Fit, Problem
+from spanpulse_models.fitting.problem import Array, Fit, ModelCandidate, Problem
 
 _UNITS = 32
 _STEPS = 1200
@@ -37,8 +37,8 @@ def inputs(problem: Problem) -> list[list[Feature]]:
     return leave_one_out.inputs(problem)
 
 
-def candidates(problem: Problem) -> list[Candidate]:
-    return [Candidate("autoencoder", fit_autoencoder)]
+def candidates(problem: Problem) -> list[ModelCandidate]:
+    return [ModelCandidate("autoencoder", fit_autoencoder)]
 
 
 def fit_autoencoder(problem: Problem) -> Fit:

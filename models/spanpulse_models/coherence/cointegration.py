@@ -19,7 +19,7 @@ from spanpulse.features import Feature
 from spanpulse_models.baseline import TooLittleBaseline
 from spanpulse_models.coherence.peers import PeerRegression, at_lag, current, remoteness
 from spanpulse_models.environment.gp import fit_gp
-from spanpulse_models.fitting.problem import Array, Candidate, Finding, Fit, Model, Problem
+from spanpulse_models.fitting.problem import Array, Fit, Model, ModelCandidate, Problem, StatisticalTest
 from spanpulse_models.selection import evaluate
 
 SERIES = ("targets", "residuals")
@@ -50,12 +50,12 @@ def inputs(problem: Problem) -> list[list[Feature]]:
     return [at_lag(problem.targets)]
 
 
-def candidates(problem: Problem) -> list[Candidate]:
+def candidates(problem: Problem) -> list[ModelCandidate]:
     if problem.options.cointegrate not in SERIES:
         raise InputError(f"Cannot cointegrate {problem.options.cointegrate!r}; choose {' or '.join(SERIES)}.")
     if len(problem.x) < (needed := _ROWS_PER_TARGET * len(problem.targets)):
         raise TooLittleBaseline(f"Too little baseline: cointegration of these targets needs {needed} rows.")
-    return [Candidate("cointegration", fit_cointegration)]
+    return [ModelCandidate("cointegration", fit_cointegration)]
 
 
 def fit_cointegration(problem: Problem) -> Fit:
@@ -77,7 +77,7 @@ def fit_cointegration(problem: Problem) -> Fit:
     return Fit(models, [*roots[: len(columns)], *findings, *roots[len(columns) :]])
 
 
-def johansen(series: Floats) -> tuple[Floats, list[Finding]]:
+def johansen(series: Floats) -> tuple[Floats, list[StatisticalTest]]:
     """As many vectors as the trace test finds at 95 %, and at least one; and the test's steps."""
     rows, size = series.shape
     lags = max(1, min(_MOST_LAGS, _MOST_LAGGED_TERMS // size, rows // (20 * size)))  # noise needs several
@@ -88,7 +88,9 @@ def johansen(series: Floats) -> tuple[Floats, list[Finding]]:
     for rank, statistic in enumerate(np.real(result.trace_stat)):
         critical = _critical_trace(size - rank) * rows / (rows - size * (lags + 1))
         conclusion = "rejected" if statistic > critical else "accepted"
-        findings.append(Finding("Johansen trace", f"rank ≤ {rank}", float(statistic), critical, conclusion))
+        findings.append(
+            StatisticalTest("Johansen trace", f"rank ≤ {rank}", float(statistic), critical, conclusion)
+        )
         if statistic <= critical:
             return np.real(result.evec[:, : max(rank, 1)]), findings
     return np.real(result.evec), findings
@@ -110,8 +112,10 @@ def _towards_equilibrium(series: Floats, vectors: Floats) -> Floats:
     return (np.diag(diagonal) - precision) / np.maximum(diagonal, 1 / series.var(axis=0))
 
 
-def _unit_root(subject: str, series: Floats) -> Finding:
+def _unit_root(subject: str, series: Floats) -> StatisticalTest:
     lags = min(int(12 * (len(series) / 100) ** 0.25), len(series) // 4)  # Schwert's rule
     statistic, _, _, _, critical = adfuller(series, maxlag=lags, autolag=None, result_object=False)
     conclusion = "stationary" if statistic < critical["5%"] else "unit root"
-    return Finding("Augmented Dickey–Fuller", subject, float(statistic), float(critical["5%"]), conclusion)
+    return StatisticalTest(
+        "Augmented Dickey–Fuller", subject, float(statistic), float(critical["5%"]), conclusion
+    )

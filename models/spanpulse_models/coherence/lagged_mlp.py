@@ -7,7 +7,7 @@ import numpy as np
 from spanpulse.features import Feature, Kind
 from spanpulse_models.coherence.networks import fit_networks
 from spanpulse_models.coherence.peers import at_lag
-from spanpulse_models.fitting.problem import Candidate, Problem
+from spanpulse_models.fitting.problem import ModelCandidate, Problem
 
 _LAGS = (1, 3, 6)
 _UNITS = (8, 24)
@@ -18,7 +18,7 @@ def inputs(problem: Problem) -> list[list[Feature]]:
     return [at_lag(problem.targets, lag * problem.step_s) for lag in range(_lags(problem)[-1] + 1)]
 
 
-def candidates(problem: Problem) -> list[Candidate]:
+def candidates(problem: Problem) -> list[ModelCandidate]:
     """A grid of window lengths and layer widths, for the held-out blocks to choose from."""
     grid = []
     for lags in _lags(problem):
@@ -26,7 +26,7 @@ def candidates(problem: Problem) -> list[Candidate]:
         columns = [column for column in peers if problem.features[column].span_s <= lags * problem.step_s]
         for units in _UNITS:
             fit = partial(fit_networks, columns=columns, hidden=(units,))
-            grid.append(Candidate(f"lagged-mlp lags={lags} units={units}", fit))
+            grid.append(ModelCandidate(f"lagged-mlp lags={lags} units={units}", fit))
     return grid
 
 

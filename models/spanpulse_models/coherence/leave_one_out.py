@@ -3,7 +3,7 @@
 from spanpulse.features import Feature, Kind
 from spanpulse_models.coherence.networks import fit_networks
 from spanpulse_models.coherence.peers import at_lag, current
-from spanpulse_models.fitting.problem import Candidate, Fit, Problem
+from spanpulse_models.fitting.problem import Fit, ModelCandidate, Problem
 
 
 def inputs(problem: Problem) -> list[list[Feature]]:
@@ -11,8 +11,8 @@ def inputs(problem: Problem) -> list[list[Feature]]:
     return [at_lag([*problem.targets, *drivers])]
 
 
-def candidates(problem: Problem) -> list[Candidate]:
-    return [Candidate("leave-one-out", fit_leave_one_out)]
+def candidates(problem: Problem) -> list[ModelCandidate]:
+    return [ModelCandidate("leave-one-out", fit_leave_one_out)]
 
 
 def fit_leave_one_out(problem: Problem) -> Fit:

@@ -12,7 +12,7 @@ from spanpulse.arrays import Floats, Mask
 from spanpulse.features import Feature, Kind
 from spanpulse_models.environment.terms import Terms, bends
 from spanpulse_models.fitting.linear_model import Remoteness
-from spanpulse_models.fitting.problem import Array, Candidate, Fit, Problem
+from spanpulse_models.fitting.problem import Array, Fit, ModelCandidate, Problem
 from spanpulse_models.fitting.regression import FREE, ROWS_PER_TERM, regress
 
 _SMOOTHING_STEPS = 24
@@ -57,12 +57,12 @@ def inputs(problem: Problem) -> list[list[Feature]]:
     return [at_lag(problem.targets), means] if supported else [at_lag(problem.targets)]
 
 
-def candidates(problem: Problem) -> list[Candidate]:
+def candidates(problem: Problem) -> list[ModelCandidate]:
     now, means = current(problem), problem.columns(Kind.LEVEL, channels=problem.targets)
-    ladder = [Candidate("peers", partial(_fit, columns=now))]
+    ladder = [ModelCandidate("peers", partial(_fit, columns=now))]
     if means:
-        ladder.append(Candidate("smoothed-peers", partial(_fit, columns=now + means)))
-        ladder.append(Candidate("curved-peers", partial(_fit_curved, columns=now + means)))
+        ladder.append(ModelCandidate("smoothed-peers", partial(_fit, columns=now + means)))
+        ladder.append(ModelCandidate("curved-peers", partial(_fit_curved, columns=now + means)))
     return ladder
 
 

@@ -12,9 +12,9 @@ from spanpulse.errors import InputError
 from spanpulse.table import Table
 from spanpulse.times import DAY_S
 from spanpulse_models.detectors import rules
-from spanpulse_models.detectors.rules import Series
+from spanpulse_models.detectors.rules import TargetResiduals
 
-Rule = Callable[[Series], Mask]
+Rule = Callable[[TargetResiduals], Mask]
 
 DETECTORS: Mapping[str, tuple[Rule, ...]] = {
     "3-sigma": (rules.three_sigma,),
@@ -73,7 +73,7 @@ def detect(names: Sequence[str], judged: Table, manifest: Manifest) -> list[Dete
     ]
 
 
-def target_series(judged: Table, manifest: Manifest) -> dict[str, Series]:
+def target_series(judged: Table, manifest: Manifest) -> dict[str, TargetResiduals]:
     """For each target of which the table has enough of the baseline."""
     series = {}
     for target in manifest.targets:
@@ -82,5 +82,7 @@ def target_series(judged: Table, manifest: Manifest) -> dict[str, Series]:
         baseline = manifest.baseline.contains(time_s)
         if baseline.sum() >= _FEWEST_ROWS and residuals[baseline].std() > 0:
             measured = residuals + judged.column_or_nan(target + EXPECTED)[known]
-            series[target] = Series(time_s, residuals, baseline, float(measured[baseline].std()) or 1.0)
+            series[target] = TargetResiduals(
+                time_s, residuals, baseline, float(measured[baseline].std()) or 1.0
+            )
     return series

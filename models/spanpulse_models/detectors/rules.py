@@ -15,7 +15,7 @@ _MONTHLY_LIMIT = 1.0
 
 
 @dataclass(frozen=True)
-class Series:
+class TargetResiduals:
     """One target's residuals, with none missing. ``measured_std`` is the target's own, in the baseline."""
 
     time_s: Floats
@@ -29,24 +29,24 @@ class Series:
         return (self.residuals - healthy.mean()) / healthy.std()
 
 
-def three_sigma(series: Series) -> Mask:
+def three_sigma(series: TargetResiduals) -> Mask:
     """Chillon's control chart: three standard deviations of the baseline's residuals, about zero."""
     return np.abs(series.residuals) > 3 * series.residuals[series.baseline].std()
 
 
-def z_score(series: Series) -> Mask:
+def z_score(series: TargetResiduals) -> Mask:
     """Exedra's: the same limits about the baseline's mean."""
     return np.abs(series.scores) > 3
 
 
-def isolation_forest(series: Series) -> Mask:
+def isolation_forest(series: TargetResiduals) -> Mask:
     from sklearn.ensemble import IsolationForest
 
     forest = IsolationForest(n_estimators=100, contamination=_CONTAMINATION, random_state=0)
     return forest.fit(series.scores[series.baseline, None]).predict(series.scores[:, None]) < 0
 
 
-def local_outlier_factor(series: Series) -> Mask:
+def local_outlier_factor(series: TargetResiduals) -> Mask:
     from sklearn.neighbors import LocalOutlierFactor
 
     healthy = np.unique(series.scores[series.baseline])[:, None]
@@ -54,18 +54,18 @@ def local_outlier_factor(series: Series) -> Mask:
     return factor.fit(healthy).decision_function(series.scores[:, None]) < _LOF_LIMIT
 
 
-def monthly_errors(series: Series) -> tuple[np.ndarray, Floats]:
+def monthly_errors(series: TargetResiduals) -> tuple[np.ndarray, Floats]:
     """Candia's: each calendar month, and its mean absolute residual in standard deviations of the target."""
     months, month = np.unique(_months(series), return_inverse=True)
     return months, np.bincount(month, np.abs(series.residuals)) / np.bincount(month) / series.measured_std
 
 
-def monthly(series: Series) -> Mask:
+def monthly(series: TargetResiduals) -> Mask:
     months, errors = monthly_errors(series)
     return np.isin(_months(series), months[errors > _MONTHLY_LIMIT])
 
 
-def change_points(series: Series) -> Mask:
+def change_points(series: TargetResiduals) -> Mask:
     """Offline: every row from the first change in the daily means that Schwarz's criterion accepts."""
     days, day = np.unique(series.time_s // DAY_S, return_inverse=True)
     means = np.bincount(day, series.residuals) / np.bincount(day)
@@ -80,5 +80,5 @@ def change_points(series: Series) -> Mask:
     return series.time_s >= first_s
 
 
-def _months(series: Series) -> np.ndarray:
+def _months(series: TargetResiduals) -> np.ndarray:
     return series.time_s.astype("datetime64[s]").astype("datetime64[M]")

@@ -13,7 +13,7 @@ from spanpulse.errors import InputError
 from spanpulse.features import Kind
 from spanpulse_models.fitting.layers import Layer, forward
 from spanpulse_models.fitting.linear_model import Remoteness
-from spanpulse_models.fitting.problem import Array, Candidate, Fit, Problem
+from spanpulse_models.fitting.problem import Array, Fit, ModelCandidate, Problem
 from spanpulse_models.fitting.robust import thinned
 
 _UNITS = 5
@@ -34,10 +34,10 @@ class Networks:
         return forward(self.layers, x[:, self.columns], np.tanh).sum(axis=2).T, self.remoteness(x)
 
 
-def candidates(problem: Problem) -> list[Candidate]:
+def candidates(problem: Problem) -> list[ModelCandidate]:
     if not problem.leading:
         raise InputError("The ann model needs a driver; name one with --drivers.")
-    return [Candidate("ann", fit_ann)]
+    return [ModelCandidate("ann", fit_ann)]
 
 
 def fit_ann(problem: Problem) -> Fit:

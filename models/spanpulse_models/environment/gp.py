@@ -15,9 +15,9 @@ from scipy.optimize import minimize
 
 from spanpulse.arrays import Floats, Integers, Mask
 from spanpulse.features import Kind
-from spanpulse_models.environment.kernels import Inputs, Term, harmonic_weights, variants
+from spanpulse_models.environment.kernels import Inputs, KernelTerm, harmonic_weights, variants
 from spanpulse_models.fitting.linear_model import LinearModel
-from spanpulse_models.fitting.problem import Array, Candidate, Fit, Mixture, Problem, ones
+from spanpulse_models.fitting.problem import Array, Fit, Mixture, ModelCandidate, Problem, ones
 
 MEAN_VARIANCE = 10.0
 _LOG_VARIANCES = (-16.0, 6.0)
@@ -38,7 +38,7 @@ class Hyperparameters:
 class Kernel:
     """A sum of terms, and a constant for the mean."""
 
-    terms: Sequence[Term]
+    terms: Sequence[KernelTerm]
 
     def basis(self, x: Array) -> Array:
         return np.hstack([ones(x), *(term.basis(x) for term in self.terms)])
@@ -77,8 +77,8 @@ class GaussianProcess:
         return expected, variance
 
 
-def candidates(problem: Problem) -> list[Candidate]:
-    return [Candidate("gp", fit_gp)]
+def candidates(problem: Problem) -> list[ModelCandidate]:
+    return [ModelCandidate("gp", fit_gp)]
 
 
 def fit_gp(problem: Problem) -> Fit:

@@ -36,7 +36,7 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class Term:
+class KernelTerm:
     """Basis functions that share a variance. In a periodic term each has its ``harmonics`` weight too.
 
     A ``sparse`` term leaves out whatever of a unit variance its functions' squares do not add up to.
@@ -54,16 +54,16 @@ def harmonic_weights(harmonics: Integers, length: float) -> Floats:
     return np.where(harmonics == NOT_PERIODIC, 1.0, np.maximum(weights, 1e-30))
 
 
-def linear(columns: Sequence[int]) -> Term:
-    return Term(lambda x: x[:, columns], np.full(len(columns), NOT_PERIODIC))
+def linear(columns: Sequence[int]) -> KernelTerm:
+    return KernelTerm(lambda x: x[:, columns], np.full(len(columns), NOT_PERIODIC))
 
 
-def trend(inputs: Inputs) -> Term:
+def trend(inputs: Inputs) -> KernelTerm:
     centre, scale = inputs.x[:, inputs.time].mean(), inputs.x[:, inputs.time].std() or 1.0
-    return Term(lambda x: (x[:, [inputs.time]] - centre) / scale, np.array([NOT_PERIODIC]))
+    return KernelTerm(lambda x: (x[:, [inputs.time]] - centre) / scale, np.array([NOT_PERIODIC]))
 
 
-def periodic(inputs: Inputs) -> Term:
+def periodic(inputs: Inputs) -> KernelTerm:
     orders = np.arange(1, HARMONICS + 1)
 
     def basis(x: Array) -> Array:
@@ -71,17 +71,17 @@ def periodic(inputs: Inputs) -> Term:
         cosines = np.sin(angles + np.pi / 2)  # onnxruntime has no cosine of doubles before 1.29
         return np.hstack([ones(x), cosines, np.sin(angles)])
 
-    return Term(basis, np.concatenate([[0], orders, orders]))
+    return KernelTerm(basis, np.concatenate([[0], orders, orders]))
 
 
-def linear_times_periodic(inputs: Inputs) -> Term:
+def linear_times_periodic(inputs: Inputs) -> KernelTerm:
     waves = periodic(inputs)
 
     def basis(x: Array) -> Array:
         cycle = waves.basis(x)
         return np.hstack([cycle * x[:, [driver]] for driver in inputs.drivers])
 
-    return Term(basis, np.tile(waves.harmonics, len(inputs.drivers)))
+    return KernelTerm(basis, np.tile(waves.harmonics, len(inputs.drivers)))
 
 
 def stationary(
@@ -91,7 +91,7 @@ def stationary(
     *,
     matern: bool = False,
     periodic_length: float = 0.0,
-) -> Term:
+) -> KernelTerm:
     """A squared exponential or Matérn 3/2, optionally times the periodic kernel, on inducing points.
 
     The points are picked one by one where those so far explain least: a pivoted Cholesky factorisation.
@@ -115,10 +115,10 @@ def stationary(
         solve_triangular(factor[:size, :size], np.eye(size), lower=True).T,
     )
     lengths = {"length": length, "periodic_length": periodic_length}
-    return Term(lambda x: kernel(x, points) @ whitening, np.full(size, NOT_PERIODIC), True, lengths)
+    return KernelTerm(lambda x: kernel(x, points) @ whitening, np.full(size, NOT_PERIODIC), True, lengths)
 
 
-def _quasi_periodic(inputs: Inputs) -> list[list[Term]]:
+def _quasi_periodic(inputs: Inputs) -> list[list[KernelTerm]]:
     days = np.ptp(inputs.x[:, inputs.time]) or 1.0
     return [
         [stationary(inputs, [inputs.time], days * length / 8, periodic_length=periodic_length)]
@@ -127,7 +127,7 @@ def _quasi_periodic(inputs: Inputs) -> list[list[Term]]:
     ]
 
 
-def _se_times_periodic(inputs: Inputs) -> list[list[Term]]:
+def _se_times_periodic(inputs: Inputs) -> list[list[KernelTerm]]:
     return [
         [stationary(inputs, inputs.drivers, length, periodic_length=periodic_length)]
         for length in _LENGTHS[1:]
@@ -135,7 +135,7 @@ def _se_times_periodic(inputs: Inputs) -> list[list[Term]]:
     ]
 
 
-KERNELS: dict[str, Callable[[Inputs], list[list[Term]]]] = {
+KERNELS: dict[str, Callable[[Inputs], list[list[KernelTerm]]]] = {
     "linear-plus-periodic": lambda on: [[linear(on.drivers), periodic(on)]],
     "linear-times-periodic": lambda on: [[linear_times_periodic(on)]],
     "linear": lambda on: [[trend(on), linear(on.drivers)]],
@@ -152,7 +152,7 @@ KERNELS: dict[str, Callable[[Inputs], list[list[Term]]]] = {
 _WITHOUT_DRIVERS = ("linear-plus-periodic", "linear", "additive-linear", "periodic", "quasi-periodic")
 
 
-def variants(kernel: str, inputs: Inputs) -> list[list[Term]]:
+def variants(kernel: str, inputs: Inputs) -> list[list[KernelTerm]]:
     """A kernel's terms, once for each set of length scales to try."""
     if kernel not in KERNELS:
         raise InputError(f"Unknown kernel {kernel!r}; choose from {', '.join(KERNELS)}.")

@@ -18,7 +18,7 @@ from spanpulse_models.environment.regressions import fit_linear
 from spanpulse_models.fitting.descent import descend, lessons, misfit, new_layers, of_each_fit, tensor
 from spanpulse_models.fitting.layers import Layer, forward
 from spanpulse_models.fitting.linear_model import Remoteness
-from spanpulse_models.fitting.problem import Array, Candidate, Fit, Problem
+from spanpulse_models.fitting.problem import Array, Fit, ModelCandidate, Problem
 
 _PENALTIES = ((0.5, 0.5), (0.5, 0.05), (0.05, 0.05))  # λ for monotonicity and μ for the slope
 _RESIDUAL_DECAY = 1e-4
@@ -49,7 +49,7 @@ class PhysicsInformed:
         return mixed[:, [0]] * self.slopes + (main + residual).sum(axis=2).T, self.remoteness(x)
 
 
-def candidates(problem: Problem) -> list[Candidate]:
+def candidates(problem: Problem) -> list[ModelCandidate]:
     if not problem.leading:
         raise InputError("The pinn model needs a temperature; name one with --drivers.")
     for name, slope in problem.options.slopes.items():
@@ -58,7 +58,7 @@ def candidates(problem: Problem) -> list[Candidate]:
                 f"A slope is a number for one of {', '.join(problem.targets)}, not {name}={slope}."
             )
     return [
-        Candidate(
+        ModelCandidate(
             f"pinn λ={monotonicity} μ={anchoring}", partial(fit_pinn, penalties=(monotonicity, anchoring))
         )
         for monotonicity, anchoring in _PENALTIES

@@ -10,7 +10,7 @@ from spanpulse_models.environment import terms
 from spanpulse_models.environment.frost import frost, frost_is_untestable
 from spanpulse_models.environment.terms import Terms
 from spanpulse_models.fitting.linear_model import LinearModel
-from spanpulse_models.fitting.problem import Array, Candidate, Fit, Problem, ones
+from spanpulse_models.fitting.problem import Array, Fit, ModelCandidate, Problem, ones
 from spanpulse_models.fitting.regression import FREE, ROWS_PER_TERM, WANDER_S, regress
 
 _ROWS_PER_DRIVER = 50  # with these, even a weak slope serves other seasons better than a constant
@@ -27,14 +27,14 @@ def fit_linear(problem: Problem) -> Fit:
     return _fit(problem, free=terms.drivers(problem))
 
 
-def linear_candidates(problem: Problem) -> list[Candidate]:
-    return [Candidate("linear", fit_linear)]
+def linear_candidates(problem: Problem) -> list[ModelCandidate]:
+    return [ModelCandidate("linear", fit_linear)]
 
 
-def candidates(problem: Problem) -> list[Candidate]:
+def candidates(problem: Problem) -> list[ModelCandidate]:
     """From the simplest up, each with the terms of the one before, for as far as the rows support."""
     rows, drivers = np.median((~np.isnan(problem.y)).sum(axis=0)), len(terms.drivers(problem))
-    ladder = [] if 0 < drivers * _ROWS_PER_DRIVER <= rows else [Candidate("constant", _fit)]
+    ladder = [] if 0 < drivers * _ROWS_PER_DRIVER <= rows else [ModelCandidate("constant", _fit)]
     ladder += linear_candidates(problem) if drivers else []
     groups: list[Terms] = []
     for name, makers in _RUNGS.items():
@@ -45,7 +45,7 @@ def candidates(problem: Problem) -> list[Candidate]:
                 ladder = [replace(simpler, eligible=False) for simpler in ladder]
             # Without lags, discounting the slow swings would take the day's flat slope for the year's.
             wander_s = () if name == "daily" else WANDER_S
-            ladder.append(Candidate(name, partial(_fit, shrunk=groups, wander_s=wander_s)))
+            ladder.append(ModelCandidate(name, partial(_fit, shrunk=groups, wander_s=wander_s)))
     return ladder
 
 

@@ -91,7 +91,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Finding:
+class StatisticalTest:
     """A statistical test, made while fitting."""
 
     test: str
@@ -106,11 +106,11 @@ class Fit:
     """A model for each row of ``Folds.training``: the last one has seen the whole baseline."""
 
     models: Sequence[Model]
-    findings: Sequence[Finding] = field(default_factory=tuple)
+    findings: Sequence[StatisticalTest] = field(default_factory=tuple)
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ModelCandidate:
     """One that is not ``eligible`` is shown for comparison, but never chosen."""
 
     name: str

@@ -6,7 +6,7 @@ import numpy as np
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle import ENVIRONMENT, Bundle, Manifest, Prediction, priors
-from spanpulse.bundle.limits import Limits, TargetLimits, Term
+from spanpulse.bundle.limits import Limits, RegressorTerm, TargetLimits
 from spanpulse.channels import LEAST_FREQUENCY_CHANGE
 from spanpulse.features import Kind, compute_features
 from spanpulse.settings.alarms import AlarmSettings
@@ -32,7 +32,7 @@ _SWINGS = 12
 
 
 @dataclass(frozen=True)
-class _Series:
+class _StreamRows:
     """One stream's rows of the baseline, with the quick features."""
 
     time_s: Floats
@@ -65,7 +65,9 @@ def fit_limits(
     for view in sorted(held_out.views, key=lambda view: view != ENVIRONMENT):
         for (name, target), expected in zip(targets.items(), held_out.views[view].expected.T, strict=True):
             rows = _unfrozen(baseline, name, target, expected, icy)
-            series = _Series(baseline.time_s[rows], baseline.column(name)[rows], expected[rows], quick[rows])
+            series = _StreamRows(
+                baseline.time_s[rows], baseline.column(name)[rows], expected[rows], quick[rows]
+            )
             measured.append(_measured(series, view, name, target, memories_s))
     streams = priors.streams(measured, terms, memories_s, driven=bool(manifest.drivers))
     limits = Limits(
@@ -166,7 +168,9 @@ def _vanished_rows(manifest: Manifest, baseline: Table, name: str) -> int | None
     return int(max(times * longest, by_chance, fewest))
 
 
-def _terms(manifest: Manifest, history: Table, time_s: Floats, step_s: float) -> tuple[list[Term], Floats]:
+def _terms(
+    manifest: Manifest, history: Table, time_s: Floats, step_s: float
+) -> tuple[list[RegressorTerm], Floats]:
     """The drivers that the models gave running means are the leading ones.
 
     Also gives, at these times, the features that are quick enough for the baseline to show their effect.
@@ -186,8 +190,8 @@ def _terms(manifest: Manifest, history: Table, time_s: Floats, step_s: float) ->
 
 
 def _measured(
-    series: _Series, view: str, name: str, target: TargetLimits, memories_s: Floats
-) -> priors.Measured:
+    series: _StreamRows, view: str, name: str, target: TargetLimits, memories_s: Floats
+) -> priors.BaselineNoise:
     """What the filter will learn, a trend and the quick terms, is no noise."""
     time_s, residuals = series.time_s, noise.winsorised(series.values - series.expected)
     quick = series.quick if len(time_s) >= _SWINGS * series.quick.shape[1] else series.quick[:, :0]
@@ -196,7 +200,7 @@ def _measured(
     residuals -= design @ coefficients
     white, *wanders, walk = np.sqrt(noise.variances(time_s, residuals, memories_s[:3]))
     swing = float(np.std(noise.winsorised(series.values) - coefficients[0] * design[:, 0]))
-    return priors.Measured(
+    return priors.BaselineNoise(
         view=view,
         target=name,
         frequency=target.frequency,

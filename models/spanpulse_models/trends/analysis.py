@@ -14,12 +14,12 @@ from spanpulse.display import Tabular
 from spanpulse.errors import InputError
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S
-from spanpulse_models.trends.conditions import Condition, find_conditions
+from spanpulse_models.trends.conditions import WeatherCondition, find_conditions
 from spanpulse_models.trends.formula import Formula, quoted
 from spanpulse_models.trends.groups import SensorGroup, find_groups, median_of
 from spanpulse_models.trends.monotonicity import monotonicity
 from spanpulse_models.trends.search import Search
-from spanpulse_models.trends.sensors import FEWEST_VALUES, Readings, Sensor, prepare
+from spanpulse_models.trends.sensors import FEWEST_VALUES, StandardisedReadings, TrendSensor, prepare
 from spanpulse_models.trends.significance import LEVEL, SHORTEST_RECORD_S, DriftTest
 
 if TYPE_CHECKING:
@@ -60,10 +60,10 @@ class Trends(Tabular):
     """
 
     time_s: Floats = field(repr=False)
-    sensors: Sequence[Sensor]
+    sensors: Sequence[TrendSensor]
     proxies: Sequence[Proxy]
     groups: Sequence[SensorGroup]
-    conditions: Sequence[Condition]
+    conditions: Sequence[WeatherCondition]
     too_short: bool
     rates: Rates | None = None
     without_rates: str = ""
@@ -160,7 +160,7 @@ def _channels(table: Table, asked: Sequence[str] | None) -> list[str]:
 
 
 def _formulas(
-    readings: Readings, test: DriftTest, search: Search, count: int, on_progress: OnProgress
+    readings: StandardisedReadings, test: DriftTest, search: Search, count: int, on_progress: OnProgress
 ) -> list[Proxy]:
     """Each winner's sensors leave the search. A drifting sensor is not left out for being less monotonic.
 
@@ -185,7 +185,7 @@ def _formulas(
     return found
 
 
-def _median(readings: Readings, test: DriftTest, group: SensorGroup) -> Proxy:
+def _median(readings: StandardisedReadings, test: DriftTest, group: SensorGroup) -> Proxy:
     """A median drifts if most of its members do, unaided by a thermometer or the most drifting sensor."""
     values = median_of(readings, group.sensors)
     members = [readings.names.index(name) for name in group.sensors]

@@ -18,7 +18,7 @@ _SHIFTS = 99
 
 
 @dataclass(frozen=True)
-class Condition:
+class WeatherCondition:
     """Rates are in the proxy's unit per day, in this weather and in all other."""
 
     description: str
@@ -29,7 +29,7 @@ class Condition:
     p_value: float
 
 
-def find_conditions(time_s: Floats, proxy: Floats, weather: Table) -> list[Condition]:
+def find_conditions(time_s: Floats, proxy: Floats, weather: Table) -> list[WeatherCondition]:
     """Compare a rising proxy's change from day to day with the weather of those two days.
 
     What merely follows the weather up and down is taken out first, for that is no ageing. Chance is measured
@@ -51,7 +51,7 @@ def find_conditions(time_s: Floats, proxy: Floats, weather: Table) -> list[Condi
     shifts = np.linspace(0.05 * len(rates), 0.95 * len(rates), _SHIFTS).astype(int)
     slid = (np.roll(rates, shift) for shift in shifts)
     return [
-        Condition(
+        WeatherCondition(
             found.description,
             float(found.members.mean()),
             float(rates[found.members].mean()),

@@ -11,7 +11,7 @@ from spanpulse.table import Table
 
 
 @dataclass(frozen=True)
-class Term:
+class FormulaTerm:
     """``weight·x`` if ``rate`` is 0, else ``weight·exp(rate·(x − centre))``, which cannot overflow as
     ``exp(rate·x)`` does for a sensor with a large offset."""
 
@@ -33,7 +33,7 @@ class Term:
 
 @dataclass(frozen=True)
 class Formula:
-    terms: tuple[Term, ...]
+    terms: tuple[FormulaTerm, ...]
 
     @property
     def sensors(self) -> tuple[str, ...]:

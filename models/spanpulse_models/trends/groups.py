@@ -10,7 +10,7 @@ import numpy as np
 from spanpulse.arrays import Floats, Texts
 from spanpulse.errors import InputError
 from spanpulse_models.trends.monotonicity import rank_correlation
-from spanpulse_models.trends.sensors import Readings
+from spanpulse_models.trends.sensors import StandardisedReadings
 from spanpulse_models.trends.subgroups import discover
 
 _SHUFFLES = 199
@@ -27,7 +27,7 @@ class SensorGroup:
     p_value: float
 
 
-def find_groups(readings: Readings, metadata: Mapping[str, Floats | Texts]) -> list[SensorGroup]:
+def find_groups(readings: StandardisedReadings, metadata: Mapping[str, Floats | Texts]) -> list[SensorGroup]:
     """``metadata`` has a row for each sensor, with its name in one of the columns."""
     key, rows = _match(readings.names, metadata)
     names = np.array(list(rows), object)
@@ -46,7 +46,7 @@ def find_groups(readings: Readings, metadata: Mapping[str, Floats | Texts]) -> l
     ]
 
 
-def median_of(readings: Readings, sensors: Sequence[str]) -> Floats:
+def median_of(readings: StandardisedReadings, sensors: Sequence[str]) -> Floats:
     """The median of standardised sensors, each signed so that it rises; missing unless half have a value."""
     values = readings.values[:, [readings.names.index(name) for name in sensors]]
     values = values * [np.copysign(1, rank_correlation(column)) for column in values.T]

@@ -17,11 +17,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from spanpulse.arrays import Floats, Integers
-from spanpulse_models.trends.formula import Formula, Term
+from spanpulse_models.trends.formula import Formula, FormulaTerm
 from spanpulse_models.trends.monotonicity import rank_correlation
 from spanpulse_models.trends.screening import Screen
-from spanpulse_models.trends.sensors import Readings
-from spanpulse_models.trends.tuning import Candidate, Tuner
+from spanpulse_models.trends.sensors import StandardisedReadings
+from spanpulse_models.trends.tuning import FormulaCandidate, Tuner
 
 WORTHWHILE_GAIN = 1e-4
 """In monotonicity. A term or an exponential that gains less is left out."""
@@ -38,13 +38,13 @@ class _Stem(NamedTuple):
     rates: Floats
 
 
-_Form = TypeVar("_Form", _Stem, Candidate)
+_Form = TypeVar("_Form", _Stem, FormulaCandidate)
 
 
 class Search:
     """Searches one set of readings, again and again among fewer sensors, screening the pairs just once."""
 
-    def __init__(self, readings: Readings, terms: int = 2) -> None:
+    def __init__(self, readings: StandardisedReadings, terms: int = 2) -> None:
         self.readings, self.terms = readings, terms
         self.sample = readings.values[_spread_sample(readings.values)]
         sensors = len(readings.names)
@@ -53,7 +53,7 @@ class Search:
         self.beam_width, self.finalists = (12, 2) if len(readings.values) > _SAMPLE_ROWS else (32, 4)
         self.screen = Screen(self.sample, self.rates, readings.least_coverage())
         self.singles = [
-            Candidate((sensor,), np.zeros(1), np.array([math.copysign(1, rho)]), abs(rho))
+            FormulaCandidate((sensor,), np.zeros(1), np.array([math.copysign(1, rho)]), abs(rho))
             for sensor, rho in enumerate(map(rank_correlation, readings.values.T))
         ]
         self.stems = [_Stem((sensor,), np.array([rate])) for sensor in range(sensors) for rate in self.rates]
@@ -84,7 +84,7 @@ class Search:
 
     def _shortlist(
         self, stems: Sequence[_Stem], fits: Floats, among: Collection[int], kinds: int
-    ) -> list[Candidate]:
+    ) -> list[FormulaCandidate]:
         """The extensions that screened best, by their true rank correlation on the sample."""
         fits = np.where(np.isin(range(fits.shape[1]), list(among))[:, None], fits, -1)
         order = np.argsort(-fits, axis=None)[: min(np.count_nonzero(fits >= 0), 100 * _SHORTLIST)]
@@ -95,18 +95,18 @@ class Search:
         chosen = islice(_varied(extended, max(2, 2 * _SHORTLIST // kinds)), _SHORTLIST)
         return _ranked(Tuner(self.sample, stem.sensors).fitted(stem.rates) for stem in chosen)
 
-    def _beam(self, shortlist: Sequence[Candidate]) -> list[Candidate]:
+    def _beam(self, shortlist: Sequence[FormulaCandidate]) -> list[FormulaCandidate]:
         kinds = len({frozenset(candidate.sensors) for candidate in shortlist})
         starts = islice(_varied(shortlist, max(2, 2 * self.beam_width // kinds)), self.beam_width)
         return _ranked(Tuner(self.sample, start.sensors).tuned(start, 0.3, 25) for start in starts)
 
-    def _polished(self, candidate: Candidate) -> Candidate:
+    def _polished(self, candidate: FormulaCandidate) -> FormulaCandidate:
         tuner = Tuner(self.readings.values, candidate.sensors)
         if len(tuner.time) <= _SAMPLE_ROWS:
             candidate = tuner.tuned(tuner.tuned(candidate, 0.5, 60), 0.2, 60)
         return tuner.tuned(candidate, 0.05, 20)
 
-    def _simplified(self, candidate: Candidate) -> Candidate:
+    def _simplified(self, candidate: FormulaCandidate) -> FormulaCandidate:
         """With each exponential made linear that earns nothing."""
         tuner, enough = Tuner(self.readings.values, candidate.sensors), candidate.score - WORTHWHILE_GAIN
         terms = np.arange(len(candidate.sensors))
@@ -117,15 +117,17 @@ class Search:
                 candidate = simpler if simpler.score >= enough else candidate
         return candidate
 
-    def _in_units(self, candidate: Candidate) -> Formula:
+    def _in_units(self, candidate: FormulaCandidate) -> Formula:
         readings, terms = self.readings, []
         for sensor, rate, weight in zip(candidate.sensors, candidate.rates, candidate.weights, strict=True):
             name, scale = readings.names[sensor], float(readings.scales[sensor])
             if abs(rate) < 1e-3:
-                terms.append(Term(name, float(weight / scale)))
+                terms.append(FormulaTerm(name, float(weight / scale)))
             else:
                 terms.append(
-                    Term(name, float(weight / rate), float(rate / scale), float(readings.centres[sensor]))
+                    FormulaTerm(
+                        name, float(weight / rate), float(rate / scale), float(readings.centres[sensor])
+                    )
                 )
         terms.sort(key=lambda term: (term.rate != 0, term.weight < 0))
         return Formula(tuple(replace(term, weight=term.weight / abs(terms[0].weight)) for term in terms))
@@ -163,5 +165,5 @@ def _varied(forms: Iterable[_Form], most: int) -> Iterator[_Form]:
                 yield form
 
 
-def _ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
+def _ranked(candidates: Iterable[FormulaCandidate]) -> list[FormulaCandidate]:
     return sorted(candidates, key=_score, reverse=True)

@@ -22,7 +22,7 @@ _STUCK_RUNS = 50
 
 
 @dataclass(frozen=True)
-class Sensor:
+class TrendSensor:
     """``set_aside`` says why a sensor takes no part in the search; it is empty if it does."""
 
     name: str
@@ -32,7 +32,7 @@ class Sensor:
 
 
 @dataclass(frozen=True, eq=False)
-class Readings:
+class StandardisedReadings:
     """Rows × sensors, each with mean 0 and spread 1; ``centres`` and ``scales`` lead back to their units."""
 
     time_s: Floats
@@ -58,7 +58,7 @@ class Readings:
 
 def prepare(
     table: Table, names: Sequence[str], max_monotonicity: float | None
-) -> tuple[list[Sensor], Readings]:
+) -> tuple[list[TrendSensor], StandardisedReadings]:
     """Every sensor's own figures, most monotonic first, and the readings of those fit for a search."""
     values = np.array([cleaned(table.numbers[name]) for name in names]).T
     reach = coverage(np.isfinite(values).astype(float))
@@ -71,12 +71,14 @@ def prepare(
         )
         if not reason and max_monotonicity is not None and own >= max_monotonicity:
             reason = "monotonic already"
-        sensors.append(Sensor(name, own, float(np.isfinite(column).mean()), reason))
+        sensors.append(TrendSensor(name, own, float(np.isfinite(column).mean()), reason))
     kept = values[:, [not sensor.set_aside for sensor in sensors]]
     centres, scales = np.nanmean(kept, axis=0), np.nanstd(kept, axis=0)
     usable = tuple(sensor.name for sensor in sensors if not sensor.set_aside)
     thermometers = tuple(i for i, name in enumerate(usable) if table.channels[name].is_temperature)
-    readings = Readings(table.time_s, usable, (kept - centres) / scales, centres, scales, thermometers)
+    readings = StandardisedReadings(
+        table.time_s, usable, (kept - centres) / scales, centres, scales, thermometers
+    )
     return sorted(sensors, key=lambda sensor: -sensor.monotonicity), readings
 
 

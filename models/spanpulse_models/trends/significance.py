@@ -17,7 +17,7 @@ from spanpulse.arrays import Floats
 from spanpulse.times import DAY_S, YEAR_S
 from spanpulse_models.trends.neighbours import own_parts, without_temperature
 from spanpulse_models.trends.noise import NOISE_PRIOR, log_likelihoods
-from spanpulse_models.trends.sensors import Readings, block_means
+from spanpulse_models.trends.sensors import StandardisedReadings, block_means
 
 LEVEL = 0.05
 SHORTEST_RECORD_S = 1.25 * YEAR_S
@@ -35,7 +35,7 @@ _SHARED_DRIFTS = 0.2
 class DriftTest:
     """``too_short`` if the record cannot tell ageing from season; every p-value is then 1."""
 
-    def __init__(self, readings: Readings) -> None:
+    def __init__(self, readings: StandardisedReadings) -> None:
         block_s = DAY_S * max(1, math.ceil(np.ptp(readings.time_s) / DAY_S / _MOST_MEANS))
         time_s, means = block_means(readings.time_s, readings.values, block_s)
         seen = np.isfinite(means).any(axis=1)

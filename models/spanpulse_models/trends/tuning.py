@@ -14,7 +14,7 @@ _LARGEST_RATE = 8.0
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class FormulaCandidate:
     """Σ weight·bend(sensor, rate) on standardised readings, and its rank correlation with time."""
 
     sensors: tuple[int, ...]
@@ -39,14 +39,16 @@ class Tuner:
     def score(self, rates: Floats, weights: Floats) -> float:
         return float(self.time[np.argsort(weights @ bend(self.columns, rates[:, None]))] @ self.ranks)
 
-    def fitted(self, rates: Floats) -> Candidate:
+    def fitted(self, rates: Floats) -> FormulaCandidate:
         """The candidate whose weights least squares gives."""
         terms = bend(np.clip(self.columns, -3, 3), rates[:, None])
         terms -= terms.mean(axis=1, keepdims=True)
         weights = np.linalg.lstsq(terms @ terms.T, terms @ self.time, rcond=1e-12)[0].astype(float)
-        return Candidate(self.sensors, rates, weights, self.score(rates, weights))
+        return FormulaCandidate(self.sensors, rates, weights, self.score(rates, weights))
 
-    def tuned(self, start: Candidate, step: float, effort: int, *, keep_linear: bool = False) -> Candidate:
+    def tuned(
+        self, start: FormulaCandidate, step: float, effort: int, *, keep_linear: bool = False
+    ) -> FormulaCandidate:
         """Nelder–Mead, with ``effort`` evaluations for each constant."""
         size = len(start.sensors)
         free = np.r_[np.ones(size, bool), (start.rates != 0) | (not keep_linear)]
@@ -62,9 +64,9 @@ class Tuner:
         simplex = np.vstack([origin, np.eye(len(origin))])
         options = {"initial_simplex": simplex, "maxfev": effort * len(origin), "xatol": 0.02, "fatol": 1e-5}
         best = minimize(lambda at: -self.score(*moved(at)), origin, method="Nelder-Mead", options=options)
-        return Candidate(self.sensors, *moved(best.x), -best.fun)
+        return FormulaCandidate(self.sensors, *moved(best.x), -best.fun)
 
-    def _axes(self, start: Candidate, free: Mask) -> Floats:
+    def _axes(self, start: FormulaCandidate, free: Mask) -> Floats:
         """Directions that each change the formula's values about equally.
 
         Where the weather cancels, the best constants lie in a narrow valley that plain steps would leave.

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from spanpulse_provisioning.upgrade import health
 from spanpulse_provisioning.upgrade.front import FRONT, front_held_back, require_upgraded_server
-from spanpulse_provisioning.upgrade.installation import UNITS, Installation, Unit, find_installation
+from spanpulse_provisioning.upgrade.installation import UNITS, Installation, SystemdUnit, find_installation
 from spanpulse_provisioning.upgrade.programs import UpgradeError, run, say
 from spanpulse_provisioning.upgrade.versions import Versions
 
@@ -99,7 +99,7 @@ def _start_server(provision_options: Sequence[str], before: Mapping[str, health.
 
 
 def _start(
-    units: Sequence[Unit], before: Mapping[str, health.Heartbeat], since_s: float | None = None
+    units: Sequence[SystemdUnit], before: Mapping[str, health.Heartbeat], since_s: float | None = None
 ) -> None:
     since_s = since_s or time.time()
     run("systemctl", "start", "--no-block", *(unit.name for unit in units))

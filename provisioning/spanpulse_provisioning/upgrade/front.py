@@ -10,7 +10,7 @@ from urllib.error import HTTPError
 from urllib.request import urlopen
 
 from spanpulse_provisioning.addresses import CONSOLE_PATH
-from spanpulse_provisioning.upgrade.installation import Unit
+from spanpulse_provisioning.upgrade.installation import SystemdUnit
 from spanpulse_provisioning.upgrade.programs import UpgradeError, run, say
 
 FRONT = "spanpulse-front.service"
@@ -29,7 +29,7 @@ def front_held_back() -> Iterator[None]:
         _DROP_IN.unlink()  # which also meets the condition
 
 
-def require_upgraded_server(agent: Unit) -> None:
+def require_upgraded_server(agent: SystemdUnit) -> None:
     """The front of version 0.1.0 is known by forbidding the console's address."""
     site_file = Path(agent.command[-1])
     server = tomllib.loads(site_file.read_text(encoding="utf-8-sig"))["server"]

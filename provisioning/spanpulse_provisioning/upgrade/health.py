@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from spanpulse_provisioning.upgrade.installation import Unit
+from spanpulse_provisioning.upgrade.installation import SystemdUnit
 from spanpulse_provisioning.upgrade.programs import UpgradeError, run
 
 Heartbeat = Mapping[str, Any]
@@ -16,7 +16,7 @@ _HEARTBEATS_AWAITED = 2
 _USUAL_INTERVAL_S = 300.0
 
 
-def latest_heartbeat(agent: Unit) -> Heartbeat:
+def latest_heartbeat(agent: SystemdUnit) -> Heartbeat:
     """Empty if there is none, or it cannot be read."""
     program, _, site = agent.command
     try:
@@ -38,7 +38,7 @@ def shortcoming(before: Heartbeat, now: Heartbeat, started_s: float) -> str:
     return ""
 
 
-def await_health(units: Sequence[Unit], before: Mapping[str, Heartbeat], started_s: float) -> None:
+def await_health(units: Sequence[SystemdUnit], before: Mapping[str, Heartbeat], started_s: float) -> None:
     """Raises unless all is well. ``before`` has the agents' last heartbeats under the old version."""
     since_s = time.monotonic()
     for agent in (unit for unit in units if unit.is_agent):
@@ -53,16 +53,16 @@ def await_health(units: Sequence[Unit], before: Mapping[str, Heartbeat], started
     _require_running(units, started_s)
 
 
-def is_running(unit: Unit) -> bool:
+def is_running(unit: SystemdUnit) -> bool:
     return _property(unit, "SubState") == "running"
 
 
-def _require_running(units: Sequence[Unit], started_s: float) -> None:
+def _require_running(units: Sequence[SystemdUnit], started_s: float) -> None:
     for unit in units:
         if _property(unit, "SubState") not in ("start", "running") or _property(unit, "NRestarts") != "0":
             log = run("journalctl", "--unit", unit.name, f"--since=@{started_s:.0f}", "--lines=30", "-ocat")
             raise UpgradeError(f"{unit.name} stopped:\n{log}")
 
 
-def _property(unit: Unit, name: str) -> str:
+def _property(unit: SystemdUnit, name: str) -> str:
     return run("systemctl", "show", "--value", "--property", name, unit.name).strip()

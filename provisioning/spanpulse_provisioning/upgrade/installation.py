@@ -21,7 +21,7 @@ _SETUP = (
 
 
 @dataclass(frozen=True)
-class Unit:
+class SystemdUnit:
     name: str
     text: str
 
@@ -56,12 +56,12 @@ class Installation:
     """A server with the agents on its box, or a gateway. ``service`` is the server's ``spanpulse serve``."""
 
     environment: Path
-    units: tuple[Unit, ...]
-    service: Unit | None = None
+    units: tuple[SystemdUnit, ...]
+    service: SystemdUnit | None = None
     server_folder: Path | None = None
 
     @property
-    def agents(self) -> list[Unit]:
+    def agents(self) -> list[SystemdUnit]:
         return [unit for unit in self.units if unit.is_agent]
 
     def stored(self) -> list[Path]:
@@ -97,7 +97,8 @@ class Installation:
 
 def find_installation(part: str, folder: Path = UNITS) -> Installation:
     units = {
-        path.name: Unit(path.name, path.read_text()) for path in sorted(folder.glob("spanpulse-*.service"))
+        path.name: SystemdUnit(path.name, path.read_text())
+        for path in sorted(folder.glob("spanpulse-*.service"))
     }
     service, gateway = units.get(_SERVICE), units.pop(_GATEWAY, None)
     is_shared = service and gateway and service.environment == gateway.environment

@@ -68,7 +68,7 @@ class TargetLimits(Stored):
     vanished_rows: int | None = None
 
 
-class Term(Stored):
+class RegressorTerm(Stored):
     """A regressor: ``(feature - centre) / scale``, or only its part above (``side`` 1) or below zero (-1)."""
 
     feature: Feature
@@ -130,7 +130,7 @@ class Limits(Stored):
     memories_s: tuple[PositiveFloat, PositiveFloat, PositiveFloat, PositiveFloat, PositiveFloat]
     channels: tuple[ChannelLimits, ...]
     targets: dict[str, TargetLimits]
-    terms: tuple[Term, ...]
+    terms: tuple[RegressorTerm, ...]
     streams: tuple[StreamLimits, ...]
     shapes: tuple[ShapeLimits, ...] = ()
     detectable: dict[str, UsualDetectable] = Field(default_factory=dict)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spanpulse.bundle import priors
-from spanpulse.bundle.limits import ChannelLimits, Limits, TargetLimits, Term
+from spanpulse.bundle.limits import ChannelLimits, Limits, RegressorTerm, TargetLimits
 from spanpulse.channels import Channel, Quantity, Role
 from spanpulse.guessing import guess_channel
 from spanpulse.times import DAY_S
@@ -69,7 +69,7 @@ def _limits(fields: dict[str, Any], descriptions: dict[str, Channel]) -> Limits:
     )
 
 
-def _terms(fields: dict[str, Any], conditions: dict[str, Any]) -> list[Term]:
+def _terms(fields: dict[str, Any], conditions: dict[str, Any]) -> list[RegressorTerm]:
     """A condition's range, for a quick and a slow mean, reached two standard deviations to either side."""
     leading = [one["channel"] for one in fields["features"] if one["kind"] == "mean"] or fields["drivers"][:1]
     features = priors.planned_features(
@@ -84,10 +84,10 @@ def _terms(fields: dict[str, Any], conditions: dict[str, Any]) -> list[Term]:
     )
 
 
-def _measured(stream: dict[str, Any], span_s: float, swing: float) -> priors.Measured:
+def _measured(stream: dict[str, Any], span_s: float, swing: float) -> priors.BaselineNoise:
     """Its wanders had memories of 6 hours, and of 1, 4, 16 and 64 days."""
     wander, (low, middle, high) = stream["wander"], stream["expected"]
-    return priors.Measured(
+    return priors.BaselineNoise(
         view=stream["view"],
         target=stream["target"],
         frequency=stream["frequency"],

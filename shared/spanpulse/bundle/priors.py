@@ -11,7 +11,7 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.bundle import limits
-from spanpulse.bundle.limits import StreamLimits, Term
+from spanpulse.bundle.limits import RegressorTerm, StreamLimits
 from spanpulse.bundle.prediction import ENVIRONMENT
 from spanpulse.features import Feature, Kind
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S
@@ -45,7 +45,7 @@ SLOPE_WALK = 0.2
 
 
 @dataclass(frozen=True)
-class Measured:
+class BaselineNoise:
     """What a baseline of ``span_s`` showed of one stream. Spreads are standard deviations.
 
     ``walk`` is the random walk in a year, ``swing`` the spread of the target, and ``expected`` the mean and
@@ -87,18 +87,18 @@ def planned_features(steps_s: Mapping[str, float], step_s: float) -> list[Featur
 
 def scaled_terms(
     features: Sequence[Feature], quantiles: Sequence[Floats], stds: Mapping[str, float]
-) -> list[Term]:
+) -> list[RegressorTerm]:
     """``quantiles`` has each feature's low end, centre and high end in the baseline; ``stds`` is by driver.
 
     Beyond the leading driver's trained range the response may have another slope, which has to be learnt.
     """
-    made: list[Term] = []
-    hinges: list[Term] = []
+    made: list[RegressorTerm] = []
+    hinges: list[RegressorTerm] = []
     for feature, (low, centre, high) in zip(features, quantiles, strict=True):
         if not feature.channel:
-            made.append(Term(feature=feature))
+            made.append(RegressorTerm(feature=feature))
             continue
-        made.append(Term(feature=feature, centre=centre, scale=stds[feature.channel]))
+        made.append(RegressorTerm(feature=feature, centre=centre, scale=stds[feature.channel]))
         if feature.kind is Kind.MEAN and not hinges:
             ends = ((low, -1), (high, 1))
             hinges = [made[-1].model_copy(update={"centre": float(end), "side": side}) for end, side in ends]
@@ -106,7 +106,7 @@ def scaled_terms(
 
 
 def streams(
-    measured: Sequence[Measured], terms: Sequence[Term], memories: Floats, *, driven: bool
+    measured: Sequence[BaselineNoise], terms: Sequence[RegressorTerm], memories: Floats, *, driven: bool
 ) -> list[StreamLimits]:
     """A baseline holds few swings of a slow wander, so each mode's is at least that of all in its view."""
     made = []
@@ -118,7 +118,7 @@ def streams(
     return made
 
 
-def _slow_wander(measured: Measured, memories: Floats) -> float:
+def _slow_wander(measured: BaselineNoise, memories: Floats) -> float:
     """A frequency returns to its level. What looks like a walk or a slight trend is wander over months."""
     walked = measured.walk * np.sqrt(memories[-1] / YEAR_S / 2)
     drifted = min(abs(measured.trend_per_year), 2 * AGEING * (measured.frequency or 0))
@@ -127,7 +127,7 @@ def _slow_wander(measured: Measured, memories: Floats) -> float:
 
 
 def _stream(
-    measured: Measured, terms: Sequence[Term], memories: Floats, pooled: float, *, driven: bool
+    measured: BaselineNoise, terms: Sequence[RegressorTerm], memories: Floats, pooled: float, *, driven: bool
 ) -> StreamLimits:
     """Wander too slow for the baseline to show is taken to be as large as all that it did show."""
     frequency, span_s = measured.frequency, measured.span_s

@@ -46,7 +46,9 @@ def compute_features(
     for feature in filter(attrgetter("channel"), features):
         of_channel.setdefault(feature.channel, []).append(feature)
     readings = {
-        name: _Readings(name, channels[name], table, _recent(past, table, name, lookback_s(own, channels)))
+        name: _SoundReadings(
+            name, channels[name], table, _recent(past, table, name, lookback_s(own, channels))
+        )
         for name, own in of_channel.items()
     }
     values, coverage = np.empty((2, len(features), len(table)))
@@ -74,7 +76,7 @@ def _clock(feature: Feature, time_s: Floats) -> Floats:
     return np.sin(angle) if feature.kind is Kind.SINE else np.cos(angle)
 
 
-class _Readings:
+class _SoundReadings:
     """One channel's sound readings, seen from each row of a table."""
 
     def __init__(self, name: str, channel: InputChannel, table: Table, past: tuple[Floats, Floats]) -> None:

@@ -11,7 +11,7 @@ from spanpulse.documents import Document, from_json
 from spanpulse.errors import InputError
 from spanpulse.history.interface import ALWAYS, History, LatestState
 from spanpulse.influx import schema
-from spanpulse.influx.client import InfluxClient, Series
+from spanpulse.influx.client import InfluxClient, QuerySeries
 from spanpulse.influx.text import decode, encode_column, identifier
 from spanpulse.messages import Checkpoint, EventReport, Heartbeat, RowCount, VerdictReport
 from spanpulse.settings.site import Site
@@ -102,7 +102,7 @@ class InfluxHistory(History):
         rows = self._select([schema.DOCUMENT], measurement, clause)
         return [from_json(kind, decode(row[schema.DOCUMENT])) for row in rows]
 
-    def _query(self, statement: str) -> Iterator[Series]:
+    def _query(self, statement: str) -> Iterator[QuerySeries]:
         self.client.require_long_queries()
         return self.client.query(self.database, statement)
 
@@ -116,7 +116,7 @@ class InfluxHistory(History):
         self._check_versions([row[schema.SCHEMA_VERSION] for row in rows])
         return [row for row in rows if row[keys[0]] is not None]
 
-    def _table(self, series: Series) -> Table:
+    def _table(self, series: QuerySeries) -> Table:
         found = dict(zip(series.columns, zip(*series.values, strict=True), strict=True))
         self._check_versions(found.pop(schema.SCHEMA_VERSION, ()))
         found.pop(schema.LEVEL, None)

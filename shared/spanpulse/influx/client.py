@@ -43,7 +43,7 @@ class ServerError(SpanpulseError):
 
 
 @dataclass(frozen=True)
-class Series:
+class QuerySeries:
     """Part of a query's answer. The column ``time`` is in milliseconds."""
 
     name: str = ""
@@ -101,7 +101,7 @@ class InfluxClient:
         with self._request("PUT", path, {201, 204}, content, {"Content-Type": "application/octet-stream"}):
             pass
 
-    def query(self, database: str, statement: str) -> Iterator[Series]:
+    def query(self, database: str, statement: str) -> Iterator[QuerySeries]:
         """The answer to InfluxQL, in pieces as it arrives. ``spanpulse.influx.text`` quotes names."""
         options = urlencode({"db": database, "epoch": "ms", "chunked": "true", "chunk_size": _CHUNK_ROWS})
         body = urlencode({"q": statement}).encode()
@@ -118,7 +118,7 @@ class InfluxClient:
             for row in series.values
         ]
 
-    def _series(self, chunk: bytes) -> Iterator[Series]:
+    def _series(self, chunk: bytes) -> Iterator[QuerySeries]:
         try:
             answer = json.loads(chunk)
         except ValueError as error:
@@ -127,7 +127,7 @@ class InfluxClient:
             if "error" in result:
                 raise ServerError(f"{self.url}: {result['error']}.", 200, result["error"])
             for series in result.get("series", ()):
-                yield Series(**{name: part for name, part in series.items() if name != "partial"})
+                yield QuerySeries(**{name: part for name, part in series.items() if name != "partial"})
 
     @contextmanager
     def _request(

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from spanpulse.modal.candidate import Reason
+from spanpulse.modal.candidate import RejectionReason
 from spanpulse.modal.decays import EXACT
 from spanpulse.modal.findings import Identification, Rejection
 from spanpulse.modal.listing import MOST_FREQUENCY_ERROR, Doubt
@@ -72,7 +72,7 @@ def within(span_hz: Span, entries: Iterable[Entry]) -> tuple[Entry, ...]:
 
 
 def _tones(rejected: Iterable[Rejection]) -> list[Rejection]:
-    return [each for each in rejected if each.reason in (Reason.TONE, Reason.HARMONIC)]
+    return [each for each in rejected if each.reason in (RejectionReason.TONE, RejectionReason.HARMONIC)]
 
 
 def _is_precise(mode: Mode) -> bool:

@@ -16,7 +16,7 @@ LIKE_WIDTHS = 5
 MOST_DAMPING = 0.2
 
 
-class Reason(StrEnum):
+class RejectionReason(StrEnum):
     NOISE = "no more than noise or its neighbours explain"
     NO_PEAK = "a slope or shoulder of the spectrum, not a peak"
     BURIED = "buried under other shapes"

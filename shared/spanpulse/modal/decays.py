@@ -38,7 +38,7 @@ class _Decay:
 
 
 @dataclass(frozen=True, eq=False)
-class _Fit:
+class _PoleFit:
     """By pole: the Gauss–Newton step, the deviation of either part of s, the shape, and the power at its top
     over what the fit leaves unexplained there."""
 
@@ -67,7 +67,7 @@ def decay_modes(starts: Sequence[Candidate], spectrum: Spectrum) -> list[Mode]:
     return [m for m in _modes(_searched(poles, decays), spectrum) if m.signal_to_noise > EXACT] or driven
 
 
-def _searched(untried: Sequence[complex], decays: Sequence[_Decay]) -> _Fit | None:
+def _searched(untried: Sequence[complex], decays: Sequence[_Decay]) -> _PoleFit | None:
     """A weak mode shows only once the flanks of the strong ones are taken away, so we look twice."""
     strongest = max(decays, key=lambda decay: np.abs(decay.lines).max())
     poles, fit = np.zeros(0, complex), None
@@ -83,7 +83,7 @@ def _searched(untried: Sequence[complex], decays: Sequence[_Decay]) -> _Fit | No
     return fit
 
 
-def _modes(fit: _Fit | None, spectrum: Spectrum) -> list[Mode]:
+def _modes(fit: _PoleFit | None, spectrum: Spectrum) -> list[Mode]:
     if fit is None:
         return []
     longest_s = max(samples.shape[1] for samples in spectrum.decays) / spectrum.rate_hz
@@ -92,12 +92,12 @@ def _modes(fit: _Fit | None, spectrum: Spectrum) -> list[Mode]:
     return sorted((mode for mode in modes if _rings(mode, longest_s)), key=lambda mode: -mode.signal_to_noise)
 
 
-def _pruned(poles: Complexes, decays: Sequence[_Decay]) -> _Fit:
+def _pruned(poles: Complexes, decays: Sequence[_Decay]) -> _PoleFit:
     """The fit of those poles that are needed."""
     for _ in range(_ROUNDS):
         fit = _refined(poles, [_near(poles, decay) for decay in decays])
         needed = _needed(fit)
-        fit = _Fit(*(values[needed] for values in vars(fit).values()))
+        fit = _PoleFit(*(values[needed] for values in vars(fit).values()))
         if needed.all() or not needed.any():
             break
         poles = fit.poles
@@ -165,7 +165,7 @@ def _near(poles: Complexes, decay: _Decay) -> _Decay:
     return _Decay(decay.angles[at], decay.lines[at], decay.spacing)
 
 
-def _refined(poles: Complexes, decays: Sequence[_Decay]) -> _Fit:
+def _refined(poles: Complexes, decays: Sequence[_Decay]) -> _PoleFit:
     finest = min(decay.spacing for decay in decays)
     for _ in range(_STEPS):
         fit = _fit(poles, decays)
@@ -177,7 +177,7 @@ def _refined(poles: Complexes, decays: Sequence[_Decay]) -> _Fit:
     return replace(fit, poles=poles)
 
 
-def _fit(poles: Complexes, decays: Sequence[_Decay]) -> _Fit:
+def _fit(poles: Complexes, decays: Sequence[_Decay]) -> _PoleFit:
     count = len(poles)
     normal, gradient = np.zeros((count, count), complex), np.zeros(count, complex)
     scatter, own, unexplained, amplitudes = np.zeros(count), np.zeros(count), np.zeros(count), []
@@ -200,7 +200,7 @@ def _fit(poles: Complexes, decays: Sequence[_Decay]) -> _Fit:
         unexplained += noise
     scale = np.sqrt(normal.diagonal().real + 1e-300)
     inverse = np.linalg.inv(normal / np.outer(scale, scale) + 1e-6 * np.eye(count))
-    return _Fit(
+    return _PoleFit(
         poles=poles,
         steps=inverse @ (gradient / scale) / scale,
         deviations=np.sqrt(scatter * np.abs(inverse.diagonal())) / scale**2,
@@ -219,7 +219,7 @@ def _least_squares(basis: Complexes, targets: Complexes) -> tuple[Complexes, Flo
     return inverse @ (orthonormal.conj().T @ targets), np.vecdot(orthonormal, orthonormal).real
 
 
-def _needed(fit: _Fit) -> np.ndarray:
+def _needed(fit: _PoleFit) -> np.ndarray:
     """Of two poles with one shape and one peak the clearer is kept: a decay that is not linear gives both."""
     poles = fit.poles
     order = [n for n in np.argsort(fit.deviations / -poles.real) if fit.signal_to_noise[n] > NEEDED]

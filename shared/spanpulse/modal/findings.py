@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING
 
 from spanpulse.display import Tabular, counted, some_of
-from spanpulse.modal.candidate import Reason
+from spanpulse.modal.candidate import RejectionReason
 from spanpulse.modal.mode import Mode, WeakMode
 from spanpulse.record import Record
 
@@ -21,7 +21,7 @@ class Rejection:
 
     frequency_hz: float
     damping_ratio: float
-    reason: Reason
+    reason: RejectionReason
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -30,7 +30,7 @@ _CURVATURE = (0, 1, -1, np.inf, 2)  # the background may not mimic a peak
 Company = tuple[Candidate, ...]
 
 
-class Fitter:
+class PeakFitter:
     """Fits candidates in the company of others, and repeats no work while the company stays the same."""
 
     def __init__(self, lines: Lines) -> None:
@@ -118,12 +118,12 @@ def _fitted(
     for start in range(0, len(candidates), _BATCH):
         batch = candidates[start : start + _BATCH]
         rows = [_problem(candidate, *settings[candidate]) for candidate in batch]
-        fits = whittle.fit(whittle.Problems(*map(np.array, zip(*rows, strict=True))), may_skew=may_skew)
+        fits = whittle.fit(whittle.Periodograms(*map(np.array, zip(*rows, strict=True))), may_skew=may_skew)
         yield from ((candidate, fits, row) for row, candidate in enumerate(batch))
 
 
 def _problem(candidate: Candidate, beam: Beam, neighbours: Company) -> tuple[np.ndarray, ...]:
-    """One row of ``whittle.Problems``, padded with empty bins and absent peaks."""
+    """One row of ``whittle.Periodograms``, padded with empty bins and absent peaks."""
     bins = len(beam.power)
     edges, counts, power = np.full(BINS + 1, beam.edges[-1] - 0.5), np.zeros(BINS), np.ones(BINS)
     edges[: bins + 1], counts[:bins], power[:bins] = beam.edges - 0.5, beam.counts, beam.power

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from spanpulse.modal.analysis import Analysis, Span, within
 from spanpulse.modal.bands import octave_bands
-from spanpulse.modal.candidate import Candidate, Reason
+from spanpulse.modal.candidate import Candidate, RejectionReason
 from spanpulse.modal.clarity import Clarity, clarities
 from spanpulse.modal.decays import decay_modes
 from spanpulse.modal.edges import upper_edge
@@ -45,9 +45,11 @@ def analyse(spectrum: Spectrum, band_hz: Span, focus_hz: Span) -> Analysis:
 
 def _sorted_out(
     clarity: Mapping[Candidate, Clarity], focus: Span, spectrum: Spectrum
-) -> tuple[list[Mode], list[WeakMode], list[tuple[Candidate, Reason]]]:
+) -> tuple[list[Mode], list[WeakMode], list[tuple[Candidate, RejectionReason]]]:
     unpromising = doubts_before_fitting(clarity, upper_edge(spectrum.lines, spectrum.scales))
-    buried = {candidate: Reason.BURIED for candidate in unpromising if clarity[candidate].over_second < 1}
+    buried = {
+        candidate: RejectionReason.BURIED for candidate in unpromising if clarity[candidate].over_second < 1
+    }
     wanted = [c for c in clarity if c not in buried and focus[0] <= c.frequency <= focus[1]]
     selection = select(wanted, unpromising, spectrum)
     tones = tones_among(selection.peaks, spectrum)
@@ -67,7 +69,7 @@ def _sorted_out(
         if mode.significance > LEAST_CONTRAST and min(beam.contrasts(candidate)) > LEAST_SIGNIFICANCE:
             weak.append(WeakMode(**vars(mode), reason=unpromising[candidate]))
         else:
-            rejections.append((candidate, Reason.NO_PEAK))
+            rejections.append((candidate, RejectionReason.NO_PEAK))
     return [mode for peak, mode in fitted.items() if peak not in doubts], weak, rejections
 
 

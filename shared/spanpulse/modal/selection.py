@@ -14,8 +14,8 @@ import numpy as np
 
 from spanpulse.modal import validation
 from spanpulse.modal.beams import Beam, shape_in
-from spanpulse.modal.candidate import Candidate, Reason, Relations
-from spanpulse.modal.fitting import Fitter
+from spanpulse.modal.candidate import Candidate, RejectionReason, Relations
+from spanpulse.modal.fitting import PeakFitter
 from spanpulse.modal.peak import LEAST_SIGNIFICANCE, Peak
 from spanpulse.modal.spectrum import Spectrum
 from spanpulse.modal.tones import MOST_DRIFT, is_tone
@@ -28,7 +28,7 @@ STABLE = 0.8  # of the orders
 MOST_ROUNDS = 4  # of fitting and dropping; later ones change little
 NEAR = 3  # times the distance at which two peaks' half-power points touch
 
-Rejections = list[tuple[Candidate, Reason]]
+Rejections = list[tuple[Candidate, RejectionReason]]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Selection:
 def select(
     candidates: Sequence[Candidate], weak: Mapping[Candidate, object], spectrum: Spectrum
 ) -> Selection:
-    fitter = Fitter(spectrum.lines)
+    fitter = PeakFitter(spectrum.lines)
     screened, rejections = _screen(candidates, weak, fitter)
     ranked = [candidate for candidate in screened if candidate not in weak]
     unfitted = {candidate: fitter.beam(candidate) for candidate in screened if candidate in weak}
@@ -51,7 +51,7 @@ def select(
 
     doubtful = {c: ranked[:n] for n, c in enumerate(ranked) if _doubtful(c, ranked[:n], fitter.beam(c))}
     trials = fitter.deviances(doubtful)
-    faults = {c: Reason.NOISE for c, deviance in trials.items() if deviance < LEAST_SIGNIFICANCE**2}
+    faults = {c: RejectionReason.NOISE for c, deviance in trials.items() if deviance < LEAST_SIGNIFICANCE**2}
     for number in itertools.count(1):
         rejections += faults.items()
         ranked = [candidate for candidate in ranked if candidate not in faults]
@@ -66,14 +66,18 @@ def select(
 
 
 def _screen(
-    candidates: Sequence[Candidate], weak: Mapping[Candidate, object], fitter: Fitter
+    candidates: Sequence[Candidate], weak: Mapping[Candidate, object], fitter: PeakFitter
 ) -> tuple[list[Candidate], Rejections]:
     """The candidates that have a peak, best first. Overlapping bands and split poles give one peak twice."""
     merits = {candidate: _merit(candidate, fitter.beam(candidate)) for candidate in candidates}
-    rejections: Rejections = [(candidate, Reason.NOISE) for candidate, merit in merits.items() if not merit]
+    rejections: Rejections = [
+        (candidate, RejectionReason.NOISE) for candidate, merit in merits.items() if not merit
+    ]
     ranked = sorted((c for c in candidates if merits[c]), key=lambda c: (c in weak, -merits[c]))
     kept = [ranked[n] for n in Relations(ranked).distinct()]
-    return kept, rejections + [(candidate, Reason.REPEAT) for candidate in ranked if candidate not in kept]
+    return kept, rejections + [
+        (candidate, RejectionReason.REPEAT) for candidate in ranked if candidate not in kept
+    ]
 
 
 def _merit(candidate: Candidate, beam: Beam) -> float:
@@ -98,9 +102,9 @@ def _doubtful(candidate: Candidate, betters: Sequence[Candidate], beam: Beam) ->
     return crowded or min(beam.contrasts(candidate)) < LEAST_CONTRAST
 
 
-def _faults(peaks: Mapping[Candidate, Peak], spectrum: Spectrum) -> dict[Candidate, Reason]:
+def _faults(peaks: Mapping[Candidate, Peak], spectrum: Spectrum) -> dict[Candidate, RejectionReason]:
     """The candidates that fail, with the best first."""
-    faults: dict[Candidate, Reason] = {}
+    faults: dict[Candidate, RejectionReason] = {}
     ordered = sorted(peaks.values(), key=lambda peak: peak.strayed)
     relations, sound = Relations([peak.candidate for peak in ordered]), np.zeros(len(ordered), bool)
     for n, peak in enumerate(ordered):
@@ -108,7 +112,7 @@ def _faults(peaks: Mapping[Candidate, Peak], spectrum: Spectrum) -> dict[Candida
         if reason and not _plain_tone(peak, spectrum):
             faults[peak.start] = reason
         elif validation.repeats(n, sound, ordered, relations):
-            faults[peak.start] = Reason.REPEAT
+            faults[peak.start] = RejectionReason.REPEAT
         else:
             sound[n] = True
     return faults
@@ -120,7 +124,7 @@ def _plain_tone(peak: Peak, spectrum: Spectrum) -> bool:
     return sharp and peak.deviance > PLAIN**2 and is_tone(peak, spectrum)
 
 
-def _disturb(faults: Mapping[Candidate, Reason], peaks: Mapping[Candidate, Peak]) -> bool:
+def _disturb(faults: Mapping[Candidate, RejectionReason], peaks: Mapping[Candidate, Peak]) -> bool:
     """Whether a sound peak was fitted close beside one that has now failed."""
     sound = (peak for candidate, peak in peaks.items() if candidate not in faults)
     return any(
@@ -128,7 +132,7 @@ def _disturb(faults: Mapping[Candidate, Reason], peaks: Mapping[Candidate, Peak]
     )
 
 
-def _masked(faults: Mapping[Candidate, Reason], peaks: Mapping[Candidate, Peak]) -> set[Candidate]:
+def _masked(faults: Mapping[Candidate, RejectionReason], peaks: Mapping[Candidate, Peak]) -> set[Candidate]:
     """Candidates for one mode each make the others look needless, so the best get another fit:
     two of them, in case there is a close pair."""
     order = list(faults)

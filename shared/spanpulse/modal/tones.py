@@ -12,7 +12,7 @@ from scipy import fft
 
 from spanpulse.arrays import Floats
 from spanpulse.modal.bands import Band
-from spanpulse.modal.candidate import SAME_SHAPE, Candidate, Reason
+from spanpulse.modal.candidate import SAME_SHAPE, Candidate, RejectionReason
 from spanpulse.modal.peak import Peak
 from spanpulse.modal.spectrum import TAPERED_SHARE, Spectrum
 
@@ -45,17 +45,19 @@ def sharp_lines(band: Band) -> list[Candidate]:
     return found
 
 
-def tones_among(peaks: Sequence[Peak], spectrum: Spectrum) -> dict[Peak, Reason]:
+def tones_among(peaks: Sequence[Peak], spectrum: Spectrum) -> dict[Peak, RejectionReason]:
     """The peaks that are no modes, because they are tones or belong to one."""
     tones = sorted((peak for peak in peaks if is_tone(peak, spectrum)), key=lambda peak: -peak.energy)
     found = {
-        tone: Reason.SIDEBAND if any(_sideband(tone, louder) for louder in tones[:rank]) else Reason.TONE
+        tone: RejectionReason.SIDEBAND
+        if any(_sideband(tone, louder) for louder in tones[:rank])
+        else RejectionReason.TONE
         for rank, tone in enumerate(tones)
     }
     for peak in peaks:
         in_series = peak not in found and any(_whole_ratio(peak, tone) for tone in tones)
         if in_series and _may_be_tone(peak, spectrum):
-            found[peak] = Reason.HARMONIC
+            found[peak] = RejectionReason.HARMONIC
     return found
 
 

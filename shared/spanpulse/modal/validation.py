@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 
 from spanpulse.arrays import Floats, Mask
-from spanpulse.modal.candidate import MOST_DAMPING, SAME_SHAPE, Reason, Relations
+from spanpulse.modal.candidate import MOST_DAMPING, SAME_SHAPE, RejectionReason, Relations
 from spanpulse.modal.peak import LEAST_SIGNIFICANCE, Peak
 from spanpulse.modal.shapes import mac
 
@@ -24,17 +24,17 @@ MOST_SHIFT = 0.03  # of a mode's frequency, within a record
 SPELLS = 8
 
 
-def fault(peak: Peak, channels: int) -> Reason | None:
+def fault(peak: Peak, channels: int) -> RejectionReason | None:
     if peak.significance < significance_needed(peak, channels):
-        return Reason.NOISE
+        return RejectionReason.NOISE
     if peak.candidate.damping_ratio > MOST_DAMPING:
-        return Reason.DAMPING
+        return RejectionReason.DAMPING
     suspect = peak.strayed or peak.candidate.damping_ratio > HUMP
     if suspect and not peak.fits_well and peak.height() < TALL:
-        return Reason.NO_PEAK
+        return RejectionReason.NO_PEAK
     doubt = peak.misfit * (1 if peak.fits_well else peak.burstiness)
     falls_both_ways = peak.prominence() > LEAST_PROMINENCE * math.sqrt(doubt)
-    return None if falls_both_ways or (peak.fits_well and peak.height() > TALL) else Reason.NO_PEAK
+    return None if falls_both_ways or (peak.fits_well and peak.height() > TALL) else RejectionReason.NO_PEAK
 
 
 def repeats(number: int, sound: Mask, peaks: Sequence[Peak], relations: Relations) -> bool:

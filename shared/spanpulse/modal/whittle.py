@@ -31,7 +31,7 @@ _CONVERGED = 0.02  # of the log-likelihood; a tenth of a standard deviation cost
 
 
 @dataclass(frozen=True, eq=False)
-class Problems:
+class Periodograms:
     """Spectra (row × bin) with Gaussian priors (row × parameter). ``present`` says which peaks a row has."""
 
     edges: Floats
@@ -44,8 +44,8 @@ class Problems:
     highest: Floats
     longest_step: Floats
 
-    def rows(self, chosen: Mask) -> Problems:
-        return Problems(*(array[chosen] for array in vars(self).values()))
+    def rows(self, chosen: Mask) -> Periodograms:
+        return Periodograms(*(array[chosen] for array in vars(self).values()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Fits:
     misfit: Floats
 
 
-def fit(problems: Problems, *, may_skew: bool = True) -> Fits:
+def fit(problems: Periodograms, *, may_skew: bool = True) -> Fits:
     parameters, _ = _minimise(problems, problems.prior_mean, _MOST_STEPS)
     total, peaks, slopes = model(problems, parameters)
     freedom = _skew_freedom(problems, total, slopes) if may_skew else np.zeros(len(total))
@@ -89,14 +89,14 @@ def fit(problems: Problems, *, may_skew: bool = True) -> Fits:
     )
 
 
-def _misfit(problems: Problems, ratio: Floats) -> Floats:
+def _misfit(problems: Periodograms, ratio: Floats) -> Floats:
     by_chance = 1 + 1 / (6 * problems.counts + 1e-9)  # the mean deviance of a bin of few lines
     unexplained = np.sum(2 * problems.counts * (ratio - 1 - np.log(ratio)) / by_chance, axis=1)
     freedom = np.sum(problems.counts > 0, axis=1) - 3 * problems.present.sum(axis=1) - 3
     return unexplained / np.maximum(freedom, 4)
 
 
-def _skew_freedom(problems: Problems, total: Floats, slopes: Floats) -> Floats:
+def _skew_freedom(problems: Periodograms, total: Floats, slopes: Floats) -> Floats:
     """A prior deviation for the skew that grows from 0 with its evidence: fitting it costs precision."""
     ratio, weighted = _capped(problems, total) / total, slopes[:, SKEW] * problems.counts
     overlap = slopes @ weighted[..., None]
@@ -107,7 +107,7 @@ def _skew_freedom(problems: Problems, total: Floats, slopes: Floats) -> Floats:
     return np.minimum(np.sqrt(np.maximum(excess, 0) / information), _USUAL_SKEW)
 
 
-def model(problems: Problems, parameters: Floats) -> tuple[Floats, Floats, Floats]:
+def model(problems: Periodograms, parameters: Floats) -> tuple[Floats, Floats, Floats]:
     """The mean power in each bin, each peak's part in it, and the slopes of its logarithm by parameter."""
     edges = problems.edges[:, None, :]
     middles = (edges[..., 1:] + edges[..., :-1]) / 2
@@ -141,7 +141,7 @@ def model(problems: Problems, parameters: Floats) -> tuple[Floats, Floats, Float
 
 
 def _minimise(
-    problems: Problems, start: Floats, steps: int, rival: Floats | None = None
+    problems: Periodograms, start: Floats, steps: int, rival: Floats | None = None
 ) -> tuple[Floats, Floats]:
     """Fisher scoring with Levenberg's damping. Finished rows leave the batch.
 
@@ -188,25 +188,25 @@ def _plus_diagonal(matrices: Floats, diagonals: Floats) -> Floats:
     return matrices
 
 
-def _capped(problems: Problems, total: Floats) -> Floats:
+def _capped(problems: Periodograms, total: Floats) -> Floats:
     """The power, held to what chance allows above the model, so that a stray line cannot drag the fit."""
     counts = np.maximum(problems.counts, 1)
     return np.minimum(problems.power, total * (1.5 + 4 / np.sqrt(counts) + 4 / counts))
 
 
-def _cost(problems: Problems, parameters: Floats, total: Floats, capped: Floats) -> Floats:
+def _cost(problems: Periodograms, parameters: Floats, total: Floats, capped: Floats) -> Floats:
     """The negative log-posterior. Power above its cap counts by its logarithm."""
     misfits = np.log(total) + capped / total * (1 + np.log(problems.power / capped))
     strays = (parameters - problems.prior_mean) / problems.prior_std
     return np.vecdot(problems.counts, misfits) + np.vecdot(strays, strays) / 2
 
 
-def _information(problems: Problems, slopes: Floats) -> Floats:
+def _information(problems: Periodograms, slopes: Floats) -> Floats:
     information = (slopes * problems.counts[:, None]) @ slopes.transpose(0, 2, 1)
     return _plus_diagonal(information, 1 / problems.prior_std**2)
 
 
-def _without_first(problems: Problems, parameters: Floats, peaks: Floats) -> Floats:
+def _without_first(problems: Periodograms, parameters: Floats, peaks: Floats) -> Floats:
     """A start for the fit without the first peak, whose power goes to the background."""
     start = parameters.copy()
     start[:, SKEW] = 0

@@ -62,7 +62,7 @@ def find_keys(time_s: Floats, columns: Sequence[Column], *, any_numbers: bool) -
     columns = [column for column in columns if column.is_text or any_numbers or may_name_key(column.name)]
     if not (columns and numbers):
         return []
-    rows = _Rows(time_s, numbers)
+    rows = _TimedRows(time_s, numbers)
     found = [Key.of(column) for column in columns if _may_be_key(column, rows)]
     named = [key for key in found if names_sensors(key.column.name, numbered=not key.column.is_text)]
     if any(len(key.labels) > MAX_CHANNELS for key in named):
@@ -90,7 +90,7 @@ def find_keys(time_s: Floats, columns: Sequence[Column], *, any_numbers: bool) -
     return sorted(keys, key=lambda key: columns.index(key.column))
 
 
-class _Rows:
+class _TimedRows:
     """The rows in order of time, and how they behave once keys part them into sensors."""
 
     def __init__(self, time_s: Floats, numbers: Sequence[Column]) -> None:
@@ -165,7 +165,7 @@ def _share_steady(steps_s: Floats) -> float:
     return float((np.abs(steps_s - np.median(steps_s)) < 0.3 * np.median(steps_s)).mean())
 
 
-def _may_be_key(column: Column, rows: _Rows) -> bool:
+def _may_be_key(column: Column, rows: _TimedRows) -> bool:
     """A quick test, which spares a wide table the rest. In a cycle, each value has a usual follower."""
     if column.is_text:
         kind = kind_of_column(column)
@@ -183,7 +183,7 @@ def _may_be_key(column: Column, rows: _Rows) -> bool:
     return bool(followers.max(axis=1).sum() > 0.55 * len(values))
 
 
-def _parting_conflicts(rows: _Rows, keys: list[Key], candidates: list[Key]) -> list[Key]:
+def _parting_conflicts(rows: _TimedRows, keys: list[Key], candidates: list[Key]) -> list[Key]:
     """The fewest candidates that leave each sensor one value at a time. The last is the first to go."""
     conflicts = rows.conflicts(keys) if candidates and rows.moments < rows.count else 0
     if conflicts < max(2, _LEAST_CONFLICTS * rows.count):
@@ -205,7 +205,7 @@ def _parting_conflicts(rows: _Rows, keys: list[Key], candidates: list[Key]) -> l
     return chosen
 
 
-def _takes_turns(rows: _Rows, keys: list[Key], key: Key) -> bool:
+def _takes_turns(rows: _TimedRows, keys: list[Key], key: Key) -> bool:
     """Whether ``key`` parts sensors that are read one after another. A fitting name needs less evidence."""
     trial, is_named = [*keys, key], may_name_key(key.column.name)
     length = rows.round_length(trial)
@@ -223,7 +223,7 @@ def _takes_turns(rows: _Rows, keys: list[Key], key: Key) -> bool:
     return alternate and not is_logged and rows.share_apart(trial) >= 0.5
 
 
-def _may_take_turns(rows: _Rows, key: Key) -> bool:
+def _may_take_turns(rows: _TimedRows, key: Key) -> bool:
     """Whether labels come in a fixed order, or alternate in rows that no single logger's step explains."""
     count, turns = len(key.labels), rows.share_of_turns([key])
     if not key.column.is_text or rows.count < _FEWEST_READINGS * count or turns < 0.4:
@@ -235,7 +235,7 @@ def _may_take_turns(rows: _Rows, key: Key) -> bool:
     return any(names_value(c.name) for c in rows.numbers) or rows.share_apart([key], _MAYBE_APART) > 0.5
 
 
-def _has_blocks(rows: _Rows, time_s: Floats) -> bool:
+def _has_blocks(rows: _TimedRows, time_s: Floats) -> bool:
     """Whether stretches of the file cover the same period at different levels."""
     steps = np.sign(np.diff(time_s, prepend=time_s[0]))
     restarts = steps * steps.sum() < 0

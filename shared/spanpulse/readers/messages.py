@@ -20,14 +20,14 @@ class Guess:
 
 
 @dataclass
-class Account:
+class ReadingLog:
     """What was guessed and noted while files were read."""
 
     guesses: list[Guess] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-_account: ContextVar[Account | None] = ContextVar("account", default=None)
+_account: ContextVar[ReadingLog | None] = ContextVar("account", default=None)
 _source: ContextVar[str] = ContextVar("source", default="")
 
 
@@ -46,7 +46,7 @@ def guessed(subject: str, value: str, option: str) -> None:
 
 
 @contextmanager
-def accounted(account: Account) -> Iterator[None]:
+def accounted(account: ReadingLog) -> Iterator[None]:
     token = _account.set(account)
     try:
         yield

@@ -16,7 +16,7 @@ from spanpulse.verdict.episodes import incident_id
 from spanpulse.verdict.importance import Importance, Stage, Weather
 from spanpulse.verdict.open_changes import Change, ChangeState, Movement
 from spanpulse.verdict.types import Incident, IncidentKind
-from spanpulse.verdict.wording import Account, Wording
+from spanpulse.verdict.wording import WholeChange, Wording
 
 _LIKE_SIZED = 3
 """A finding of more than this many times a young change is a change of its own, with its own onset."""
@@ -287,7 +287,7 @@ class Changes:
             return incident
         change, limits = self._state.changes[first], self._detector.limits
         is_notice = incident.kind == IncidentKind.NOTICE
-        account = Account(
+        account = WholeChange(
             target=first,
             frequency=limits.targets[first].frequency,
             view=limits.views[change.view],

@@ -18,7 +18,7 @@ def incident_id(kind: IncidentKind, raised_s: float, cause: str = "") -> str:
 
 
 @dataclass(frozen=True)
-class Condition:
+class FaultCondition:
     """What is wrong with a channel, by row. A row with no value is neither ``bad`` nor ``good``.
 
     ``describe`` takes the row that raises the incident and the time of the first bad one. It gives the
@@ -52,7 +52,7 @@ class Episodes:
     running: dict[str, Episode] = field(default_factory=dict)
     incidents: dict[str, Incident] = field(default_factory=dict)
 
-    def follow(self, time_s: Floats, conditions: Iterable[Condition]) -> tuple[Mask, list[Event]]:
+    def follow(self, time_s: Floats, conditions: Iterable[FaultCondition]) -> tuple[Mask, list[Event]]:
         """The rows at which a raised episode had not yet had a good row, and the incidents' events."""
         lasting, turns = np.zeros(len(time_s), bool), []
         members = [episode for episode in self.running.values() if episode.raised]
@@ -77,7 +77,9 @@ class Episodes:
         incident = self.incidents.pop(incident_id, None)
         return [replace(incident, closed_s=time_s)] if incident else []
 
-    def _turns(self, time_s: Floats, condition: Condition, lasting: Mask) -> list[tuple[int, bool, Episode]]:
+    def _turns(
+        self, time_s: Floats, condition: FaultCondition, lasting: Mask
+    ) -> list[tuple[int, bool, Episode]]:
         episode, turns = self.running.pop(condition.key, None), []
         too_soon = np.zeros(len(time_s), bool) if condition.too_soon is None else condition.too_soon
         for row, (now_s, bad, good) in enumerate(

@@ -7,20 +7,22 @@ import numpy as np
 from spanpulse.arrays import Mask
 from spanpulse.columns import FAULT
 from spanpulse.observation import Fault
-from spanpulse.verdict.episodes import Condition, incident_id
+from spanpulse.verdict.episodes import FaultCondition, incident_id
 from spanpulse.verdict.screening import Screened
 from spanpulse.verdict.tuning import DROPOUT_S, JUMP_TRIAL_S
 from spanpulse.verdict.types import Incident, IncidentKind
 from spanpulse.verdict.wording import Wording
 
 
-def faults(screened: Screened, under_way: Iterable[str], counted: Mask, wording: Wording) -> list[Condition]:
+def faults(
+    screened: Screened, under_way: Iterable[str], counted: Mask, wording: Wording
+) -> list[FaultCondition]:
     """A condition for each channel that has a fault in these rows, or had one before them."""
     named = [name.removesuffix(FAULT) for name in screened.table.texts if name.endswith(FAULT)]
     return [_fault(screened, channel, counted, wording) for channel in dict.fromkeys([*named, *under_way])]
 
 
-def _fault(screened: Screened, channel: str, counted: Mask, wording: Wording) -> Condition:
+def _fault(screened: Screened, channel: str, counted: Mask, wording: Wording) -> FaultCondition:
     table = screened.table
     texts = table.text(channel + FAULT)
     bad = counted & (texts != "")
@@ -35,4 +37,4 @@ def _fault(screened: Screened, channel: str, counted: Mask, wording: Wording) ->
     lasted_s = screened.lead_s.get(channel, np.zeros(len(table)))
     dropout = (texts == Fault.DEAD) & (lasted_s > 0) & (lasted_s < DROPOUT_S)
     glitch = (texts == Fault.JUMPED) & (lasted_s < JUMP_TRIAL_S[0])
-    return Condition(channel, bad, counted & ~bad & working, describe, too_soon=dropout | glitch)
+    return FaultCondition(channel, bad, counted & ~bad & working, describe, too_soon=dropout | glitch)

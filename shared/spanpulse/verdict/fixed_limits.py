@@ -5,14 +5,14 @@ import numpy as np
 from spanpulse.arrays import Floats
 from spanpulse.settings.alarms import FixedLimit
 from spanpulse.times import DAY_S
-from spanpulse.verdict.episodes import Condition, incident_id
+from spanpulse.verdict.episodes import FaultCondition, incident_id
 from spanpulse.verdict.types import Incident, IncidentKind
 from spanpulse.verdict.wording import Wording
 
 
 def breach(
     last_day: dict[str, Floats], limit: FixedLimit, time_s: Floats, values: Floats, wording: Wording
-) -> Condition:
+) -> FaultCondition:
     key, present = limit.model_dump_json(), np.isfinite(values)
     low, high = -np.inf if limit.low is None else limit.low, np.inf if limit.high is None else limit.high
     outside, per_day = np.nan_to_num(values - np.clip(values, low, high)), np.zeros(len(values))
@@ -27,7 +27,7 @@ def breach(
         name = incident_id(kind, now_s, key)
         return Incident(name, kind, now_s, onset_s, (limit.channel,), evidence, size), limit.channel
 
-    return Condition(key, bad, present & ~bad, describe)
+    return FaultCondition(key, bad, present & ~bad, describe)
 
 
 def _daily_change(last_day: dict[str, Floats], name: str, time_s: Floats, values: Floats) -> Floats:

@@ -20,7 +20,7 @@ from spanpulse.verdict.assessment import Assessment
 from spanpulse.verdict.faults import faults
 from spanpulse.verdict.fixed_limits import breach
 from spanpulse.verdict.handover import take_over
-from spanpulse.verdict.memory import EVERY_CHANNEL, Memory
+from spanpulse.verdict.memory import EVERY_CHANNEL, JudgeMemory
 from spanpulse.verdict.monitor import Monitor, Monitored
 from spanpulse.verdict.not_judged import not_judged
 from spanpulse.verdict.screening import Screened, without_absurd_temperatures
@@ -46,7 +46,7 @@ class Judge:
         past: Table | None = None,
     ) -> None:
         self._bundle, self._alarms, self._works = bundle, alarms, alarms.excluded
-        self._memory = Memory.load(memory)
+        self._memory = JudgeMemory.load(memory)
         self._channels = dict(bundle.manifest.descriptions) if bundle else {}
         self._wording = Wording(sensors, self._channels)
         self._monitor = (

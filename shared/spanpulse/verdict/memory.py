@@ -22,7 +22,7 @@ EVERY_CHANNEL = ""
 
 
 @dataclass
-class Memory:
+class JudgeMemory:
     """Only ``monitor`` belongs to one bundle. The latest row came at ``latest_s``.
 
     ``unreported`` were closed by people since then. ``last_day`` holds, by fixed limit, the times and the
@@ -41,7 +41,7 @@ class Memory:
     monitor: MonitorState | None = None
 
     @classmethod
-    def load(cls, stored: Mapping[str, Any] | None) -> Memory:
+    def load(cls, stored: Mapping[str, Any] | None) -> JudgeMemory:
         if not stored:
             return cls()
         version = stored.get("format_version")
@@ -83,4 +83,4 @@ class Memory:
         return merged
 
 
-_MEMORY = TypeAdapter(Memory)
+_MEMORY = TypeAdapter(JudgeMemory)

@@ -13,7 +13,7 @@ from spanpulse.channels import Role
 from spanpulse.columns import FAULT
 from spanpulse.table import Table
 from spanpulse.verdict import tuning
-from spanpulse.verdict.episodes import Condition, incident_id
+from spanpulse.verdict.episodes import FaultCondition, incident_id
 from spanpulse.verdict.frost import after_cold, thermometers
 from spanpulse.verdict.running import held, missing, streak
 from spanpulse.verdict.stored import Array
@@ -51,7 +51,7 @@ class Vanishing:
         strange = np.isfinite(table.matrix(new)).sum(axis=1) > 0
         return strange | np.isfinite(table.matrix(self.modes)).any(axis=1), strange
 
-    def conditions(self, state: VanishingState, table: Table, counted: Mask) -> list[Condition]:
+    def conditions(self, state: VanishingState, table: Table, counted: Mask) -> list[FaultCondition]:
         """``counted`` is rows × modes. A row tells against a mode if the sensors work and half of the other
         modes are found. Frost hides modes, so an icy row tells less, unless it has an unknown mode."""
         if not self.modes:
@@ -76,7 +76,7 @@ class Vanishing:
 
     def _condition(
         self, name: str, time_s: Floats, missed: Floats, found: Mask, found_s: Floats
-    ) -> Condition:
+    ) -> FaultCondition:
         rows = self._limits.targets[name].vanished_rows
         kind = IncidentKind.STRUCTURE if rows else IncidentKind.NOTICE
         longest_s = next(one.longest_gap_s for one in self._limits.channels if one.name == name)
@@ -88,4 +88,4 @@ class Vanishing:
             evidence = self._wording.vanished(name, onset_s, regular=bool(rows))
             return Incident(incident_id(kind, now_s, name), kind, now_s, onset_s, (name,), evidence), kind
 
-        return Condition(name, bad, found, describe)
+        return FaultCondition(name, bad, found, describe)

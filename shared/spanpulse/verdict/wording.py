@@ -27,7 +27,7 @@ _VIEWS = {"environment": "for the conditions", "coherence": "from the other chan
 
 
 @dataclass(frozen=True)
-class Account:
+class WholeChange:
     """A target's whole change since ``began_s``, as one view shows it, and its latest stage.
 
     ``others`` changed with it, and ``places`` is where mode shapes did.
@@ -59,7 +59,7 @@ class Wording:
     def units(self) -> dict[str, str]:
         return {name: channel.unit for name, channel in self.channels.items() if channel.unit}
 
-    def change(self, account: Account) -> str:
+    def change(self, account: WholeChange) -> str:
         side = f"{'below' if account.size < 0 else 'above'} what is expected {_VIEWS[account.view]}"
         tense = "was up to" if account.gone_s else "is"
         sentences = [
@@ -126,7 +126,7 @@ class Wording:
     def amount(self, channel: str, value: float, digits: int = 4) -> str:
         return f"{value:.{digits}g} {self.units.get(channel, '')}".strip()
 
-    def _size(self, account: Account) -> str:
+    def _size(self, account: WholeChange) -> str:
         target, frequency = account.target, account.frequency
         size, std = abs(account.size), account.std
         if frequency:
@@ -135,7 +135,7 @@ class Wording:
         return f"{size:.3g} ± {self.amount(target, std, 2)}"
 
 
-def _course(account: Account) -> str:
+def _course(account: WholeChange) -> str:
     stage, began = account.stage, readable(account.began_s)
     moved = "has moved gradually since" if stage.gradual else "changed suddenly, at"
     if account.gone_s:

@@ -9,8 +9,8 @@ from spanpulse.record import Record
 from spanpulse.settings.storage import StorageSettings
 from spanpulse.simulator.bridge import START_S
 from spanpulse_edge.problems import Problems
-from spanpulse_edge.storage.evidence import Evidence
-from spanpulse_edge.storage.raw import RawStore, Reason
+from spanpulse_edge.storage.evidence import EvidenceWindows
+from spanpulse_edge.storage.raw import KeepReason, RawStore
 from support.gateway import incident, write_site
 
 RECORD = Record(np.random.default_rng(0).normal(size=(12_500, 2)), 100, ["a", "b"], start_s=START_S)  # 0.1 MB
@@ -49,7 +49,7 @@ def test_windows_around_the_onset_and_the_raising_are_kept_across_a_restart(tmp_
     site, owed = write_site(tmp_path, storage={"windows_around_incident": 1, "reserve_mb": 0}), {}
     raised = incident(at(9), onset_s=at(3))
     for hour in range(14):
-        evidence = Evidence(site, RawStore(tmp_path, site.storage, Problems()), owed)
+        evidence = EvidenceWindows(site, RawStore(tmp_path, site.storage, Problems()), owed)
         evidence.save(RECORD, at(hour), [raised] if hour >= 9 else [])
         owed = evidence.owed
     assert hours(tmp_path, "kept/structure-*") == [2, 3, 4, 8, 9, 10]
@@ -57,24 +57,24 @@ def test_windows_around_the_onset_and_the_raising_are_kept_across_a_restart(tmp_
 
 
 def test_a_full_disk_takes_the_least_valuable_first(small_disk, tmp_path):
-    small_disk.keep(RECORD, at(0), Reason.STRUCTURE)
-    small_disk.keep(RECORD, at(1), Reason.EVENT)
-    small_disk.keep(RECORD, at(2), Reason.STRUCTURE)
+    small_disk.keep(RECORD, at(0), KeepReason.STRUCTURE)
+    small_disk.keep(RECORD, at(1), KeepReason.EVENT)
+    small_disk.keep(RECORD, at(2), KeepReason.STRUCTURE)
     small_disk.mark_uploaded(small_disk.waiting()[0])
-    small_disk.keep(RECORD, at(3), Reason.INSTRUMENT)
+    small_disk.keep(RECORD, at(3), KeepReason.INSTRUMENT)
     small_disk.add_window(RECORD, at(4))
     lost = []
     for hour in range(5, 10):
         before = set(hours(tmp_path, "*/*.npz"))
-        assert small_disk.keep(RECORD, at(hour), Reason.STRUCTURE)
+        assert small_disk.keep(RECORD, at(hour), KeepReason.STRUCTURE)
         lost += before - set(hours(tmp_path, "*/*.npz"))
     assert (lost, small_disk.take_dropped()) == ([4, 2, 3, 1, 0], 5)
 
 
 def test_what_is_kept_never_gives_way_to_something_lesser(small_disk, tmp_path):
     for hour in range(5):
-        small_disk.keep(RECORD, at(hour), Reason.STRUCTURE)
+        small_disk.keep(RECORD, at(hour), KeepReason.STRUCTURE)
     small_disk.add_window(RECORD, at(5))
-    assert small_disk.keep(RECORD, at(6), Reason.EVENT) == ""
+    assert small_disk.keep(RECORD, at(6), KeepReason.EVENT) == ""
     assert (hours(tmp_path, "*/*.npz"), small_disk.take_dropped()) == ([0, 1, 2, 3, 4], 2)
     assert small_disk.make_room() == 1

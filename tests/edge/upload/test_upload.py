@@ -15,7 +15,7 @@ from spanpulse.simulator.bridge import START_S
 from spanpulse.times import DAY_S
 from spanpulse_edge.problems import Problems
 from spanpulse_edge.storage.journal import JournalStore
-from spanpulse_edge.storage.raw import RawStore, Reason
+from spanpulse_edge.storage.raw import KeepReason, RawStore
 from spanpulse_edge.upload import uploader as module
 from spanpulse_edge.upload.probe import server_problem
 from spanpulse_edge.upload.raw import RawUploader
@@ -177,7 +177,9 @@ def raw(tmp_path, problems):
     """Four files of 0.1 MB."""
     record = Record(np.random.default_rng(0).normal(size=(25_000, 1)), 100)
     kept = RawStore(tmp_path / "raw", write_site(tmp_path).storage, problems)
-    for hour, reason in enumerate([Reason.STRUCTURE, Reason.INSTRUMENT, Reason.EVENT, Reason.STRUCTURE]):
+    for hour, reason in enumerate(
+        [KeepReason.STRUCTURE, KeepReason.INSTRUMENT, KeepReason.EVENT, KeepReason.STRUCTURE]
+    ):
         kept.keep(record, START_S + 3600 * hour, reason)
     return kept
 

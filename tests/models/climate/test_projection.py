@@ -10,7 +10,7 @@ from spanpulse_models.climate import responses
 from spanpulse_models.climate.correction import corrected_days
 from spanpulse_models.climate.local import HOURS, LocalClimate
 from spanpulse_models.climate.projection import project_climate
-from spanpulse_models.climate.runs import Run, joined
+from spanpulse_models.climate.runs import ClimateRun, joined
 from support.warming import HZ_AT_10_C, HZ_PER_C, bundle_of, history, warming_run, weather
 
 
@@ -100,7 +100,7 @@ def test_a_bundle_in_fahrenheit_gives_the_same():
 
 def test_files_of_a_few_years_join_their_history():
     pieces = [
-        Run(name, "m", np.arange(*years) + 0.5, np.zeros(10))
+        ClimateRun(name, "m", np.arange(*years) + 0.5, np.zeros(10))
         for name, years in [("ssp245", (2025, 2035)), ("historical", (2005, 2015)), ("ssp245", (2015, 2025))]
     ]
     (run,) = joined(pieces)

@@ -3,13 +3,15 @@ import pytest
 
 from spanpulse.times import HOUR_S
 from spanpulse_models.detectors import rules
-from spanpulse_models.detectors.rules import Series
+from spanpulse_models.detectors.rules import TargetResiduals
 from support.verdicts import day
 
 TIME_S = day(0) + HOUR_S * np.arange(24 * 182)
 BASELINE, DAMAGED = day(60) > TIME_S, day(121) <= TIME_S
 HEALTHY = ~BASELINE & ~DAMAGED
-SERIES = Series(TIME_S, np.random.default_rng(0).normal(size=len(TIME_S)) + 8 * DAMAGED, BASELINE, 4.0)
+SERIES = TargetResiduals(
+    TIME_S, np.random.default_rng(0).normal(size=len(TIME_S)) + 8 * DAMAGED, BASELINE, 4.0
+)
 
 
 @pytest.mark.parametrize(

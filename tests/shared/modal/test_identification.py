@@ -6,7 +6,7 @@ import pytest
 
 from spanpulse import InputError, Record, identify
 from spanpulse.modal.bands import octave_bands
-from spanpulse.modal.candidate import Reason
+from spanpulse.modal.candidate import RejectionReason
 from spanpulse.modal.shapes import mac
 from spanpulse.modal.spectrum import spectra_of
 from spanpulse.simulator import Bridge
@@ -138,8 +138,8 @@ def test_every_rejected_candidate_has_its_reason():
     reasons = {
         round(r.frequency_hz, 1): r.reason for r in identify(Structure(tones={14: 1}).record()).rejected
     }
-    assert Reason.NOISE in reasons.values()
-    assert reasons[14] in (Reason.TONE, Reason.REPEAT)
+    assert RejectionReason.NOISE in reasons.values()
+    assert reasons[14] in (RejectionReason.TONE, RejectionReason.REPEAT)
 
 
 def test_the_record_is_left_as_it_was():
