@@ -13,8 +13,7 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from spanpulse import Record, identify
-from spanpulse.simulator import Bridge
-from spanpulse.simulator.bridge import START_S
+from spanpulse.simulator import START_S, Bridge
 from spanpulse_edge.acquisition import Acquisition
 from spanpulse_edge.emulators.accelerometers import EmulatedAdxl355
 from spanpulse_edge.emulators.physics import Oscillator

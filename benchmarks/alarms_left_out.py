@@ -16,7 +16,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from alarms_real import HOURLY_STARTS, additions, runs, trained
 
-from spanpulse.console import print_table
+from spanpulse.terminal import print_table
 from spanpulse.times import DAY_S, Period
 from spanpulse.verdict import tuning
 from support import field

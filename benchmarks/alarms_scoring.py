@@ -9,8 +9,9 @@ import numpy as np
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
 from spanpulse.times import HOUR_S, Period, readable
-from spanpulse.verdict.judge import Judge, assess
-from spanpulse_models.detectors import DETECTORS, detect
+from spanpulse.verdict import Judge, assess
+from spanpulse_models.classic_detectors import detect
+from spanpulse_models.classic_detectors.comparison import DETECTORS
 from spanpulse_models.training import train
 from support.verdicts import changes
 

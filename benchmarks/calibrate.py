@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from spanpulse_models.calibration.analysis import calibrate
-from spanpulse_models.calibration.vibration import natural_frequencies
+from spanpulse_models.calibration import calibrate, natural_frequencies
 from support.frames import SPRUNG, TEXTBOOK, beam, exact_hz, hertz, noisy_history, storeys
 
 TRIALS = 60

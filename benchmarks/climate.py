@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from spanpulse_cloud.scenarios.files import read_observed, read_scenarios
-from spanpulse_models.climate.projection import project_climate
+from spanpulse_cloud.scenarios import read_observed, read_scenarios
+from spanpulse_models.climate import project_climate
 from support.warming import HZ_PER_C, bundle_of, history, warming_run
 
 DATA = Path(os.environ.get("SPANPULSE_DATA", Path(__file__).parents[2] / "shared" / "data")) / "climate"

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 import spanpulse
-from spanpulse.modal.shapes import mac
-from spanpulse.modesets.modeset import ModeSet
-from spanpulse.shaking.levels import vibration_levels
+from spanpulse.modal import mac
+from spanpulse.modesets import ModeSet
+from spanpulse.shaking import vibration_levels
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.campaigns import (

@@ -18,14 +18,14 @@ import numpy as np
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from spanpulse.exchange.messages import Heartbeat, JudgedObservation, VerdictReport
 from spanpulse.history import open_history
+from spanpulse.incidents import State, Trend
+from spanpulse.influx import Connection
 from spanpulse.influx.client import shared_client
-from spanpulse.influx.connection import Connection
 from spanpulse.influx.points import to_lines
-from spanpulse.messages import Heartbeat, JudgedObservation, VerdictReport
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period
-from spanpulse.verdict.types import State, Trend
-from spanpulse_cloud.publishing.ledger import bundle_path
+from spanpulse_cloud.publishing import bundle_path
 from spanpulse_models.training import train
 from support.commands import command_line
 from support.console import Visitor, bridge_site

@@ -81,11 +81,11 @@ def write_inputs(folder, size):
     import numpy as np
 
     from spanpulse import Period
-    from spanpulse.journal.database import FILE_NAME, Journal
-    from spanpulse.messages import JudgedObservation
+    from spanpulse.exchange.messages import JudgedObservation
+    from spanpulse.incidents import Incident, IncidentKind, State
+    from spanpulse.journal import FILE_NAME, Journal
     from spanpulse.settings.site import load_site
     from spanpulse.simulator import Bridge
-    from spanpulse.verdict.types import Incident, IncidentKind, State
     from spanpulse.writers import write_record, write_table
     from spanpulse_models.training import train
     from support.manual import write_beam, write_scenarios

@@ -14,10 +14,10 @@ from pathlib import Path
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from spanpulse.exchange.messages import Heartbeat
+from spanpulse.influx import Connection
 from spanpulse.influx.client import shared_client
-from spanpulse.influx.connection import Connection
 from spanpulse.influx.points import to_lines
-from spanpulse.messages import Heartbeat
 from spanpulse.simulator import Bridge
 from spanpulse.times import YEAR_S
 from support.commands import command_line

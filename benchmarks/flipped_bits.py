@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from spanpulse import read_record
+from spanpulse.units import GRAVITY
 from spanpulse_edge.acquisition.spikes import blank_spikes
-from spanpulse_edge.sensors.channel import GRAVITY, acceleration
+from spanpulse_edge.sensors.channel import acceleration
 
 DATA = Path(os.environ.get("SPANPULSE_DATA", Path(__file__).parents[2] / "shared" / "data")) / "vibration"
 RATE_HZ, COUNT, NOISE_G = 200, GRAVITY / 256, 608e-6

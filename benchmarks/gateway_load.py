@@ -19,14 +19,14 @@ import numpy as np
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from spanpulse.exchange.messages import JudgedObservation
 from spanpulse.history import journal_history, open_history
-from spanpulse.journal.database import FILE_NAME, Journal
-from spanpulse.messages import JudgedObservation
+from spanpulse.incidents import State
+from spanpulse.journal import FILE_NAME, Journal
 from spanpulse.settings.site import load_site
-from spanpulse.simulator.bridge import START_S, Bridge
+from spanpulse.simulator import START_S, Bridge
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period, iso
-from spanpulse.verdict.types import State
 from spanpulse_cloud.service.decisions import publish
 from spanpulse_edge.agent import agent, judging, observer, pipeline
 from spanpulse_models.training import train

@@ -11,9 +11,8 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from spanpulse.console import print_table
-from spanpulse.simulator import Bridge
-from spanpulse.simulator.bridge import CHILLON_MODES, START_S
+from spanpulse.simulator import CHILLON_MODES, START_S, Bridge
+from spanpulse.terminal import print_table
 from spanpulse.times import DAY_S
 from spanpulse_models.environment.gp import fit_processes
 from spanpulse_models.environment.kernels import Inputs

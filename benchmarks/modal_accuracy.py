@@ -13,8 +13,7 @@ import numpy as np
 from modal_scores import HEADER, Score
 
 from spanpulse import identify
-from spanpulse.simulator import Bridge, random_bridge
-from spanpulse.simulator.bridge import START_S
+from spanpulse.simulator import START_S, Bridge, random_bridge
 
 BAND_HZ = (0.5, 24.0)
 FIRST_SEED = 1000  # development used seeds below 200

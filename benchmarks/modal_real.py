@@ -19,10 +19,10 @@ import numpy as np
 
 import modal_scores  # noqa: F401 (it makes the tests' helpers importable)  # isort: skip
 from spanpulse import Record, identify, read_record
-from spanpulse.modal.runs import separate_runs
-from spanpulse.readers.records import read_runs
-from spanpulse.tracking.tracker import Tracker
-from spanpulse.tracking.warm_start import REMEMBERED_WINDOWS, WarmStart
+from spanpulse.modal.spectra.runs import separate_runs
+from spanpulse.readers import read_runs
+from spanpulse.tracking import Tracker, WarmStart
+from spanpulse.tracking.warm_start import REMEMBERED_WINDOWS
 from support.references import partners
 
 FOLDER = Path(os.environ.get("SPANPULSE_DATA", Path(__file__).parents[2] / "shared" / "data")) / "vibration"

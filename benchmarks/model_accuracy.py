@@ -9,12 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from spanpulse.console import print_table
-from spanpulse.simulator import Bridge, random_bridge
-from spanpulse.simulator.bridge import START_S
+from spanpulse.simulator import START_S, Bridge, random_bridge
+from spanpulse.terminal import print_table
 from spanpulse.times import DAY_S, Period
-from spanpulse_models.catalogue import MODELS
 from spanpulse_models.training import train
+from spanpulse_models.training.catalogue import MODELS
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("SPANPULSE_DATA", ROOT.parent / "shared" / "data"))

@@ -10,12 +10,12 @@ import tracemalloc
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from spanpulse.console import print_table
 from spanpulse.simulator import Bridge
+from spanpulse.terminal import print_table
 from spanpulse.times import DAY_S, Period
-from spanpulse.verdict.judge import assess
-from spanpulse_models.catalogue import MODELS
+from spanpulse.verdict import assess
 from spanpulse_models.training import train
+from spanpulse_models.training.catalogue import MODELS
 
 BRIDGE = Bridge(seed=104, tiltmeters=7)
 

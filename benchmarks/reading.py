@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from spanpulse.console import print_table
+from spanpulse.terminal import print_table
 
 # Each read is a new process, so that its imports count.
 CHILD = """

@@ -10,12 +10,12 @@ from contextlib import closing
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from spanpulse.exchange.messages import Heartbeat, JournalReport
+from spanpulse.influx import Connection
 from spanpulse.influx.client import shared_client
-from spanpulse.influx.connection import Connection
 from spanpulse.influx.points import to_lines
-from spanpulse.journal.database import Journal
-from spanpulse.messages import Heartbeat, JournalReport
-from spanpulse_cloud.fleet.standing import read_standing
+from spanpulse.journal import Journal
+from spanpulse_cloud.fleet import read_standing
 from spanpulse_cloud.service.recovery import reconcile
 from support.gateway import fill_journal, observations, server_section, write_site
 from support.influx import running_influx

@@ -10,8 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from spanpulse.simulator import random_bridge
-from spanpulse.simulator.bridge import START_S, Damage
+from spanpulse.simulator import START_S, Damage, random_bridge
 from spanpulse.times import DAY_S, YEAR_S
 from support.service import Loop, history_of, quick_site
 

@@ -15,12 +15,11 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient
-from spanpulse.influx.connection import Connection
 from spanpulse.influx.points import to_lines
-from spanpulse.simulator.bridge import START_S
-from spanpulse_cloud.backup.restoring import restore_backup
-from spanpulse_cloud.backup.saving import back_up
+from spanpulse.simulator import START_S
+from spanpulse_cloud.backup import back_up, restore_backup
 from spanpulse_edge.acquisition import Acquisition
 from support.gateway import observations, server_section, write_site
 from support.influx import running_influx

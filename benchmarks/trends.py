@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from spanpulse.readers.tables import read_table
+from spanpulse.readers import read_table
 from spanpulse.writers import write_table
-from spanpulse_models.trends.analysis import find_trends
+from spanpulse_models.trends import find_trends
 from spanpulse_models.trends.search import Search
 from spanpulse_models.trends.sensors import prepare
 from spanpulse_models.trends.significance import LEVEL, DriftTest

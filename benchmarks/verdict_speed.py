@@ -10,13 +10,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from spanpulse.console import print_table
-from spanpulse.journal.entries import Memory, encode
+from spanpulse.journal import Memory
+from spanpulse.journal.entries import encode
 from spanpulse.settings.alarms import AlarmSettings
-from spanpulse.simulator import Bridge
-from spanpulse.simulator.bridge import START_S, Damage
+from spanpulse.simulator import START_S, Bridge, Damage
+from spanpulse.terminal import print_table
 from spanpulse.times import YEAR_S, Period
-from spanpulse.verdict.judge import Judge, assess
+from spanpulse.verdict import Judge, assess
 from spanpulse.writers import write_table
 from spanpulse_models.training import train
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spanpulse.settings.toml_file import read_toml
 from spanpulse.settings.validation import validated
-from spanpulse_models.calibration.model import FrameModel
+from spanpulse_models.calibration import FrameModel
 
 FORMAT_VERSION = 1
 

@@ -1,8 +1,8 @@
 """The ``spanpulse-edge`` command."""
 
-from spanpulse.console import command_group, run_command
+from spanpulse.terminal import command_group, run_command
 
 
 def main() -> None:
-    commands = ["run", "check", "status", "update"]
-    run_command(command_group("spanpulse_edge.commands", commands, "The Spanpulse gateway."))
+    commands = dict.fromkeys(["run", "check", "status", "update"], "spanpulse_edge.commands")
+    run_command(command_group(commands, "The Spanpulse gateway."))

@@ -9,9 +9,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from spanpulse.errors import InputError
-from spanpulse.influx.schema import FLEET_DATABASE
-from spanpulse.orders import repository_folder, service_folder
-from spanpulse.settings.site import Site
+from spanpulse.exchange.orders import repository_folder, service_folder
+from spanpulse.settings.site import FLEET_DATABASE, Site
 from spanpulse_provisioning.addresses import CONSOLE_FOLDER, CONSOLE_PATH, CONSOLE_PORT
 
 ADMIN, SERVICE, GRAFANA = "spanpulse.admin", "spanpulse.service", "spanpulse.grafana"

@@ -4,7 +4,7 @@ from typing import Any
 
 import tomlkit
 
-from spanpulse.readers.text import read_text
+from spanpulse.textfile import read_text
 from spanpulse_provisioning.deployment import Gateway
 
 PASSWORD_FILE = "server.password"

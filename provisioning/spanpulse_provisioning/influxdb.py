@@ -4,10 +4,10 @@ import time
 from contextlib import suppress
 
 from spanpulse.errors import SpanpulseError
+from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient, ServerError
-from spanpulse.influx.connection import Connection
-from spanpulse.influx.schema import FLEET_DATABASE
 from spanpulse.influx.text import identifier, literal
+from spanpulse.settings.site import FLEET_DATABASE
 from spanpulse_provisioning.credentials import password
 from spanpulse_provisioning.deployment import ADMIN, GRAFANA, SERVICE, Deployment
 

@@ -7,30 +7,32 @@ if TYPE_CHECKING:
     from spanpulse.bundle import Bundle as Bundle
     from spanpulse.channels import Channel as Channel
     from spanpulse.errors import InputError as InputError
-    from spanpulse.modal.mode import Mode as Mode
-    from spanpulse.readers.records import read_record as read_record
-    from spanpulse.readers.tables import read_table as read_table
+    from spanpulse.modal import Mode as Mode
+    from spanpulse.readers import read_record as read_record
+    from spanpulse.readers import read_table as read_table
     from spanpulse.record import Record as Record
     from spanpulse.table import Table as Table
     from spanpulse.times import Period as Period
-    from spanpulse_cloud.api import assess as assess
-    from spanpulse_cloud.api import compare as compare
-    from spanpulse_cloud.api import identify as identify
-    from spanpulse_cloud.api import track as track
-    from spanpulse_cloud.api import train as train
-    from spanpulse_cloud.api import trends as trends
+    from spanpulse_cloud.desk.api import assess as assess
+    from spanpulse_cloud.desk.api import compare as compare
+    from spanpulse_cloud.desk.api import identify as identify
+    from spanpulse_cloud.desk.api import track as track
+    from spanpulse_cloud.desk.api import train as train
+    from spanpulse_cloud.desk.api import trends as trends
 
 _HOMES = {
     "Bundle": "spanpulse.bundle",
     "Channel": "spanpulse.channels",
     "InputError": "spanpulse.errors",
-    "Mode": "spanpulse.modal.mode",
+    "Mode": "spanpulse.modal",
     "Period": "spanpulse.times",
     "Record": "spanpulse.record",
     "Table": "spanpulse.table",
-    "read_record": "spanpulse.readers.records",
-    "read_table": "spanpulse.readers.tables",
-    **dict.fromkeys(["assess", "compare", "identify", "track", "train", "trends"], "spanpulse_cloud.api"),
+    "read_record": "spanpulse.readers",
+    "read_table": "spanpulse.readers",
+    **dict.fromkeys(
+        ["assess", "compare", "identify", "track", "train", "trends"], "spanpulse_cloud.desk.api"
+    ),
 }
 __all__ = list(_HOMES)
 

@@ -9,6 +9,8 @@ from enum import StrEnum
 
 from spanpulse.units import CELSIUS, Dimension, parse_unit, same_unit
 
+CREDIBLE_C = (-70.0, 120.0)  # what the air, or a structure in the sun, can reach
+
 
 class Role(StrEnum):
     TARGET = "target"  # describes the structure, and is judged

@@ -25,7 +25,7 @@ def as_table(data: object, descriptions: Descriptions | None = None) -> Table:
     if isinstance(data, Table):
         table = data
     elif is_frame(data) or is_paths(data):
-        from spanpulse.readers.tables import read_table
+        from spanpulse.readers import read_table
 
         table = read_table(data)  # type: ignore[arg-type]
     else:
@@ -42,7 +42,7 @@ def as_records(data: object, rate_hz: float | None = None) -> list[Record]:
             raise InputError("A Record has its own rate; leave rate_hz out.")
         return list(data)
     if is_paths(data):
-        from spanpulse.readers.records import read_runs
+        from spanpulse.readers import read_runs
 
         return read_runs(data, rate_hz=rate_hz)  # type: ignore[arg-type]
     if is_frame(data):
@@ -82,7 +82,7 @@ def _described(table: Table, descriptions: Descriptions) -> Table:
 
 def _record_of_frame(frame: Any, rate_hz: float | None) -> Record:
     """Read as a file is. An index of fractions is in seconds, and one of whole numbers shows lost rows."""
-    from spanpulse.readers.records import read_record
+    from spanpulse.readers import read_record
 
     if frame.index.dtype.kind == "f" and frame.index.name in (None, "time"):
         frame = frame.rename_axis("time [s]")

@@ -7,19 +7,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from spanpulse.console import OnProgress
 from spanpulse.errors import InputError
-from spanpulse.modal import summary
-from spanpulse.modal.identification import Identification, Run, identify
-from spanpulse.modesets.modeset import ModeSet
-from spanpulse.modesets.saved import read_saved
-from spanpulse.readers.messages import first_and_more, note
-from spanpulse.readers.options import ReadingOptions
+from spanpulse.modal import Identification, Run, identify, summary
+from spanpulse.modesets import ModeSet, read_saved
+from spanpulse.notes import first_and_more, note
+from spanpulse.reading_options import ReadingOptions
 from spanpulse.record import Record
+from spanpulse.terminal import OnProgress
 
 if TYPE_CHECKING:
-    from spanpulse.campaign.result import Campaign
-    from spanpulse.geometry.layout import SensorLayout
+    from spanpulse.campaign import Campaign
+    from spanpulse.geometry import SensorLayout
 
 
 @dataclass(frozen=True)
@@ -75,11 +73,10 @@ def read_visits(
     files: Sequence[Path], options: VisitOptions, on_progress: OnProgress = lambda done, total: None
 ) -> list[Visit]:
     """There are several if the files hold separate runs."""
-    from spanpulse.readers.records import read_runs
+    from spanpulse.readers import read_runs
 
     if is_campaign(files):
-        from spanpulse.campaign.identification import identify_campaign
-        from spanpulse.campaign.plan import read_plan
+        from spanpulse.campaign import identify_campaign, read_plan
 
         if options.channels:
             raise InputError(f"{files[0]} lists its own channels; leave --channels out.")
@@ -115,7 +112,7 @@ def chosen_run(visits: Sequence[Visit], number: int | None, option: str) -> Visi
 def _visit(name: str, run: Run, layout: SensorLayout | None) -> Visit:
     if not (layout and layout.directed):
         return Visit(ModeSet.of(name, run.record, run.found), run)
-    from spanpulse.campaign.identification import place_run
+    from spanpulse.campaign import place_run
 
     campaign = place_run(name, run, layout)
     return Visit(campaign.modeset, campaign.setups[0].run, campaign)

@@ -13,20 +13,17 @@ import pytest
 
 from spanpulse.bundle import Bundle
 from spanpulse.errors import InputError
+from spanpulse.exchange.messages import EventReport
+from spanpulse.exchange.orders import service_folder
 from spanpulse.history import journal_history
+from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient
-from spanpulse.influx.connection import Connection
 from spanpulse.influx.points import to_lines
-from spanpulse.journal.database import FILE_NAME, Journal
-from spanpulse.journal.lock import sole_agent
-from spanpulse.messages import EventReport
-from spanpulse.orders import service_folder
+from spanpulse.journal import FILE_NAME, Journal, sole_agent
 from spanpulse.settings.site import load_site
-from spanpulse.simulator.bridge import START_S
-from spanpulse_cloud.backup.restoring import restore_backup
-from spanpulse_cloud.backup.saving import back_up
-from spanpulse_cloud.publishing.ledger import bundle_path, read_ledger, sign_release
-from spanpulse_cloud.publishing.repository import Repository
+from spanpulse.simulator import START_S
+from spanpulse_cloud.backup import back_up, restore_backup
+from spanpulse_cloud.publishing import Repository, bundle_path, read_ledger, sign_release
 from spanpulse_cloud.service.decisions import publish
 from spanpulse_edge.agent.agent import Agent
 from spanpulse_edge.updates import Updates

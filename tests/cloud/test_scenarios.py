@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 from spanpulse.errors import InputError
-from spanpulse_cloud.scenarios.files import read_observed, read_scenarios, scenario_files
+from spanpulse_cloud.scenarios import read_observed, read_scenarios, scenario_files
 from spanpulse_models.climate.runs import joined
 from support.warming import warming_run, write_ch2018
 

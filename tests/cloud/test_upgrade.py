@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from spanpulse.history import journal_history
-from spanpulse.readers.records import read_record
+from spanpulse.readers import read_record
 from spanpulse.times import DAY_S, iso
-from spanpulse_cloud.publishing.ledger import read_ledger
+from spanpulse_cloud.publishing import read_ledger
 from spanpulse_cloud.service.decisions import close
 from spanpulse_cloud.service.passes import serve_site
 from spanpulse_edge.agent.agent import Agent

@@ -5,8 +5,8 @@ import json
 import pytest
 import urllib3
 
+from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient, ServerError
-from spanpulse.influx.connection import Connection
 from spanpulse.settings.site import load_site
 from support.server import provisioned_server
 

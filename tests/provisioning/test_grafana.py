@@ -11,11 +11,11 @@ import pytest
 import yaml
 
 from spanpulse.channels import Channel, Quantity
+from spanpulse.exchange.messages import EventReport, Heartbeat, JudgedObservation, SensorReport, VerdictReport
+from spanpulse.incidents import IncidentKind, NotJudged, State, Trend
+from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient
-from spanpulse.influx.connection import Connection
 from spanpulse.influx.points import to_lines
-from spanpulse.messages import EventReport, Heartbeat, JudgedObservation, SensorReport, VerdictReport
-from spanpulse.verdict.types import IncidentKind, NotJudged, State, Trend
 from support.commands import run
 from support.gateway import incident
 from support.server import provisioned_server

@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from spanpulse.history.influx import InfluxHistory
+from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient, ServerError
-from spanpulse.influx.connection import Connection
 from support.commands import run
 
 PINGS = {2: (204, "v2.7.11"), 3: (200, "3.2.0"), "login page": (200, None)}

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from influxdb_client import Point
 
-from spanpulse.influx.line_protocol import line
+from spanpulse.influx import line
 from spanpulse.influx.text import encode_value
 
 TEXTS = st.text(st.sampled_from('ab ,="\\\n%µ#'), max_size=6).map(encode_value)

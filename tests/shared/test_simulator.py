@@ -5,8 +5,17 @@ import pytest
 from scipy import optimize, signal
 
 from spanpulse.channels import Channel
-from spanpulse.simulator import Bridge, Climate, Damage, Gauge, TrueMode, field_bridge, mishaps, random_bridge
-from spanpulse.simulator.bridge import START_S
+from spanpulse.simulator import (
+    START_S,
+    Bridge,
+    Climate,
+    Damage,
+    Gauge,
+    TrueMode,
+    field_bridge,
+    mishaps,
+    random_bridge,
+)
 from spanpulse.simulator.weather import walk, wander
 from spanpulse.times import DAY_S, HOUR_S, Period
 

@@ -5,14 +5,11 @@ import pytest
 import xarray
 
 from spanpulse import identify
-from spanpulse.modal.mode import Mode
-from spanpulse.modal.shapes import mac
+from spanpulse.modal import Mode, mac
 from spanpulse.settings.analysis import ModeSettings
-from spanpulse.simulator import Bridge, Damage, random_bridge
-from spanpulse.simulator.bridge import START_S
+from spanpulse.simulator import START_S, Bridge, Damage, random_bridge
 from spanpulse.times import DAY_S, HOUR_S
-from spanpulse.tracking.tracker import Tracker
-from spanpulse.tracking.warm_start import WarmStart
+from spanpulse.tracking import Tracker, WarmStart
 from support.vibration import Structure
 
 

@@ -7,8 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from spanpulse.errors import InputError
-from spanpulse.readers.records import read_record
-from spanpulse.readers.tables import read_table
+from spanpulse.readers import read_record, read_table
 from spanpulse.record import Record
 from spanpulse.table import Table
 from spanpulse.writers import table_writer, write_record, write_table
@@ -79,7 +78,7 @@ def test_the_gateways_modules_and_a_plain_csv_need_no_pandas(tmp_path):
         "time,a\n" + "".join(f"2024-03-01 12:00:{n / 10:04.1f},{n % 3}\n" for n in range(99))
     )
     code = (
-        "import sys, spanpulse.writers, spanpulse.readers.text; assert 'pyarrow' not in sys.modules;"
+        "import sys, spanpulse.writers, spanpulse.textfile; assert 'pyarrow' not in sys.modules;"
         "spanpulse.read_record('r.csv'); assert 'pandas' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)

@@ -9,11 +9,11 @@ from html import unescape
 import numpy as np
 import requests
 
+from spanpulse.exchange.messages import Heartbeat, JudgedObservation, SensorReport
+from spanpulse.incidents import State
 from spanpulse.influx.client import InfluxClient
 from spanpulse.influx.points import to_lines
-from spanpulse.messages import Heartbeat, JudgedObservation, SensorReport
 from spanpulse.times import HOUR_S
-from spanpulse.verdict.types import State
 from spanpulse_cloud.console.app import build_app, listen, web_server
 from spanpulse_cloud.console.cache import FleetCache
 from spanpulse_cloud.console.logins import LoginRole, Person

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from spanpulse.readers.tables import read_table
+from spanpulse.readers import read_table
 from spanpulse.times import Period, parse_time
 from support import histories
 

@@ -5,7 +5,7 @@ from scipy.optimize import brentq
 
 from spanpulse.table import Table
 from spanpulse.times import DAY_S
-from spanpulse_models.calibration.model import FrameModel
+from spanpulse_models.calibration import FrameModel
 
 LENGTH_M, RIGIDITY, MASS_KG_M = 30.0, 35e9 * 2.0, 2500 * 5.0
 DECK = {"modulus_gpa": 35, "density_kg_m3": 2500, "area_m2": 5.0, "inertia_m4": 2.0}

@@ -8,13 +8,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import tomli_w
 
-from spanpulse.journal.database import FILE_NAME, Journal
-from spanpulse.messages import JudgedObservation
+from spanpulse.exchange.messages import JudgedObservation
+from spanpulse.incidents import Incident, IncidentKind, State
+from spanpulse.journal import FILE_NAME, Journal
 from spanpulse.settings.site import load_site
-from spanpulse.simulator.bridge import START_S
+from spanpulse.simulator import START_S
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
-from spanpulse.verdict.types import Incident, IncidentKind, State
 from spanpulse_edge.sensors.hardware import Hardware
 from spanpulse_edge.sensors.registry import make_sensors
 

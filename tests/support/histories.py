@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.io import loadmat
 
-from spanpulse.readers.tables import read_table
-from spanpulse.simulator.bridge import START_S
+from spanpulse.readers import read_table
+from spanpulse.simulator import START_S
 from spanpulse.table import Table
 
 DAM_TARGETS = ["CB2_236_196", "CB3_195_161", "C4_C5", "PZCB2"]

@@ -12,15 +12,15 @@ import tomli_w
 from scipy.signal import lfilter
 
 from spanpulse.columns import BUNDLE_VERSION, SCORE, STATE
+from spanpulse.exchange.orders import service_folder
 from spanpulse.history import journal_history, open_history
+from spanpulse.incidents import IncidentKind
+from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient
-from spanpulse.influx.connection import Connection
-from spanpulse.orders import service_folder
 from spanpulse.settings.site import load_site
 from spanpulse.times import DAY_S, HOUR_S, iso
-from spanpulse.verdict.types import IncidentKind
-from spanpulse_cloud.fleet.agreement import differences
-from spanpulse_cloud.publishing.ledger import read_ledger
+from spanpulse_cloud.fleet import differences
+from spanpulse_cloud.publishing import read_ledger
 from spanpulse_cloud.service.passes import serve_site
 from spanpulse_edge.agent.agent import Agent
 from support.gateway import write_site

@@ -11,7 +11,7 @@ from spanpulse.settings.geometry import unit_vector
 from spanpulse.simulator import Bridge
 from spanpulse.writers import write_record, write_rows, write_table
 from spanpulse_cloud.frame_file import read_frame_model
-from spanpulse_models.calibration.vibration import natural_frequencies
+from spanpulse_models.calibration import natural_frequencies
 from spanpulse_models.training import train
 from support.campaigns import FREQUENCIES_HZ, LINES, NODES, simulate, true_shapes, visit
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from spanpulse.modal.shapes import mac
+from spanpulse.modal import mac
 
 
 class Reference(NamedTuple):

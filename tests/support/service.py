@@ -6,14 +6,14 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cache
 
-from spanpulse.journal.database import FILE_NAME, Journal
-from spanpulse.messages import Heartbeat, JudgedObservation
-from spanpulse.orders import BUNDLE_TARGET, ORDERS_TARGET, Orders
-from spanpulse.simulator.bridge import CHILLON_MODES, START_S, Bridge
+from spanpulse.exchange.messages import Heartbeat, JudgedObservation
+from spanpulse.exchange.orders import BUNDLE_TARGET, ORDERS_TARGET, Orders
+from spanpulse.incidents import IncidentKind, State
+from spanpulse.journal import FILE_NAME, Journal
+from spanpulse.simulator import CHILLON_MODES, START_S, Bridge
 from spanpulse.times import DAY_S, HOUR_S, Period
-from spanpulse.verdict.judge import Judge
-from spanpulse.verdict.types import IncidentKind, State
-from spanpulse_cloud.publishing.repository import prepare_repository
+from spanpulse.verdict import Judge
+from spanpulse_cloud.publishing import prepare_repository
 from spanpulse_cloud.service.passes import serve_site
 from spanpulse_edge.agent.reporting import next_report
 from spanpulse_edge.updates import Updates

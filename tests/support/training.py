@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spanpulse.simulator import Bridge
-from spanpulse.simulator.bridge import CHILLON_MODES, START_S
+from spanpulse.simulator import CHILLON_MODES, START_S, Bridge
 from spanpulse.times import DAY_S, Period
 
 SUMMER_S = START_S + 150 * DAY_S

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from spanpulse.simulator import random_bridge
-from spanpulse.simulator.bridge import START_S
-from spanpulse.simulator.weather import Climate, daylight, summer, wander
+from spanpulse.incidents import IncidentKind
+from spanpulse.simulator import START_S, Climate, random_bridge
+from spanpulse.simulator.weather import daylight, summer, wander
 from spanpulse.times import DAY_S, HOUR_S
-from spanpulse.verdict.types import IncidentKind
 
 
 def day(number):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft
 
 from spanpulse import Record
-from spanpulse.modal.shapes import mac
+from spanpulse.modal import mac
 from spanpulse.simulator.vibration import hum
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period
-from spanpulse_models.climate.runs import ClimateRun, years_of
+from spanpulse_models.climate import ClimateRun, years_of
 from spanpulse_models.training import train
 
 START_S = 1_704_067_200.0

@@ -12,7 +12,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from spanpulse_edge.emulators.physics import GRAVITY, at_rest
+from spanpulse.units import GRAVITY
+from spanpulse_edge.emulators.physics import at_rest
 from spanpulse_edge.emulators.serial_devices import EmulatedWitMotion, ModbusDevices
 from system.images import FOLDER, debian, run, source_archive
 

@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from spanpulse.errors import InputError
-from spanpulse.modal.mode import Mode
-from spanpulse.readers.options import ReadingOptions
-from spanpulse.readers.parts import Series
-from spanpulse.readers.records import read_with_temperatures
+from spanpulse.modal import Mode
+from spanpulse.readers import Series, read_with_temperatures
+from spanpulse.reading_options import ReadingOptions
 from spanpulse.record import Record
-from spanpulse.shaking.levels import level_columns, vibration_levels
-from spanpulse.tracking.warm_start import WarmStart
+from spanpulse.shaking import level_columns, vibration_levels
+from spanpulse.tracking import WarmStart
 
 IN_A_ROW = 24  # windows or recordings that one worker analyses in turn, each with the last one's help
 

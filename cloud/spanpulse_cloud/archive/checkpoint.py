@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from spanpulse.errors import InputError
-from spanpulse.modal.mode import Mode, WeakMode
+from spanpulse.modal import Mode, WeakMode
 from spanpulse_cloud.archive.analysis import Findings, WindowBatch, WindowModes
 
 _FORMAT_VERSION = 2

@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from spanpulse.errors import InputError
-from spanpulse.readers.file_names import NamedTime, time_in_name
-from spanpulse.readers.zones import to_utc
+from spanpulse.readers import NamedTime, time_in_name, to_utc
 from spanpulse_cloud.archive.analysis import ArchiveOptions, Findings
 
 Recording = tuple[Path, ...]

@@ -12,16 +12,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spanpulse import columns
-from spanpulse.console import OnProgress
 from spanpulse.display import Tabular, counted, some_of
 from spanpulse.errors import InputError
 from spanpulse.files import check_outputs
 from spanpulse.observation import Observation
-from spanpulse.readers.archive import find_recordings
-from spanpulse.readers.file_names import natural_order
+from spanpulse.readers import find_recordings, natural_order
 from spanpulse.settings.analysis import ModeSettings
 from spanpulse.table import Table
-from spanpulse.tracking.tracker import Tracker
+from spanpulse.terminal import OnProgress
+from spanpulse.tracking import Tracker
 from spanpulse.writers import table_writer
 from spanpulse_cloud.archive.analysis import (
     IN_A_ROW,

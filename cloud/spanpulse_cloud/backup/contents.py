@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from spanpulse.orders import Document
+from spanpulse.exchange.orders import Document
 from spanpulse.settings.section import Section
 
 CONTENTS_FILE = "contents.json"

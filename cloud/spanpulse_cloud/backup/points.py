@@ -5,9 +5,8 @@ from typing import IO, Any
 
 import orjson
 
-from spanpulse.influx import schema
+from spanpulse.influx import line, schema
 from spanpulse.influx.client import InfluxClient, QuerySeries, ServerError
-from spanpulse.influx.line_protocol import line
 from spanpulse.influx.text import identifier
 
 Types = dict[str, dict[str, str]]

@@ -15,10 +15,9 @@ from zipfile import BadZipFile, ZipFile
 
 from spanpulse.errors import InputError, SpanpulseError
 from spanpulse.files import replacing
+from spanpulse.influx import Connection
 from spanpulse.influx.client import ServerError, shared_client
-from spanpulse.influx.connection import Connection
-from spanpulse.journal.database import FILE_NAME, Journal
-from spanpulse.journal.lock import is_running
+from spanpulse.journal import FILE_NAME, Journal, is_running
 from spanpulse.settings.site import load_site
 from spanpulse.times import Period
 from spanpulse_cloud.backup import points

@@ -22,11 +22,11 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 from filelock import FileLock
 
 from spanpulse.errors import InputError, SpanpulseError
+from spanpulse.exchange.orders import root_file, service_folder
 from spanpulse.files import check_outputs, replacing
+from spanpulse.influx import Connection
 from spanpulse.influx.client import ServerError, shared_client
-from spanpulse.influx.connection import Connection
-from spanpulse.journal.database import FILE_NAME
-from spanpulse.orders import root_file, service_folder
+from spanpulse.journal import FILE_NAME
 from spanpulse.settings.site import Site
 from spanpulse_cloud.backup import points
 from spanpulse_cloud.backup.contents import (

@@ -1,1 +1,1 @@
-"""One module for each subcommand of ``spanpulse``. Each imports what it needs when it is called."""
+"""The commands for monitored structures and their server, each in the module of its name."""

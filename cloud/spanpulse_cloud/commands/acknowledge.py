@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from spanpulse.errors import InputError
-from spanpulse_cloud.commands.options import SiteFile
-from spanpulse_cloud.commands.people import By, Note, person
+from spanpulse_cloud.options.common import SiteFile
+from spanpulse_cloud.options.people import By, Note, person
 
 
 def acknowledge(
@@ -22,7 +22,7 @@ def acknowledge(
     by: By = None,
 ) -> None:
     """Record that you have seen an incident, and close it if you wish."""
-    from spanpulse.logbook import Cause
+    from spanpulse.exchange.logbook import Cause
     from spanpulse.settings.site import load_site
     from spanpulse_cloud.service import decisions
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from spanpulse.console import print_table, say
-from spanpulse_cloud.commands.options import SiteFiles
+from spanpulse.terminal import print_table, say
+from spanpulse_cloud.options.common import SiteFiles
 
 
 def backup(
@@ -14,8 +14,8 @@ def backup(
     output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The backup, a zip file.")],
 ) -> None:
     """Save structures' settings, keys, models, logbook and history in one file, while everything runs."""
-    from spanpulse_cloud.backup.saving import back_up, server_folder
-    from spanpulse_cloud.fleet.sites import load_sites, refuse
+    from spanpulse_cloud.backup import back_up, server_folder
+    from spanpulse_cloud.fleet import load_sites, refuse
 
     loaded, problems = load_sites(sites)
     refuse(problems)

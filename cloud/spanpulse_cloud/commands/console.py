@@ -9,10 +9,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from spanpulse import systemd
-from spanpulse.console import say
 from spanpulse.errors import InputError
-from spanpulse_cloud.commands.people import By, person
+from spanpulse.terminal import say
 from spanpulse_cloud.extras import require
+from spanpulse_cloud.options.people import By, person
 from spanpulse_provisioning.addresses import CONSOLE_PATH, CONSOLE_PORT
 
 
@@ -32,7 +32,7 @@ def console(
     from spanpulse_cloud.console.app import build_app, listen, web_server
     from spanpulse_cloud.console.cache import FleetCache
     from spanpulse_cloud.console.logins import LoginRole, Logins, Person
-    from spanpulse_cloud.fleet.sites import refuse
+    from spanpulse_cloud.fleet import refuse
 
     if demo == bool(sites):
         raise InputError("Name the sites, or give --demo for a simulated fleet, but not both.")
@@ -43,7 +43,7 @@ def console(
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         listener = stack.enter_context(listen(port))
         if demo:
-            from spanpulse_cloud.console.demo import demo_fleet
+            from spanpulse_cloud.demo.fleet import demo_fleet
 
             say("Simulating five bridges, and judging them.")
             sites = stack.enter_context(demo_fleet())

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from spanpulse.console import say
-from spanpulse_cloud.commands.signing import UNSIGNED, signed
+from spanpulse.terminal import say
 from spanpulse_cloud.extras import require
+from spanpulse_cloud.options.imprint import UNSIGNED, signed
 from spanpulse_cloud.pages.imprint import Imprint
 
 
@@ -19,8 +19,8 @@ def demo(
     imprint: Imprint = UNSIGNED,
 ) -> None:
     """Run the whole loop on a simulated bridge."""
-    from spanpulse_cloud.demonstration import demonstrate
-    from spanpulse_cloud.pages.demo import demo_page, outcome
+    from spanpulse_cloud.demo.loop import demonstrate
+    from spanpulse_cloud.demo.page import demo_page, outcome
 
     require("service")
     require("train")

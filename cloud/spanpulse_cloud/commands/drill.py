@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Option
 
-from spanpulse.console import say
 from spanpulse.errors import InputError, SpanpulseError
-from spanpulse_cloud.commands.options import SiteFile
-from spanpulse_cloud.commands.people import By, Note, person
+from spanpulse.terminal import say
+from spanpulse_cloud.options.common import SiteFile
+from spanpulse_cloud.options.people import By, Note, person
 
 _PATIENCE_S = 150.0  # two passes of `serve`, and a little
 
@@ -22,10 +22,9 @@ def drill(
 ) -> None:
     """Test the whole path of an alarm: gateway, service, message, link, login and acknowledgement."""
     from spanpulse.settings.site import load_site
-    from spanpulse_cloud.fleet.links import link
-    from spanpulse_cloud.fleet.notified import read_notified
-    from spanpulse_cloud.fleet.standing import read_standing
-    from spanpulse_cloud.notifications.drill import read_drill
+    from spanpulse_cloud.briefing import link
+    from spanpulse_cloud.fleet import read_notified, read_standing
+    from spanpulse_cloud.notifications import read_drill
     from spanpulse_cloud.service.drills import SENT, drill_steps, start_drill
 
     loaded = load_site(site)

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from spanpulse.console import progress, say
 from spanpulse.files import check_outputs
-from spanpulse_cloud.commands.options import SiteFile
+from spanpulse.terminal import progress, say
+from spanpulse_cloud.options.common import SiteFile
 
 
 def export(
@@ -18,7 +18,7 @@ def export(
     """Write a site's history as a table, which train and assess read."""
     from spanpulse.history import journal_history, open_history
     from spanpulse.history.export import export_history
-    from spanpulse.influx.connection import Connection
+    from spanpulse.influx import Connection
     from spanpulse.settings.site import load_site
     from spanpulse.times import Period
 

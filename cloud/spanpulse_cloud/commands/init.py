@@ -38,8 +38,7 @@ def init(
 
 
 def _seeds(file: Path) -> str:
-    from spanpulse.modesets.export import seeds_text
-    from spanpulse.modesets.saved import read_saved
+    from spanpulse.modesets import read_saved, seeds_text
 
     saved = read_saved(file)
     if len(saved) != 1:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from spanpulse.console import print_table
-from spanpulse_cloud.commands.options import SiteFile
-from spanpulse_cloud.commands.people import By, Note, person
+from spanpulse.terminal import print_table
+from spanpulse_cloud.options.common import SiteFile
+from spanpulse_cloud.options.people import By, Note, person
 
 
 def keys(
@@ -26,7 +26,7 @@ def keys(
 ) -> None:
     """Show a structure's signing keys, creating them if need be, or replace them without a visit."""
     from spanpulse.settings.site import load_site
-    from spanpulse_cloud.publishing.repository import prepare_repository
+    from spanpulse_cloud.publishing import prepare_repository
     from spanpulse_cloud.service import decisions
 
     loaded = load_site(site)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from spanpulse.console import print_json, print_table
 from spanpulse.errors import InputError
-from spanpulse_cloud.commands.options import AsJson, SiteFile, names
-from spanpulse_cloud.commands.people import By, Note, person
+from spanpulse.terminal import print_json, print_table
+from spanpulse_cloud.options.common import AsJson, SiteFile, names
+from spanpulse_cloud.options.people import By, Note, person
 
 if TYPE_CHECKING:
     from spanpulse.settings.site import Site
@@ -40,7 +40,7 @@ def logbook(
     as_json: AsJson = False,
 ) -> None:
     """Record what was done to a structure or its sensors. With no option, list what has been recorded."""
-    from spanpulse.logbook import SENSOR_KINDS, EntryKind
+    from spanpulse.exchange.logbook import SENSOR_KINDS, EntryKind
     from spanpulse.settings.site import load_site
     from spanpulse.times import Period, parse_time
     from spanpulse_cloud.service import decisions
@@ -83,7 +83,7 @@ def logbook(
 
 def _list(site: Site, as_json: bool) -> None:
     from spanpulse.times import readable
-    from spanpulse_cloud.publishing.ledger import read_ledger
+    from spanpulse_cloud.publishing import read_ledger
 
     entries = read_ledger(site).logbook
     if as_json:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from spanpulse.console import print_table
 from spanpulse.errors import InputError
-from spanpulse_cloud.commands.options import names
+from spanpulse.terminal import print_table
+from spanpulse_cloud.options.common import names
 
 if TYPE_CHECKING:
     from spanpulse_cloud.console.logins import Person

@@ -9,9 +9,9 @@ from typing import Annotated
 
 from typer import Option
 
-from spanpulse.console import say
 from spanpulse.errors import SpanpulseError
-from spanpulse_cloud.commands.options import SiteFiles
+from spanpulse.terminal import say
+from spanpulse_cloud.options.common import SiteFiles
 from spanpulse_provisioning.addresses import CONSOLE_PORT
 
 _START_S = 120
@@ -41,8 +41,7 @@ def provision(
 ) -> None:
     """Write the set-up of InfluxDB, nginx, the console, Grafana, systemd and Compose."""
     from spanpulse.settings.site import load_site
-    from spanpulse_cloud.publishing.ledger import note_provisioned
-    from spanpulse_cloud.publishing.repository import prepare_repository
+    from spanpulse_cloud.publishing import note_provisioned, prepare_repository
     from spanpulse_provisioning import influxdb
     from spanpulse_provisioning.deployment import ConsoleSetup, Deployment
     from spanpulse_provisioning.setup_files import write_setup

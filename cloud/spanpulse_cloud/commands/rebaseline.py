@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from spanpulse_cloud.commands.options import SiteFile, names
-from spanpulse_cloud.commands.people import By, Note, person
+from spanpulse_cloud.options.common import SiteFile, names
+from spanpulse_cloud.options.people import By, Note, person
 
 
 def rebaseline(

@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from spanpulse.console import print_json, print_table, progress, say
 from spanpulse.files import check_outputs
-from spanpulse_cloud.commands.options import AsJson, SiteFile
-from spanpulse_cloud.commands.signing import UNSIGNED, signed
+from spanpulse.terminal import print_json, print_table, progress, say
+from spanpulse_cloud.options.common import AsJson, SiteFile
+from spanpulse_cloud.options.imprint import UNSIGNED, signed
 from spanpulse_cloud.pages.imprint import Imprint
 
 if TYPE_CHECKING:
-    from spanpulse_cloud.fleet.compensation import Compensated
-    from spanpulse_cloud.fleet.month import Month
+    from spanpulse_cloud.monthly import Compensated, Month
 
 
 @signed
@@ -33,9 +32,9 @@ def report(
 ) -> None:
     """Write the owner's monthly page."""
     from spanpulse.settings.site import load_site
-    from spanpulse_cloud.fleet.month import review_month
-    from spanpulse_cloud.pages.logbook import steps_in_words
-    from spanpulse_cloud.pages.report import facts, present, report_page, trend_tables
+    from spanpulse_cloud.monthly import review_month
+    from spanpulse_cloud.monthly.logbook_page import steps_in_words
+    from spanpulse_cloud.monthly.page import facts, present, report_page, trend_tables
 
     loaded = load_site(site)
     check_outputs([output], [loaded.path])
@@ -58,9 +57,9 @@ def report(
 
 
 def _document(month: Month) -> dict[str, Any]:
-    from spanpulse.logbook import EntryKind
+    from spanpulse.exchange.logbook import EntryKind
     from spanpulse.times import iso
-    from spanpulse_cloud.fleet.worklist import incident_document
+    from spanpulse_cloud.fleet import incident_document
 
     return {
         "name": month.standing.site.structure.name,

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from spanpulse.console import say
 from spanpulse.errors import SpanpulseError
+from spanpulse.terminal import say
 
 _MOST_LISTED = 10
 
@@ -23,7 +23,7 @@ def restore(
 ) -> None:
     """Put back what is missing from a backup. Gateways then send what came after it."""
     from spanpulse.times import readable
-    from spanpulse_cloud.backup.restoring import restore_backup
+    from spanpulse_cloud.backup import restore_backup
 
     done = restore_backup(file, output, replace=replace)
     print(

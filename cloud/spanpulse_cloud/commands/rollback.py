@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from spanpulse_cloud.commands.options import SiteFile
-from spanpulse_cloud.commands.people import By, Note, person
+from spanpulse_cloud.options.common import SiteFile
+from spanpulse_cloud.options.people import By, Note, person
 
 
 def rollback(

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from typer import Option
 
-from spanpulse.console import print_json, progress
 from spanpulse.errors import InputError, SpanpulseError
-from spanpulse_cloud.commands.options import AsJson, Scheduler, SiteFiles
+from spanpulse.terminal import print_json, progress
+from spanpulse_cloud.options.common import AsJson, Scheduler, SiteFiles
 
 
 def serve(
@@ -37,7 +37,7 @@ def serve(
 
 
 def _serve_once(paths: list[Path], scheduler: str | None, now: bool, as_json: bool) -> None:
-    from spanpulse_cloud.fleet.sites import load_sites, refuse
+    from spanpulse_cloud.fleet import load_sites, refuse
     from spanpulse_cloud.service.passes import serve_once
 
     loaded, problems = load_sites(paths)
@@ -55,7 +55,7 @@ def _serve_once(paths: list[Path], scheduler: str | None, now: bool, as_json: bo
 
 
 def _serve_always(paths: list[Path], scheduler: str | None, interval_s: float) -> None:
-    from spanpulse_cloud.fleet.sites import load_sites, refuse
+    from spanpulse_cloud.fleet import load_sites, refuse
     from spanpulse_cloud.service.daemon import Service
 
     sites, problems = load_sites(paths)

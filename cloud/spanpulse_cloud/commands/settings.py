@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from spanpulse_cloud.commands.options import SiteFile
-from spanpulse_cloud.commands.people import By, Note, person
+from spanpulse_cloud.options.common import SiteFile
+from spanpulse_cloud.options.people import By, Note, person
 
 
 def settings(
@@ -19,9 +19,8 @@ def settings(
     """Show where a gateway differs from its site file here. `serve` orders each change by itself."""
     from spanpulse.history import open_history
     from spanpulse.settings.site import load_site
-    from spanpulse_cloud.fleet.agreement import differences
-    from spanpulse_cloud.fleet.clock import latest_state
-    from spanpulse_cloud.publishing.ledger import read_ledger
+    from spanpulse_cloud.fleet import differences, latest_state
+    from spanpulse_cloud.publishing import read_ledger
     from spanpulse_cloud.service import decisions
 
     loaded = load_site(site)

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from spanpulse.console import print_json, print_table
-from spanpulse_cloud.commands.options import AsJson, SiteFiles
+from spanpulse.terminal import print_json, print_table
+from spanpulse_cloud.options.common import AsJson, SiteFiles
 
 if TYPE_CHECKING:
-    from spanpulse.verdict.types import Incident
-    from spanpulse_cloud.fleet.worklist import Task
+    from spanpulse.incidents import Incident
+    from spanpulse_cloud.fleet import Task
 
 _COLUMNS = 80
 
 
 def status(sites: SiteFiles, as_json: AsJson = False) -> None:
     """List the structures, those that need someone first."""
-    from spanpulse_cloud.fleet.sites import load_sites, refuse
-    from spanpulse_cloud.fleet.worklist import worklist
+    from spanpulse_cloud.fleet import load_sites, refuse, worklist
 
     loaded, problems = load_sites(sites)
     tasks = worklist(loaded.values())
@@ -30,8 +29,8 @@ def status(sites: SiteFiles, as_json: AsJson = False) -> None:
 
 
 def _row(rank: int, task: Task) -> list[object]:
-    from spanpulse.verdict.phrases import not_judged_sentence
-    from spanpulse_cloud.fleet.local_time import local, localised
+    from spanpulse.phrases import not_judged_sentence
+    from spanpulse_cloud.briefing import local, localised
 
     standing, latest = task.standing, task.standing.latest
     lines = [standing.site.structure.name]
@@ -52,7 +51,7 @@ def _row(rank: int, task: Task) -> list[object]:
 
 
 def _incident_line(task: Task, incident: Incident) -> str:
-    from spanpulse_cloud.fleet.local_time import local, localised
+    from spanpulse_cloud.briefing import local, localised
 
     site, seen = task.standing.site, task.seen.get(incident.id)
     answer = f"{seen[-1].kind} by {seen[-1].by}, {local(seen[-1].dated_s, site)}" if seen else ""
@@ -63,7 +62,7 @@ def _incident_line(task: Task, incident: Incident) -> str:
 
 def _document(rank: int, task: Task) -> dict[str, Any]:
     from spanpulse.times import iso
-    from spanpulse_cloud.fleet.worklist import incident_document
+    from spanpulse_cloud.fleet import incident_document
 
     standing, latest = task.standing, task.standing.latest
     return {

@@ -11,15 +11,15 @@ from starlette.responses import RedirectResponse, Response
 
 from spanpulse.channels import Channel, Role
 from spanpulse.errors import InputError
-from spanpulse.logbook import Cause, EntryKind
-from spanpulse.orders import is_of_a_mode
+from spanpulse.exchange.logbook import Cause, EntryKind
+from spanpulse.exchange.orders import is_of_a_mode
+from spanpulse.incidents import Incident
 from spanpulse.times import Period, parse_time
-from spanpulse.verdict.types import Incident
 from spanpulse_cloud.console.page_request import PageRequest
 from spanpulse_cloud.console.rendering import url
 from spanpulse_cloud.console.structure_page import channel_rows
-from spanpulse_cloud.fleet.standing import Standing
-from spanpulse_cloud.notifications.drill import read_drill
+from spanpulse_cloud.fleet import Standing
+from spanpulse_cloud.notifications import read_drill
 from spanpulse_cloud.service import decisions, drills
 
 _PLAUSIBLE = Period.parse("1971-01-01..2200-01-01")  # no entry can be taken back, so a wrong year is refused

@@ -11,12 +11,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from spanpulse.errors import SpanpulseError
+from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient
-from spanpulse.influx.connection import Connection
 from spanpulse.settings.site import Site
-from spanpulse_cloud.fleet.sites import load_sites
-from spanpulse_cloud.fleet.standing import Standing, read_standing
-from spanpulse_cloud.fleet.worklist import Task, ranked, task_of
+from spanpulse_cloud.fleet import Standing, Task, load_sites, ranked, read_standing, task_of
 
 log = logging.getLogger(__name__)
 

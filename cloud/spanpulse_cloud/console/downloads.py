@@ -13,23 +13,23 @@ from starlette.responses import FileResponse, Response
 
 from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
+from spanpulse.exchange.logbook import EntryKind
 from spanpulse.history import open_history
 from spanpulse.history.export import export_history
-from spanpulse.logbook import EntryKind
-from spanpulse.readers.records import read_record
+from spanpulse.readers import read_record
 from spanpulse.record import Record
-from spanpulse.shaking.event import Shaking
+from spanpulse.shaking import Shaking
 from spanpulse.times import DAY_S, Period, zone
+from spanpulse_cloud.briefing import read_series
+from spanpulse_cloud.briefing.pictures import Mark, lines_picture, series_picture
 from spanpulse_cloud.console.page_request import PageRequest
 from spanpulse_cloud.console.raw_files import raw_files
-from spanpulse_cloud.fleet.month import review_month
-from spanpulse_cloud.fleet.series import read_series
+from spanpulse_cloud.monthly import review_month
+from spanpulse_cloud.monthly.page import report_page
 from spanpulse_cloud.pages.figures import thin
 from spanpulse_cloud.pages.page import Page
-from spanpulse_cloud.pages.pictures import Mark, lines_picture, series_picture
-from spanpulse_cloud.pages.report import report_page
 from spanpulse_cloud.pages.shaking import event_page
-from spanpulse_cloud.publishing.ledger import read_ledger
+from spanpulse_cloud.publishing import read_ledger
 
 _LAST_TIME_S = 9e9  # InfluxDB's times end in 2262
 _MOST_MARKS = 12

@@ -5,12 +5,12 @@ from collections import Counter
 
 from starlette.responses import Response
 
+from spanpulse.incidents import State
 from spanpulse.influx.schema import LEVELS, SILENT
 from spanpulse.times import readable
-from spanpulse.verdict.types import State
+from spanpulse_cloud.briefing import local
 from spanpulse_cloud.console.page_request import PageRequest
-from spanpulse_cloud.fleet.local_time import local
-from spanpulse_cloud.fleet.worklist import Task
+from spanpulse_cloud.fleet import Task
 
 _NOTICE = "notice"
 

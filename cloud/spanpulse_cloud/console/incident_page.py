@@ -10,17 +10,16 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from spanpulse.columns import EXPECTED, FAULT
+from spanpulse.exchange.logbook import EntryKind
 from spanpulse.history import open_history
-from spanpulse.logbook import EntryKind
+from spanpulse.incidents import Incident
 from spanpulse.times import DAY_S, Period
-from spanpulse.verdict.types import Incident
+from spanpulse_cloud.briefing import brief, last_value
 from spanpulse_cloud.console.page_request import PageRequest
 from spanpulse_cloud.console.raw_files import files_around
-from spanpulse_cloud.fleet.briefing import brief
-from spanpulse_cloud.fleet.series import last_value
-from spanpulse_cloud.fleet.standing import Standing
+from spanpulse_cloud.fleet import Standing
 from spanpulse_cloud.pages.structure import where_to_look
-from spanpulse_cloud.publishing.ledger import Ledger, read_ledger
+from spanpulse_cloud.publishing import Ledger, read_ledger
 
 _MOST_SHOWN = 4
 _ROWS_EACH_SIDE = 6

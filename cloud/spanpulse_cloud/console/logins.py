@@ -17,8 +17,8 @@ from filelock import FileLock
 from pydantic import ConfigDict
 
 from spanpulse.errors import InputError
+from spanpulse.exchange.orders import Document
 from spanpulse.files import write_whole
-from spanpulse.orders import Document
 from spanpulse.settings.section import Section
 from spanpulse.times import DAY_S
 from spanpulse_provisioning.addresses import CONSOLE_FOLDER

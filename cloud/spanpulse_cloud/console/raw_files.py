@@ -5,8 +5,8 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from spanpulse.incidents import Incident
 from spanpulse.settings.site import Site
-from spanpulse.verdict.types import Incident
 
 _NAME = re.compile(r"(structure|instrument|event)-(\d{8}T\d{6}Z)[\w.-]*")
 

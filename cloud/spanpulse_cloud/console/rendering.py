@@ -5,15 +5,13 @@ from urllib.parse import urlencode
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from spanpulse import phrases
 from spanpulse.channels import Channel
 from spanpulse.influx.schema import SILENT
 from spanpulse.settings.site import Site
-from spanpulse.verdict import phrases
-from spanpulse_cloud.fleet.briefing import SUBJECTS, headline_of
-from spanpulse_cloud.fleet.links import page_path
-from spanpulse_cloud.fleet.local_time import local, localised
+from spanpulse_cloud.briefing import SUBJECTS, headline_of, local, localised, page_path
+from spanpulse_cloud.briefing.pictures import LINES_HEIGHT, SERIES_HEIGHT, WIDTH
 from spanpulse_cloud.pages.palette import STATE_COLOURS, STATE_MARKS
-from spanpulse_cloud.pages.pictures import LINES_HEIGHT, SERIES_HEIGHT, WIDTH
 from spanpulse_provisioning.addresses import CONSOLE_PATH
 
 

@@ -11,17 +11,17 @@ from starlette.responses import Response
 
 from spanpulse.channels import Channel, Role
 from spanpulse.columns import EXPECTED
+from spanpulse.exchange.logbook import works
 from spanpulse.history import open_history
-from spanpulse.logbook import works
+from spanpulse.incidents import Detectable, Trend
+from spanpulse.phrases import Scale, is_clear
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S, Period, zone
-from spanpulse.verdict.phrases import Scale, is_clear
-from spanpulse.verdict.types import Detectable, Trend
+from spanpulse_cloud.briefing import last_value, recent_rows, sound
 from spanpulse_cloud.console.page_request import PageRequest
 from spanpulse_cloud.console.raw_files import raw_files
-from spanpulse_cloud.fleet.series import last_value, recent_rows, sound
-from spanpulse_cloud.fleet.standing import Standing
-from spanpulse_cloud.publishing.ledger import read_ledger
+from spanpulse_cloud.fleet import Standing
+from spanpulse_cloud.publishing import read_ledger
 from spanpulse_provisioning.grafana.sources import source_uid
 
 _SPANS_S = {"week": 7 * DAY_S, "month": 30 * DAY_S, "year": YEAR_S, "all": np.inf}

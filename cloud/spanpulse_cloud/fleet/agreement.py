@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from spanpulse.exchange.logbook import EntryKind
+from spanpulse.exchange.messages import Heartbeat
+from spanpulse.exchange.orders import ORDERS_FORMAT
 from spanpulse.history import LatestState
-from spanpulse.logbook import EntryKind
-from spanpulse.messages import Heartbeat
-from spanpulse.orders import ORDERS_FORMAT
 from spanpulse.settings.remote import travelling_sections
 from spanpulse.settings.site import Site
-from spanpulse_cloud.publishing.ledger import Ledger
+from spanpulse_cloud.publishing import Ledger
 
 
 def differences(

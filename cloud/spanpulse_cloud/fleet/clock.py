@@ -5,19 +5,15 @@ import time
 
 from spanpulse.columns import BUNDLE_VERSION, STATE
 from spanpulse.history import History, LatestState
+from spanpulse.incidents import State
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, Period
-from spanpulse.verdict.types import State
-
-
-def is_simulated(site: Site) -> bool:
-    return any(sensor.driver in ("simulator", "replay") for sensor in site.sensors)
 
 
 def latest_state(site: Site, history: History) -> LatestState | None:
     """The latest observation, passing over those that a wrong clock has dated in the future."""
     latest, tomorrow_s = history.latest_state(), time.time() + DAY_S
-    if latest is None or latest.time_s < tomorrow_s or is_simulated(site):
+    if latest is None or latest.time_s < tomorrow_s or site.is_simulated:
         return latest
     for span_s in (2 * DAY_S, math.inf):
         if table := history.table(Period(tomorrow_s - span_s, tomorrow_s), [BUNDLE_VERSION]):

@@ -11,8 +11,8 @@ from filelock import FileLock
 from pydantic import ConfigDict
 
 from spanpulse.errors import InputError
+from spanpulse.exchange.orders import Document, service_folder
 from spanpulse.files import write_whole
-from spanpulse.orders import Document, service_folder
 from spanpulse.settings.site import Site
 
 log = logging.getLogger(__name__)

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from spanpulse.exchange.messages import Heartbeat, VerdictReport
 from spanpulse.history import History, LatestState, open_history
+from spanpulse.incidents import Incident, IncidentKind, NotJudged, State
 from spanpulse.influx.client import ServerError
 from spanpulse.influx.schema import SILENT
-from spanpulse.messages import Heartbeat, VerdictReport
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, readable
-from spanpulse.verdict.types import Incident, IncidentKind, NotJudged, State
-from spanpulse_cloud.fleet.clock import is_simulated, latest_state
+from spanpulse_cloud.fleet.clock import latest_state
 
 _LATELY_S = 3 * DAY_S  # so that Monday hears of the weekend
 _MEANINGS = {
@@ -45,7 +45,7 @@ class Standing:
     @property
     def now_s(self) -> float:
         """The present in the structure's own time."""
-        return self.latest.time_s if self.latest and is_simulated(self.site) else time.time()
+        return self.latest.time_s if self.latest and self.site.is_simulated else time.time()
 
     @property
     def open_notices(self) -> list[Incident]:
@@ -122,7 +122,7 @@ def _silence(standing: Standing) -> str:
         return "The history holds nothing from the gateway."
     if seen_s < long_ago_s:
         return f"Nothing has come from the gateway since {readable(seen_s)}."
-    if latest and latest.time_s < long_ago_s and not is_simulated(site):
+    if latest and latest.time_s < long_ago_s and not site.is_simulated:
         return f"The gateway answers, but its latest observation here is of {readable(latest.time_s)}."
     if not latest and standing.heartbeat and standing.heartbeat.uptime_s > site.silent_after_s:
         return "The gateway answers, but has sent no observation."

@@ -8,15 +8,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from spanpulse.errors import SpanpulseError
+from spanpulse.exchange.logbook import Entry
+from spanpulse.influx import Connection
 from spanpulse.influx.client import shared_client
-from spanpulse.influx.connection import Connection
 from spanpulse.influx.points import to_lines
-from spanpulse.influx.schema import DECISION, FLEET_DATABASE, DecisionSummary, StructureSummary
+from spanpulse.influx.schema import DECISION, DecisionSummary, StructureSummary
 from spanpulse.influx.text import identifier
-from spanpulse.logbook import Entry
-from spanpulse.settings.site import Site
-from spanpulse_cloud.fleet.worklist import Task
-from spanpulse_cloud.publishing.ledger import read_ledger
+from spanpulse.settings.site import FLEET_DATABASE, Site
+from spanpulse_cloud.fleet.tasks import Task
+from spanpulse_cloud.publishing import read_ledger
 
 log = logging.getLogger(__name__)
 

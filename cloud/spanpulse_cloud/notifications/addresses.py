@@ -9,8 +9,8 @@ from mimetypes import guess_type
 from typing import Any
 
 from spanpulse.errors import InputError
-from spanpulse.readers.text import read_text
 from spanpulse.settings.site import Site
+from spanpulse.textfile import read_text
 
 
 class Audience(StrEnum):

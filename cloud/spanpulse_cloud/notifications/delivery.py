@@ -11,17 +11,16 @@ from collections.abc import Sequence
 from functools import cache
 
 from spanpulse.errors import InputError
+from spanpulse.exchange.messages import EventReport
+from spanpulse.exchange.orders import Orders
 from spanpulse.history import open_history
-from spanpulse.messages import EventReport
-from spanpulse.orders import Orders
+from spanpulse.incidents import IncidentKind
 from spanpulse.settings.site import Site
-from spanpulse.verdict.types import IncidentKind
-from spanpulse_cloud.fleet.notified import Notified, editing_notified, read_notified, save_notified
-from spanpulse_cloud.fleet.standing import Standing
+from spanpulse_cloud.fleet import Notified, Standing, editing_notified, read_notified, save_notified
 from spanpulse_cloud.notifications.addresses import Audience, addresses_of
 from spanpulse_cloud.notifications.drill import read_drill
 from spanpulse_cloud.notifications.due import REPEATS, Due, drilling, news, silence
-from spanpulse_cloud.publishing.ledger import Ledger, read_ledger
+from spanpulse_cloud.publishing import Ledger, read_ledger
 
 _FAILURES_PER_PASS = 3
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from spanpulse.exchange.logbook import Entry
+from spanpulse.exchange.orders import Document, service_folder
 from spanpulse.files import write_whole
-from spanpulse.logbook import Entry
-from spanpulse.orders import Document, service_folder
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S
 

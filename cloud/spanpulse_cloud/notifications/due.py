@@ -7,18 +7,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
-from spanpulse.logbook import EntryKind
-from spanpulse.messages import EventReport
+from spanpulse.exchange.logbook import EntryKind
+from spanpulse.exchange.messages import EventReport
+from spanpulse.incidents import Incident, IncidentKind
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S
-from spanpulse.verdict.types import Incident, IncidentKind
-from spanpulse_cloud.fleet.notified import Notified
-from spanpulse_cloud.fleet.standing import Standing
+from spanpulse_cloud.fleet import Notified, Standing
 from spanpulse_cloud.notifications import wording
 from spanpulse_cloud.notifications.addresses import Audience, Notification, has_addresses
 from spanpulse_cloud.notifications.drill import LASTS_S, Drill
 from spanpulse_cloud.notifications.events import grouped
-from spanpulse_cloud.publishing.ledger import Ledger
+from spanpulse_cloud.publishing import Ledger
 
 REPEATS = ("reminder ", "escalation ")
 """How the keys begin that are forgotten once a later repeat takes their place."""

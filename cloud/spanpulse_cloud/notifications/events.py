@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 
-from spanpulse.messages import EventReport
+from spanpulse.exchange.messages import EventReport
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, HOUR_S
 

@@ -13,13 +13,11 @@ import urllib3
 
 from spanpulse.errors import SpanpulseError
 from spanpulse.history import open_history
+from spanpulse.incidents import Incident
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, zone
-from spanpulse.verdict.types import Incident
-from spanpulse_cloud.fleet.links import console_url, link
-from spanpulse_cloud.fleet.local_time import local, localised
-from spanpulse_cloud.fleet.notified import editing_notified, read_notified
-from spanpulse_cloud.fleet.standing import Standing
+from spanpulse_cloud.briefing import console_url, link, local, localised
+from spanpulse_cloud.fleet import Standing, editing_notified, read_notified
 from spanpulse_cloud.notifications.addresses import Address, Audience, Notification, addresses_of
 from spanpulse_cloud.notifications.wording import title
 
@@ -129,8 +127,8 @@ def _digest(standings: Sequence[Standing]) -> Notification:
 
 
 def _report(site: Site, month: str) -> Notification:
-    from spanpulse_cloud.fleet.month import review_month
-    from spanpulse_cloud.pages.report import facts, report_page
+    from spanpulse_cloud.monthly import review_month
+    from spanpulse_cloud.monthly.page import facts, report_page
 
     reviewed, url = review_month(site, month), link(site, "reports", month)
     with TemporaryDirectory() as folder:

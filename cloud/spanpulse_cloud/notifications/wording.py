@@ -4,20 +4,26 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+from spanpulse.exchange.logbook import Entry
+from spanpulse.exchange.messages import EventReport
 from spanpulse.history import open_history
-from spanpulse.logbook import Entry
-from spanpulse.messages import EventReport
+from spanpulse.incidents import Incident, IncidentKind
+from spanpulse.phrases import duration
 from spanpulse.settings.site import Site
 from spanpulse.times import zone
-from spanpulse.verdict.phrases import duration
-from spanpulse.verdict.types import Incident, IncidentKind
-from spanpulse_cloud.fleet.briefing import SUBJECTS, Briefing, brief, headline_of
-from spanpulse_cloud.fleet.links import link
-from spanpulse_cloud.fleet.local_time import local, localised
-from spanpulse_cloud.fleet.series import read_series
-from spanpulse_cloud.fleet.standing import Standing
+from spanpulse_cloud.briefing import (
+    SUBJECTS,
+    Briefing,
+    brief,
+    headline_of,
+    link,
+    local,
+    localised,
+    read_series,
+)
+from spanpulse_cloud.fleet import Standing
 from spanpulse_cloud.notifications.addresses import Notification
-from spanpulse_cloud.publishing.ledger import Ledger
+from spanpulse_cloud.publishing import Ledger
 
 log = logging.getLogger(__name__)
 
@@ -130,7 +136,7 @@ def _context(briefing: Briefing) -> list[str]:
 
 
 def _plot(site: Site, incident: Incident, briefing: Briefing) -> tuple[str, bytes] | None:
-    from spanpulse_cloud.pages.pictures import Mark, series_picture
+    from spanpulse_cloud.briefing.pictures import Mark, series_picture
 
     if not incident.channels:
         return None

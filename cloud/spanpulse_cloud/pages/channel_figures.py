@@ -12,11 +12,11 @@ from spanpulse.arrays import Floats, Integers
 from spanpulse.bundle import Manifest
 from spanpulse.columns import EXPECTED, RESIDUAL, TOTAL_CHANGE
 from spanpulse.features import HOLD_STEPS, trusted
+from spanpulse.incidents import IncidentKind, Trend
+from spanpulse.phrases import is_clear
 from spanpulse.table import Table
 from spanpulse.times import YEAR_S, Period
-from spanpulse.verdict.assessment import Assessment
-from spanpulse.verdict.phrases import is_clear
-from spanpulse.verdict.types import IncidentKind, Trend
+from spanpulse.verdict import Assessment
 from spanpulse_cloud.pages.figures import TIME_AXIS, add_line, dates, new_figure, plain
 from spanpulse_cloud.pages.palette import BAND, COLOURS, GREY, INK
 from spanpulse_cloud.pages.rates import scale_of

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from spanpulse.incidents import Incident, IncidentKind
 from spanpulse.times import readable
-from spanpulse.verdict.types import Incident, IncidentKind
 from spanpulse_cloud.pages.page import Page
 
 NOTICES_TITLE = "Notices: certain, but too small to page"

@@ -5,9 +5,9 @@ from typing import Any
 
 from spanpulse.bundle import Manifest
 from spanpulse.display import some_of
+from spanpulse.incidents import Detectable, Trend
+from spanpulse.phrases import Scale, course, detectable_phrases, is_clear, limit_date
 from spanpulse.times import YEAR_S, iso
-from spanpulse.verdict.phrases import Scale, course, detectable_phrases, is_clear, limit_date
-from spanpulse.verdict.types import Detectable, Trend
 from spanpulse_cloud.pages.listing import Listing
 
 TREND_TITLE = "Trends, without the weather"

@@ -6,9 +6,7 @@ from itertools import cycle
 import numpy as np
 
 from spanpulse.record import Record
-from spanpulse.shaking.event import EVENT_HEADERS, Shaking, is_event
-from spanpulse.shaking.levels import LEVEL_HEADERS, Level
-from spanpulse.shaking.motion import corner_hz, motion_of
+from spanpulse.shaking import EVENT_HEADERS, LEVEL_HEADERS, Level, Shaking, corner_hz, is_event, motion_of
 from spanpulse_cloud.pages.figures import DASHES, across_gaps, new_figure, plain
 from spanpulse_cloud.pages.page import Page
 from spanpulse_cloud.pages.palette import COLOURS

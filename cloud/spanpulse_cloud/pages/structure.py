@@ -15,8 +15,7 @@ from markupsafe import Markup
 
 from spanpulse.arrays import Complexes, Floats
 from spanpulse.errors import InputError
-from spanpulse.geometry.layout import SensorLayout
-from spanpulse.geometry.structure import Geometry
+from spanpulse.geometry import Geometry, SensorLayout
 from spanpulse.settings.site import Site
 from spanpulse_cloud.pages.palette import COLOURS, GREY, INK, STATE_COLOURS
 

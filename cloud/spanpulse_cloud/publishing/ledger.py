@@ -16,16 +16,22 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock
 from pydantic import ConfigDict, model_validator
 
+from spanpulse.exchange.logbook import Entry, EntryKind, retired
+from spanpulse.exchange.messages import TrustedRoot
+from spanpulse.exchange.orders import (
+    BUNDLE_TARGET,
+    ORDERS_TARGET,
+    Document,
+    Orders,
+    Rebaseline,
+    service_folder,
+)
+from spanpulse.exchange.receipts import HANDOVER_TARGET, RECEIPT_TARGET, Receipt
 from spanpulse.files import write_whole
-from spanpulse.logbook import Entry, EntryKind, retired
-from spanpulse.messages import TrustedRoot
-from spanpulse.orders import BUNDLE_TARGET, ORDERS_TARGET, Document, Orders, Rebaseline, service_folder
-from spanpulse.receipts import HANDOVER_TARGET, RECEIPT_TARGET, Receipt
 from spanpulse.settings.remote import OrderedSection, OrderedSettings, travelling_sections
 from spanpulse.settings.section import Section
 from spanpulse.settings.site import Site
 from spanpulse.times import Period
-from spanpulse_cloud.fleet.clock import is_simulated
 from spanpulse_cloud.publishing.migration import from_format_1
 from spanpulse_cloud.publishing.repository import next_serial, prepare_repository
 
@@ -144,7 +150,7 @@ class Ledger(Document):
         self, site: Site, by: str, action: str, note: str = "", data_s: float | None = None, **details: Any
     ) -> Entry:
         """Add an entry, with the further fields in ``details``. Any but the service's kind is an order."""
-        data_s = data_s if is_simulated(site) else None
+        data_s = data_s if site.is_simulated else None
         entry = Entry(time_s=time.time(), data_s=data_s, by=by, action=action, note=note, **details)
         if entry.kind == EntryKind.SERVICE:
             self.service_log = (*self.service_log, entry)

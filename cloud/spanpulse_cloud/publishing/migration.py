@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from spanpulse.logbook import EntryKind
+from spanpulse.exchange.logbook import EntryKind
 
 
 def from_format_1(fields: dict[str, Any]) -> dict[str, Any]:

@@ -18,9 +18,9 @@ from tuf.api.exceptions import RepositoryError
 from tuf.api.metadata import Metadata, MetaFile, Root, Snapshot, TargetFile, Targets, Timestamp
 
 from spanpulse.errors import InputError, SpanpulseError
+from spanpulse.exchange.messages import TrustedRoot
+from spanpulse.exchange.orders import repository_folder, root_file, service_folder
 from spanpulse.files import write_whole
-from spanpulse.messages import TrustedRoot
-from spanpulse.orders import repository_folder, root_file, service_folder
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, YEAR_S
 from spanpulse_cloud.publishing.keys import ONLINE, ROOT, Keyring, create_key, read_key

@@ -20,10 +20,9 @@ from spanpulse_cloud.retraining.job import Decision, TrainingJob, waiting_for
 from spanpulse_cloud.retraining.levels import at_measured_level
 from spanpulse_cloud.retraining.splices import spliced
 from spanpulse_cloud.retraining.training_rows import approved, training_rows
-from spanpulse_models.baseline import FEWEST_ROWS, TooLittleBaseline, choose_baseline
-from spanpulse_models.comparison import Score
-from spanpulse_models.training import Training, train
-from spanpulse_models.trends.refresh import refresh_proxies
+from spanpulse_models.fitting.problem import TooLittleBaseline
+from spanpulse_models.training import FEWEST_ROWS, Score, Training, choose_baseline, train
+from spanpulse_models.trends import refresh_proxies
 
 _HELD_OUT_SHARE = 0.25
 _LONGEST_HELD_OUT_S = 30 * DAY_S

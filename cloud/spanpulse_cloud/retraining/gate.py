@@ -11,8 +11,7 @@ from spanpulse.bundle import Bundle
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
 from spanpulse.times import Period
-from spanpulse_models.limits import anchored
-from spanpulse_models.limits.learning import detectable_steps, drift_limits, limits_of
+from spanpulse_models.limits import anchored, detectable_steps, drift_limits, limits_of
 
 # Limits are estimates, and scatter by this much between two baselines of the same healthy structure.
 _BLUNTER_OVERALL = 1.15

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from spanpulse.exchange.orders import Rebaseline
 from spanpulse.features import trusted
-from spanpulse.orders import Rebaseline
+from spanpulse.incidents import Incident, IncidentKind
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S, Period
-from spanpulse.verdict.types import Incident, IncidentKind
 
 _ONSET_DOUBT_S = DAY_S
 

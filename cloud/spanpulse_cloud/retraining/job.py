@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from spanpulse.bundle import Bundle
-from spanpulse.orders import Rebaseline
+from spanpulse.exchange.orders import Rebaseline
+from spanpulse.incidents import Incident
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.training import TrainingSettings
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
-from spanpulse.verdict.types import Incident
 
 if TYPE_CHECKING:
-    from spanpulse_models.comparison import Score
+    from spanpulse_models.training import Score
 
 
 @dataclass(frozen=True)

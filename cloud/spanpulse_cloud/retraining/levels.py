@@ -9,7 +9,7 @@ from spanpulse.bundle import Bundle
 from spanpulse.bundle.limits import LEVEL
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
-from spanpulse_models.limits.learning import limits_of
+from spanpulse_models.limits import limits_of
 
 _LAST_S = 7 * DAY_S
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from spanpulse.bundle import Bundle, Manifest
 from spanpulse.columns import FAULT, RESIDUAL, TOTAL_CHANGE
-from spanpulse.logbook import Entry, EntryKind, present_name, with_name_replaced
+from spanpulse.exchange.logbook import Entry, EntryKind, present_name, with_name_replaced
 from spanpulse.table import Table
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle import Bundle
-from spanpulse.orders import Rebaseline
+from spanpulse.exchange.orders import Rebaseline
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
-from spanpulse.verdict.running import median
+from spanpulse.verdict.detection import median
 
 Splice = tuple[Rebaseline, Bundle]
 """An order, and the bundle from before it."""

@@ -9,18 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from spanpulse.errors import InputError
-from spanpulse.readers.messages import naming
-from spanpulse.readers.options import ReadingOptions
-from spanpulse.readers.tables import read_table, respell
-from spanpulse.readers.weather import read_weather
+from spanpulse.notes import naming
+from spanpulse.readers import read_table, read_weather, respell
+from spanpulse.reading_options import ReadingOptions
 from spanpulse.table import Table
 from spanpulse.times import DAY_S
 from spanpulse_cloud.scenarios.naming import wanted_files
 from spanpulse_cloud.scenarios.netcdf import is_netcdf, read_netcdf
 from spanpulse_cloud.scenarios.tables import read_tabled
-from spanpulse_models.climate.local import USUAL_DAILY_RANGE_C, to_mean
-from spanpulse_models.climate.projection import AIR
-from spanpulse_models.climate.runs import ClimateRun, years_of
+from spanpulse_models.climate import AIR, USUAL_DAILY_RANGE_C, ClimateRun, to_mean, years_of
 
 
 def scenario_files(paths: Iterable[Path], location: str | None = None) -> list[Path]:

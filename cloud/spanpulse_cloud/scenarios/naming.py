@@ -11,8 +11,8 @@ import numpy as np
 from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
 from spanpulse.guessing import guess_channel, in_celsius
-from spanpulse.readers.messages import listed
-from spanpulse_models.climate.runs import HISTORICAL, Statistic
+from spanpulse.notes import listed
+from spanpulse_models.climate import HISTORICAL, Statistic
 
 _ROLES = {
     "scenario": r"scen(ario)?s?|experiment(_id)?|ssp|rcp|pathway",

@@ -11,10 +11,9 @@ import xarray as xr
 
 from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
-from spanpulse.readers.limits import MAX_VALUES, check_limit
+from spanpulse.size_limits import MAX_VALUES, check_limit
 from spanpulse_cloud.scenarios import naming
-from spanpulse_models.climate.projection import MOST_RUNS
-from spanpulse_models.climate.runs import ClimateRun, decimal_years
+from spanpulse_models.climate import MOST_RUNS, ClimateRun, decimal_years
 
 _FARTHEST_DEGREES = 3.0
 _ATTRIBUTES = {

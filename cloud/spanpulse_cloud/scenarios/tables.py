@@ -10,13 +10,10 @@ from unicodedata import normalize
 import numpy as np
 
 from spanpulse.errors import InputError
-from spanpulse.readers.marks import without_sentinels
-from spanpulse.readers.options import ReadingOptions
-from spanpulse.readers.parts import Column, Sheet
-from spanpulse.readers.source import read_parts
-from spanpulse.readers.timeline import split_time
+from spanpulse.readers import Column, Sheet, read_parts, split_time, without_sentinels
+from spanpulse.reading_options import ReadingOptions
 from spanpulse_cloud.scenarios import naming
-from spanpulse_models.climate.runs import ClimateRun, Statistic, days_at, years_of
+from spanpulse_models.climate import ClimateRun, Statistic, days_at, years_of
 
 
 def read_tabled(path: Path, location: str | None, options: ReadingOptions) -> list[ClimateRun]:

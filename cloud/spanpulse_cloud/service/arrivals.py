@@ -13,12 +13,12 @@ from spanpulse.arrays import Floats
 from spanpulse.bundle import Bundle
 from spanpulse.channels import Role
 from spanpulse.errors import InputError
+from spanpulse.exchange.logbook import EntryKind
 from spanpulse.history import History
-from spanpulse.logbook import EntryKind
 from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
-from spanpulse_cloud.publishing.ledger import SERVICE, Ledger, bundle_path
+from spanpulse_cloud.publishing import SERVICE, Ledger, bundle_path
 from spanpulse_cloud.service.decisions import record_sensor
 
 _LATEST_WINDOWS = 12

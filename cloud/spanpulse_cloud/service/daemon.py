@@ -13,8 +13,8 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from spanpulse import systemd
 from spanpulse.errors import SpanpulseError
 from spanpulse.settings.site import Site
-from spanpulse_cloud.fleet.sites import load_sites
-from spanpulse_cloud.notifications.addresses import has_addresses
+from spanpulse_cloud.fleet import load_sites
+from spanpulse_cloud.notifications import has_addresses
 from spanpulse_cloud.service import passes
 
 log = logging.getLogger(__name__)

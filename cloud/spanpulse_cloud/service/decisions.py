@@ -11,25 +11,24 @@ from pathlib import Path
 
 from spanpulse.bundle import Bundle
 from spanpulse.errors import InputError
+from spanpulse.exchange.logbook import SENSOR_KINDS, Cause, Entry, EntryKind, works
 from spanpulse.history import LatestState, open_history
+from spanpulse.incidents import Incident
 from spanpulse.influx.client import ServerError
-from spanpulse.logbook import SENSOR_KINDS, Cause, Entry, EntryKind, works
 from spanpulse.settings.site import Site
 from spanpulse.times import Period, readable
-from spanpulse.verdict.types import Incident
-from spanpulse_cloud.fleet.clock import latest_state
-from spanpulse_cloud.publishing.ledger import (
+from spanpulse_cloud.fleet import latest_state
+from spanpulse_cloud.publishing import (
     Attempt,
     Ledger,
     Published,
     bundle_path,
     editing,
     order_settings,
+    prepare_repository,
     read_ledger,
 )
-from spanpulse_cloud.publishing.repository import prepare_repository
-from spanpulse_cloud.retraining.healthy import open_changes
-from spanpulse_cloud.retraining.renaming import Renamings
+from spanpulse_cloud.retraining import Renamings, open_changes
 from spanpulse_cloud.service.draft import check_channels, drafting
 from spanpulse_cloud.service.jobs import recent_channels
 

@@ -12,16 +12,15 @@ import numpy as np
 
 from spanpulse.bundle import Bundle
 from spanpulse.errors import InputError
+from spanpulse.exchange.logbook import Cause, Entry, EntryKind, retired
+from spanpulse.exchange.orders import Closure, Rebaseline
 from spanpulse.history import open_history
-from spanpulse.logbook import Cause, Entry, EntryKind, retired
-from spanpulse.orders import Closure, Rebaseline
+from spanpulse.incidents import Incident, IncidentKind
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, Period, readable
-from spanpulse.verdict.types import Incident, IncidentKind
-from spanpulse_cloud.fleet.clock import is_simulated, latest_state
-from spanpulse_cloud.publishing.ledger import SERVICE, Ledger, bundle_path, editing
-from spanpulse_cloud.retraining.healthy import accepted_s, concerns, follows
-from spanpulse_cloud.retraining.renaming import Renamings
+from spanpulse_cloud.fleet import latest_state
+from spanpulse_cloud.publishing import SERVICE, Ledger, bundle_path, editing
+from spanpulse_cloud.retraining import Renamings, accepted_s, concerns, follows
 from spanpulse_cloud.service.jobs import recent_channels
 
 LONGEST_TEXT = 2000
@@ -56,7 +55,7 @@ class Draft:
     @property
     def now_s(self) -> float:
         """The present in the structure's own time."""
-        return self._data_s + 1 if self._data_s and is_simulated(self._site) else time.time()
+        return self._data_s + 1 if self._data_s and self._site.is_simulated else time.time()
 
     def write(self, kind: EntryKind, action: str, **details: Any) -> Entry:
         details |= {"kind": kind, "seen_s": self._data_s}
@@ -115,7 +114,7 @@ class Draft:
     def past_time(self, since_s: float | None) -> float:
         """``since_s``, if that is not in the future. By default it is now, as rows may be on their way."""
         is_live = self._latest_s < self.now_s < self._latest_s + _LONGEST_LAG_S
-        present_s = self.now_s if is_live and not is_simulated(self._site) else self._latest_s + 1
+        present_s = self.now_s if is_live and not self._site.is_simulated else self._latest_s + 1
         if since_s is not None and since_s > present_s + DAY_S:
             raise InputError(
                 f"{readable(since_s)} is after the latest observation, of {readable(self._latest_s)}. "

@@ -2,10 +2,8 @@
 
 from spanpulse.errors import InputError
 from spanpulse.settings.site import Site
-from spanpulse_cloud.fleet.notified import read_notified
-from spanpulse_cloud.fleet.standing import Standing
-from spanpulse_cloud.notifications.addresses import has_addresses
-from spanpulse_cloud.notifications.drill import Drill, read_drill
+from spanpulse_cloud.fleet import Standing, read_notified
+from spanpulse_cloud.notifications import Drill, has_addresses, read_drill
 from spanpulse_cloud.service import decisions
 
 SENT = "The service has sent the message to every address"

@@ -7,15 +7,15 @@ from dataclasses import replace
 
 from spanpulse.bundle import Bundle
 from spanpulse.columns import BUNDLE_VERSION, FAULT, STATE
+from spanpulse.exchange.messages import JudgedObservation, RowCount
+from spanpulse.exchange.receipts import Handover, Receipt
 from spanpulse.files import write_whole
 from spanpulse.history.influx import InfluxHistory
-from spanpulse.messages import JudgedObservation, RowCount
-from spanpulse.receipts import Handover, Receipt
+from spanpulse.incidents import State
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, Period
-from spanpulse.verdict.types import State
-from spanpulse_cloud.fleet.standing import Standing
-from spanpulse_cloud.publishing.ledger import Ledger, bundle_path, handover_path
+from spanpulse_cloud.fleet import Standing
+from spanpulse_cloud.publishing import Ledger, bundle_path, handover_path
 
 _SPARE_S = 2 * DAY_S
 """Rows beyond the bundle's lookback, for a judge that replays its last hours from the journal."""

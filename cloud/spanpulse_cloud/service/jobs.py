@@ -12,18 +12,16 @@ from spanpulse.arrays import Floats
 from spanpulse.bundle import Bundle
 from spanpulse.channels import Role
 from spanpulse.columns import FAULT, SHAPE
+from spanpulse.exchange.logbook import Entry, EntryKind, present_name, retired
+from spanpulse.exchange.orders import Rebaseline, may_have
 from spanpulse.history import History
-from spanpulse.logbook import Entry, EntryKind, present_name, retired
-from spanpulse.orders import Rebaseline, may_have
+from spanpulse.incidents import Incident, IncidentKind
 from spanpulse.settings.site import Site
 from spanpulse.settings.training import TrainingSettings
 from spanpulse.table import Table
 from spanpulse.times import YEAR_S, Period
-from spanpulse.verdict.types import Incident, IncidentKind
-from spanpulse_cloud.publishing.ledger import Ledger, bundle_path
-from spanpulse_cloud.retraining.healthy import unaccepted
-from spanpulse_cloud.retraining.job import TrainingJob
-from spanpulse_cloud.retraining.renaming import Renamings
+from spanpulse_cloud.publishing import Ledger, bundle_path
+from spanpulse_cloud.retraining import Renamings, TrainingJob, unaccepted
 
 _RECENT_WINDOWS = 900
 

@@ -3,12 +3,12 @@
 import logging
 
 from spanpulse.errors import SpanpulseError
+from spanpulse.influx import Connection
 from spanpulse.influx.client import shared_client
-from spanpulse.influx.connection import Connection
 from spanpulse.influx.points import to_lines
 from spanpulse.influx.schema import ModelSummary
 from spanpulse.settings.site import Site
-from spanpulse_cloud.retraining.job import Decision
+from spanpulse_cloud.retraining import Decision
 
 log = logging.getLogger(__name__)
 

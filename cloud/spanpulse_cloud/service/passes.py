@@ -7,16 +7,21 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from spanpulse.console import OnProgress
 from spanpulse.errors import SpanpulseError
 from spanpulse.settings.site import Site
-from spanpulse_cloud.fleet.standing import read_standing
-from spanpulse_cloud.fleet.summaries import write_decisions, write_fleet_summary
-from spanpulse_cloud.fleet.worklist import READERS, Task, ranked, task_of
-from spanpulse_cloud.notifications.delivery import notify, told
-from spanpulse_cloud.notifications.periodic import send_digests, send_heartbeats, send_report
-from spanpulse_cloud.publishing.ledger import sign_release
-from spanpulse_cloud.retraining.job import Decision, TrainingJob
+from spanpulse.terminal import OnProgress
+from spanpulse_cloud.fleet import (
+    READERS,
+    Task,
+    ranked,
+    read_standing,
+    task_of,
+    write_decisions,
+    write_fleet_summary,
+)
+from spanpulse_cloud.notifications import notify, send_digests, send_heartbeats, send_report, told
+from spanpulse_cloud.publishing import sign_release
+from spanpulse_cloud.retraining import Decision, TrainingJob
 from spanpulse_cloud.service.recovery import reconcile
 from spanpulse_cloud.service.training import Plan, TrainingResult, carry_out, conclude, failure, plan
 from spanpulse_cloud.workers import WorkerLost, in_parallel

@@ -15,17 +15,16 @@ import numpy as np
 from pydantic import ValidationError
 
 from spanpulse.errors import InputError
+from spanpulse.exchange.messages import Heartbeat, JournalReport, RowCount
+from spanpulse.exchange.orders import Decisions
+from spanpulse.exchange.receipts import MOST_TOLD, Receipt, Refill
 from spanpulse.history import History, open_history
 from spanpulse.history.influx import InfluxHistory
 from spanpulse.influx.client import InfluxClient
-from spanpulse.messages import Heartbeat, JournalReport, RowCount
-from spanpulse.orders import Decisions
-from spanpulse.receipts import MOST_TOLD, Receipt, Refill
 from spanpulse.settings.site import Site
 from spanpulse.times import Period
-from spanpulse_cloud.fleet.standing import Standing
-from spanpulse_cloud.publishing.ledger import SERVICE, Ledger, bundle_path, editing
-from spanpulse_cloud.publishing.repository import prepare_repository
+from spanpulse_cloud.fleet import Standing
+from spanpulse_cloud.publishing import SERVICE, Ledger, bundle_path, editing, prepare_repository
 from spanpulse_cloud.service.handover import ever_stored, renew_handover
 
 log = logging.getLogger(__name__)

@@ -10,14 +10,13 @@ import numpy as np
 
 from spanpulse.bundle import Bundle
 from spanpulse.errors import SpanpulseError
+from spanpulse.exchange.logbook import EntryKind, retired
 from spanpulse.history import History, LatestState, open_history
-from spanpulse.logbook import EntryKind, retired
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, Period, readable
-from spanpulse_cloud.fleet.clock import latest_state
-from spanpulse_cloud.publishing.ledger import SERVICE, Attempt, Ledger, editing, read_ledger
-from spanpulse_cloud.retraining.healthy import open_changes
-from spanpulse_cloud.retraining.job import Decision, TrainingJob, waiting_for
+from spanpulse_cloud.fleet import latest_state
+from spanpulse_cloud.publishing import SERVICE, Attempt, Ledger, editing, read_ledger
+from spanpulse_cloud.retraining import Decision, TrainingJob, open_changes, waiting_for
 from spanpulse_cloud.service.arrivals import new_channels, record_successions
 from spanpulse_cloud.service.jobs import gather_job
 from spanpulse_cloud.service.model_summary import write_model_summary

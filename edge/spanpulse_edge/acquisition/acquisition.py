@@ -11,7 +11,7 @@ from itertools import islice
 
 import numpy as np
 
-from spanpulse.messages import SensorReport
+from spanpulse.exchange.messages import SensorReport
 from spanpulse.settings.site import Site
 from spanpulse.times import Period, readable
 from spanpulse_edge.acquisition.assembly import Assembly

@@ -12,8 +12,9 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.observation import Fault
+from spanpulse.units import GRAVITY
 from spanpulse_edge.acquisition.timebase import Rate
-from spanpulse_edge.sensors.channel import ACCELERATION, GRAVITY, SensorChannel
+from spanpulse_edge.sensors.channel import ACCELERATION, SensorChannel
 
 _MOST_CLIPPED = 0.001
 _MOST_RATE_ERROR, _MOST_RATE_DOUBT = 0.08, 3e-4

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spanpulse.arrays import Floats
-from spanpulse.messages import SensorReport
+from spanpulse.exchange.messages import SensorReport
 from spanpulse.record import Record
 from spanpulse_edge.acquisition.spikes import blank_spikes
 from spanpulse_edge.acquisition.stream import Stream

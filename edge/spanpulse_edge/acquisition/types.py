@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from spanpulse.channels import Channel
-from spanpulse.messages import SensorReport
+from spanpulse.exchange.messages import SensorReport
 from spanpulse.observation import Fault
 from spanpulse.record import Record
 

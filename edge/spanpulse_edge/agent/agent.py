@@ -5,13 +5,12 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 
-from spanpulse.journal.lock import sole_agent
-from spanpulse.messages import JudgedObservation
+from spanpulse.exchange.messages import JudgedObservation
+from spanpulse.journal import sole_agent
 from spanpulse.settings.site import Site
 from spanpulse_edge.agent.monitoring import Monitoring, RunOptions
 from spanpulse_edge.sensors.hardware import Hardware
-from spanpulse_edge.updates import Updates
-from spanpulse_edge.updates.settings import RemoteSettings
+from spanpulse_edge.updates import RemoteSettings, Updates
 
 log = logging.getLogger(__name__)
 

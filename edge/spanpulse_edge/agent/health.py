@@ -12,17 +12,15 @@ from importlib.metadata import version
 from typing import Any
 
 from spanpulse.channels import Channel
-from spanpulse.journal.database import Journal, JournalUnavailableError
-from spanpulse.messages import Heartbeat
-from spanpulse.orders import ORDERS_FORMAT, Decisions
+from spanpulse.exchange.messages import Heartbeat
+from spanpulse.exchange.orders import ORDERS_FORMAT, Decisions
+from spanpulse.journal import Journal, JournalUnavailableError
 from spanpulse.settings.site import Site
 from spanpulse_edge.acquisition import Acquisition
 from spanpulse_edge.problems import Problems
-from spanpulse_edge.storage.journal import DROPPED_MESSAGES, DROPPED_RAW, RESCUES, JournalStore
-from spanpulse_edge.storage.raw import MB
-from spanpulse_edge.updates import Updates
-from spanpulse_edge.updates.settings import RemoteSettings
-from spanpulse_edge.upload.continuity import Continuity
+from spanpulse_edge.storage import DROPPED_MESSAGES, DROPPED_RAW, MB, RESCUES, JournalStore
+from spanpulse_edge.updates import RemoteSettings, Updates
+from spanpulse_edge.upload import Continuity
 
 USUAL_INTERVAL_S = 300.0
 _HEARTBEATS_KEPT = 10_000

@@ -14,18 +14,18 @@ from pydantic import ValidationError
 
 from spanpulse.channels import Channel
 from spanpulse.columns import FAULT
-from spanpulse.history.journal import read_tables
-from spanpulse.journal.database import JournalUnavailableError
-from spanpulse.logbook import present_name
+from spanpulse.exchange.logbook import present_name
+from spanpulse.history import read_tables
+from spanpulse.incidents import Incident, IncidentKind, State, Verdict
+from spanpulse.journal import JournalUnavailableError
 from spanpulse.observation import Observation
 from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
-from spanpulse.verdict.judge import Judge
-from spanpulse.verdict.types import Incident, IncidentKind, State, Verdict
+from spanpulse.verdict import Judge
 from spanpulse_edge.agent.orphans import Orphans
 from spanpulse_edge.problems import Problems
-from spanpulse_edge.storage.journal import JournalStore
+from spanpulse_edge.storage import JournalStore
 from spanpulse_edge.updates import Release, Updates
 
 log = logging.getLogger(__name__)

@@ -5,8 +5,8 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from spanpulse.channels import Channel
+from spanpulse.exchange.orders import is_of_a_mode
 from spanpulse.observation import Fault, Observation
-from spanpulse.orders import is_of_a_mode
 from spanpulse.settings.alarms import FixedLimit
 from spanpulse.settings.site import Site
 from spanpulse_edge.problems import Problems

@@ -12,8 +12,8 @@ from itertools import islice
 from typing import Any
 
 from spanpulse.errors import SpanpulseError
-from spanpulse.influx.connection import Connection
-from spanpulse.messages import JudgedObservation
+from spanpulse.exchange.messages import JudgedObservation
+from spanpulse.influx import Connection
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.site import Site
 from spanpulse.times import HOUR_S
@@ -26,12 +26,9 @@ from spanpulse_edge.agent.trial import CHECK_EVERY_S, Trial, failures
 from spanpulse_edge.footprint import return_free_memory
 from spanpulse_edge.problems import Problems
 from spanpulse_edge.sensors.hardware import Hardware
-from spanpulse_edge.storage.journal import JournalStore
-from spanpulse_edge.storage.raw import RawStore
-from spanpulse_edge.updates import Updates
-from spanpulse_edge.updates.settings import RemoteSettings
-from spanpulse_edge.upload.continuity import Continuity
-from spanpulse_edge.upload.link import Link
+from spanpulse_edge.storage import JournalStore, RawStore
+from spanpulse_edge.updates import RemoteSettings, Updates
+from spanpulse_edge.upload import Continuity, Link
 
 log = logging.getLogger(__name__)
 

@@ -7,17 +7,16 @@ from typing import Any
 from spanpulse.bundle.limits import Limits
 from spanpulse.columns import DAMPING, SHAPE, is_mode_name
 from spanpulse.errors import InputError
-from spanpulse.journal.database import Journal
-from spanpulse.messages import JudgedObservation
+from spanpulse.exchange.messages import JudgedObservation
+from spanpulse.journal import Journal
 from spanpulse.observation import Observation
 from spanpulse.settings.analysis import ModeSettings
 from spanpulse.settings.site import Site
-from spanpulse.shaking.levels import level_columns, vibration_levels
-from spanpulse.tracking.tracker import Tracker
-from spanpulse.tracking.warm_start import WarmStart
+from spanpulse.shaking import level_columns, vibration_levels
+from spanpulse.tracking import Tracker, WarmStart
 from spanpulse_edge.acquisition import Window
 from spanpulse_edge.problems import Problems
-from spanpulse_edge.storage.journal import JournalStore
+from spanpulse_edge.storage import JournalStore
 from spanpulse_edge.updates import Updates
 
 MODAL_ANALYSIS = "modal analysis"

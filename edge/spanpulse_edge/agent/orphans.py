@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from spanpulse.orders import Orders
-from spanpulse.verdict.judge import Judge
-from spanpulse.verdict.types import Incident
+from spanpulse.exchange.orders import Orders
+from spanpulse.incidents import Incident
+from spanpulse.verdict import Judge
 
 
 class Orphans:

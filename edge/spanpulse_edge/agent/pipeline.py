@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from spanpulse.arrays import Floats
-from spanpulse.journal.database import Journal, JournalUnavailableError
-from spanpulse.messages import Checkpoint, EventReport, JudgedObservation, Message, VerdictReport
-from spanpulse.receipts import pack_checkpoint
+from spanpulse.exchange.messages import Checkpoint, EventReport, JudgedObservation, Message, VerdictReport
+from spanpulse.exchange.receipts import pack_checkpoint
+from spanpulse.incidents import Incident, State, Verdict
+from spanpulse.journal import Journal, JournalUnavailableError
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, Period, readable
-from spanpulse.verdict.types import Incident, State, Verdict
 from spanpulse_edge.acquisition import Event, Window
 from spanpulse_edge.agent.descriptions import Descriptions
 from spanpulse_edge.agent.judging import Judging
@@ -25,9 +25,7 @@ from spanpulse_edge.agent.limits import LimitWatch
 from spanpulse_edge.agent.observer import Observer
 from spanpulse_edge.agent.reporting import next_report
 from spanpulse_edge.problems import Problems
-from spanpulse_edge.storage.evidence import EvidenceWindows, is_new
-from spanpulse_edge.storage.journal import DROPPED_RAW, JournalStore
-from spanpulse_edge.storage.raw import KeepReason, RawStore
+from spanpulse_edge.storage import DROPPED_RAW, EvidenceWindows, JournalStore, KeepReason, RawStore, is_new
 from spanpulse_edge.updates import Updates
 
 log = logging.getLogger(__name__)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from spanpulse.columns import DAMPING, SHAPE, is_mode_name
 from spanpulse.errors import InputError
-from spanpulse.journal.database import Journal
+from spanpulse.journal import Journal
 from spanpulse.settings.site import Site
 from spanpulse_edge.sensors.sensor import Sensor
-from spanpulse_edge.storage.journal import JournalStore
+from spanpulse_edge.storage import JournalStore
 
 
 def claim_journal(site: Site, store: JournalStore) -> None:

@@ -2,9 +2,9 @@
 
 import math
 
-from spanpulse.messages import VerdictReport
+from spanpulse.exchange.messages import VerdictReport
+from spanpulse.incidents import Verdict
 from spanpulse.times import DAY_S
-from spanpulse.verdict.types import Verdict
 
 _DETECTABLE_TOLERANCE = 0.1
 """The share by which a detectable size may move before it is reported again."""

@@ -11,14 +11,14 @@ from typing import Any
 
 from spanpulse.channels import Channel
 from spanpulse.documents import to_json
+from spanpulse.exchange.messages import EventReport, Heartbeat, VerdictReport
 from spanpulse.history import LatestState, journal_history
+from spanpulse.incidents import Incident, State
 from spanpulse.influx.schema import SILENT
-from spanpulse.journal.lock import is_running
-from spanpulse.messages import EventReport, Heartbeat, VerdictReport
+from spanpulse.journal import is_running
+from spanpulse.phrases import Scale, detectable_phrases, is_clear, trend_sentence
 from spanpulse.settings.site import Site
 from spanpulse.times import readable
-from spanpulse.verdict.phrases import Scale, detectable_phrases, is_clear, trend_sentence
-from spanpulse.verdict.types import Incident, State
 
 
 @dataclass(frozen=True)

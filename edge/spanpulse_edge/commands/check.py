@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from spanpulse.console import print_json, progress
 from spanpulse.errors import SpanpulseError
+from spanpulse.terminal import print_json, progress
 from spanpulse_edge.commands.options import AsJson, SiteFile
 
 
@@ -17,9 +17,8 @@ def check(
 ) -> None:
     """Check the sensors, clock, disk and server, and say what to put right. A failure exits with 1."""
     from spanpulse.settings.site import load_site
-    from spanpulse_edge.commissioning.findings import CheckStatus
-    from spanpulse_edge.commissioning.survey import survey
-    from spanpulse_edge.updates.settings import RemoteSettings
+    from spanpulse_edge.commissioning import CheckStatus, survey
+    from spanpulse_edge.updates import RemoteSettings
 
     site = RemoteSettings(load_site(site_file)).in_force()
     with progress("Listening to the sensors") as on_progress:

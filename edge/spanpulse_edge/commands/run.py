@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from spanpulse.console import progress
+from spanpulse.terminal import progress
 from spanpulse_edge.commands.options import SiteFile
 from spanpulse_edge.footprint import keep_footprint_small
 
 if TYPE_CHECKING:
-    from spanpulse.messages import JudgedObservation
+    from spanpulse.exchange.messages import JudgedObservation
 
 log = logging.getLogger(__name__)
 

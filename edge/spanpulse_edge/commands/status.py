@@ -1,6 +1,6 @@
 """``spanpulse-edge status``"""
 
-from spanpulse.console import print_json, print_table
+from spanpulse.terminal import print_json, print_table
 from spanpulse_edge.commands.options import AsJson, SiteFile
 
 
@@ -8,7 +8,7 @@ def status(site_file: SiteFile, as_json: AsJson = False) -> None:
     """Show how the structure and this gateway are, from the journal."""
     from spanpulse.settings.site import load_site
     from spanpulse_edge.agent.status import gateway_status
-    from spanpulse_edge.updates.settings import RemoteSettings
+    from spanpulse_edge.updates import RemoteSettings
 
     found = gateway_status(RemoteSettings(load_site(site_file)).in_force())
     if as_json:

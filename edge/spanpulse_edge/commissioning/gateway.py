@@ -10,7 +10,7 @@ from spanpulse.settings.site import Site
 from spanpulse.times import readable
 from spanpulse_edge.commissioning.findings import CheckResult, Subject
 from spanpulse_edge.sensors.clock import Clock
-from spanpulse_edge.upload.probe import server_problem
+from spanpulse_edge.upload import server_problem
 
 GATEWAY = Subject("gateway")
 _SET_THE_CLOCK = (

@@ -6,14 +6,15 @@ from contextlib import suppress
 import numpy as np
 
 from spanpulse.errors import InputError
-from spanpulse.messages import SensorReport
-from spanpulse.modal.identification import identify
+from spanpulse.exchange.messages import SensorReport
+from spanpulse.modal import identify
 from spanpulse.observation import Fault
 from spanpulse.record import Record
 from spanpulse.settings.site import Site
+from spanpulse.units import GRAVITY
 from spanpulse_edge.acquisition import Window
 from spanpulse_edge.commissioning.findings import CheckResult, Subject
-from spanpulse_edge.sensors.channel import ACCELERATION, GRAVITY
+from spanpulse_edge.sensors.channel import ACCELERATION
 from spanpulse_edge.sensors.sensor import LiveSensor, Sensor
 
 _LOST_SAMPLES = "Lower 'rate_hz', shorten the cable, and on I2C set dtparam=i2c_arm_baudrate=400000."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from spanpulse.orders import is_of_a_mode
+from spanpulse.exchange.orders import is_of_a_mode
 from spanpulse.settings.site import Site
 from spanpulse.times import readable
 from spanpulse_edge.agent.limits import cannot_fire

@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from spanpulse.arrays import Floats
+from spanpulse.units import GRAVITY
 from spanpulse_edge.drivers.buses import BusSettings, Chip, Up
-from spanpulse_edge.sensors.channel import GRAVITY, acceleration
+from spanpulse_edge.sensors.channel import acceleration
 from spanpulse_edge.sensors.sensor import Burst, Reading, SensorError
 
 FIFO_SETS = 32

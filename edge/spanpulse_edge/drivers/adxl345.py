@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from spanpulse.arrays import Floats
+from spanpulse.units import GRAVITY
 from spanpulse_edge.drivers.accelerometer import FIFO_SETS, Accelerometer, AccelerometerSettings
 from spanpulse_edge.drivers.buses import expect_identity
-from spanpulse_edge.sensors.channel import GRAVITY
 from spanpulse_edge.sensors.sensor import Burst
 
 _ID, _OFFSETS, _RATE, _POWER, _INTERRUPTS = 0x00, range(0x1E, 0x21), 0x2C, 0x2D, 0x2E

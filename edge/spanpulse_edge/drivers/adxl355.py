@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from spanpulse.arrays import Floats
+from spanpulse.units import GRAVITY
 from spanpulse_edge.drivers.accelerometer import FIFO_SETS, Accelerometer, AccelerometerSettings
 from spanpulse_edge.drivers.buses import expect_identity
-from spanpulse_edge.sensors.channel import GRAVITY, temperature
+from spanpulse_edge.sensors.channel import temperature
 from spanpulse_edge.sensors.sensor import Burst, Reading, SensorError
 
 _ID, _STATUS, _FIFO_ENTRIES, _TEMPERATURE, _FIFO_DATA = 0x00, 0x04, 0x05, 0x06, 0x11

@@ -14,7 +14,7 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
-from spanpulse.influx.connection import Connection, certificate_file, read_password
+from spanpulse.influx import Connection, certificate_file, read_password
 from spanpulse.settings.section import Duration, Name, Section
 from spanpulse.times import HOUR_S, Period
 from spanpulse_edge.sensors.channel import ValueSettings

@@ -17,19 +17,14 @@ from pydantic import NonNegativeInt, PositiveFloat
 from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
 from spanpulse.guessing import guess_channel
-from spanpulse.readers.options import ReadingOptions
+from spanpulse.reading_options import ReadingOptions
 from spanpulse.record import Record
 from spanpulse.settings.section import Duration, Name, Section
 from spanpulse.table import Table
 from spanpulse.times import Period
-from spanpulse.units import convert
+from spanpulse.units import GRAVITY, convert
 from spanpulse_edge.footprint import return_free_memory
-from spanpulse_edge.sensors.channel import (
-    ACCELERATION,
-    GRAVITY,
-    SensorChannel,
-    column_name,
-)
+from spanpulse_edge.sensors.channel import ACCELERATION, SensorChannel, column_name
 from spanpulse_edge.sensors.resampling import on_grid
 from spanpulse_edge.sensors.sensor import MOST_MISSING, RecordedSensor, Recording
 
@@ -154,7 +149,7 @@ class FileSensor(RecordedSensor):
 
     def _read_records(self, path: Path) -> tuple[Record, Record]:
         """The vibration, and the channels to average: those that are named, or else the temperatures."""
-        from spanpulse.readers.records import read_record
+        from spanpulse.readers import read_record
 
         rest = self._read_means(path)  # first, so that the file is never in memory twice
         return_free_memory()
@@ -163,7 +158,7 @@ class FileSensor(RecordedSensor):
         return record if len(kept) == len(record.channels) else record.select(kept), rest
 
     def _read_means(self, path: Path) -> Record:
-        from spanpulse.readers.records import read_record
+        from spanpulse.readers import read_record
 
         settings, options = self.settings, self._reading_options()
         if settings.means:
@@ -178,7 +173,7 @@ class FileSensor(RecordedSensor):
         return every.select(names) if names else Record(np.empty((0, 0)), every.rate_hz)
 
     def _load_table(self, path: Path, start_s: float | None) -> LoggerFile:
-        from spanpulse.readers.tables import read_table, respell
+        from spanpulse.readers import read_table, respell
 
         table, window_s = read_table(path, self._reading_options()), self.site.analysis.window
         if names := self.settings.means:

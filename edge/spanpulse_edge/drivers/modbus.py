@@ -8,8 +8,8 @@ from pydantic import Field
 
 from spanpulse.errors import InputError
 from spanpulse.settings.section import Duration, Name, Section
+from spanpulse_edge.drivers.modbus_line import ModbusLine
 from spanpulse_edge.sensors.channel import ValueSettings
-from spanpulse_edge.sensors.modbus_line import ModbusLine
 from spanpulse_edge.sensors.sensor import LiveSensor, Reading
 
 SERIAL_ADVICE = "Check its power, the port, the baud rate, and that this user is in the group dialout."
@@ -70,7 +70,8 @@ class ModbusSensor(LiveSensor):
         line = ModbusLine(
             settings.port, settings.baud, settings.parity, settings.stop_bits, settings.echo, settings.timeout
         )
-        self.line, self.poll_s = self.hardware.modbus_lines.setdefault(settings.port, line), settings.every
+        self.line: ModbusLine = self.hardware.serial_lines.setdefault(settings.port, line)
+        self.poll_s = settings.every
         if self.line.format != line.format:
             raise InputError(
                 f"all sensors on {settings.port} need the same baud, parity, stop_bits, echo and timeout."

@@ -24,7 +24,7 @@ from spanpulse_edge.drivers.subscription import Subscription, tls_context
 from spanpulse_edge.sensors.channel import ValueSettings
 from spanpulse_edge.sensors.clock import CLOCKS_AGREE_S
 from spanpulse_edge.sensors.sensor import JudgedTimes, SensorError
-from spanpulse_edge.storage.inbox import Inbox, InboxError
+from spanpulse_edge.storage import Inbox, InboxError
 
 log = logging.getLogger(__name__)
 

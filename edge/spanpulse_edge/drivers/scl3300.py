@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from spanpulse.arrays import Floats
+from spanpulse.units import GRAVITY
 from spanpulse_edge.drivers.buses import ON_SPI, BusSettings, Chip, Up, crc8, expect_identity
-from spanpulse_edge.sensors.channel import GRAVITY, temperature, tilt
+from spanpulse_edge.sensors.channel import temperature, tilt
 from spanpulse_edge.sensors.sensor import Glitch, Reading, SensorError
 
 _ACCELERATIONS, _SELF_TEST, _TEMPERATURE, _STATUS = (0x01, 0x02, 0x03), 0x04, 0x05, 0x06

@@ -9,7 +9,7 @@ from spanpulse.errors import InputError
 from spanpulse.record import Record
 from spanpulse.settings.section import Section
 from spanpulse.settings.sensors import Moment
-from spanpulse.simulator.bridge import CHILLON_MODES, Bridge, Damage
+from spanpulse.simulator import CHILLON_MODES, Bridge, Damage
 from spanpulse.times import DAY_S, Period, parse_time
 from spanpulse_edge.sensors.channel import ACCELERATION, SensorChannel, temperature, tilt
 from spanpulse_edge.sensors.sensor import RecordedSensor, Recording

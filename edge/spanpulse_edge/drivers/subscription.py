@@ -11,7 +11,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
 from spanpulse.errors import InputError
-from spanpulse.influx.connection import Connection
+from spanpulse.influx import Connection
 from spanpulse_edge.sensors.sensor import SensorError
 
 _AT_LEAST_ONCE = 1

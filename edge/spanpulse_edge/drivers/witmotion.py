@@ -14,9 +14,10 @@ from pydantic import Field
 
 from spanpulse.arrays import Floats
 from spanpulse.settings.section import Name, Section
+from spanpulse.units import GRAVITY
 from spanpulse_edge.drivers.buses import Up
 from spanpulse_edge.drivers.modbus import SERIAL_ADVICE, LineSettings, ModbusSensor, unpack
-from spanpulse_edge.sensors.channel import GRAVITY, SensorChannel, temperature, tilt
+from spanpulse_edge.sensors.channel import SensorChannel, temperature, tilt
 from spanpulse_edge.sensors.sensor import Glitch, LiveSensor, Reading, SensorError
 
 RegisterMap = Literal["standard", "high-precision"]

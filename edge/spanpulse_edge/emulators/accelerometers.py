@@ -6,9 +6,9 @@ from collections import deque
 import numpy as np
 
 from spanpulse.arrays import Floats
+from spanpulse.units import GRAVITY
 from spanpulse_edge.emulators.bench import EmulatedChip
 from spanpulse_edge.emulators.physics import Level, Motion, Oscillator, at_rest, steady
-from spanpulse_edge.sensors.channel import GRAVITY
 
 _BLOCK = 2048
 _TRIM = b"\x9c\x41\x07\xe2\x35"

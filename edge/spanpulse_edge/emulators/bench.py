@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from spanpulse.simulator.bridge import START_S
+from spanpulse.simulator import START_S
 from spanpulse_edge.sensors.clock import Clock, Task
 from spanpulse_edge.sensors.hardware import Hardware, I2c, Spi
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.record import Record
-from spanpulse.simulator.bridge import START_S, Bridge
-from spanpulse_edge.sensors.channel import GRAVITY
+from spanpulse.simulator import START_S, Bridge
+from spanpulse.units import GRAVITY
 from spanpulse_edge.sensors.resampling import interpolate
 
 Motion = Callable[[Floats], Floats]

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from spanpulse.arrays import Floats
+from spanpulse.units import GRAVITY
 from spanpulse_edge.drivers.buses import crc8
 from spanpulse_edge.emulators.bench import EmulatedChip
 from spanpulse_edge.emulators.physics import Level, Motion, at_rest, steady
-from spanpulse_edge.sensors.channel import GRAVITY
 
 _MODE_CHANGE, _POWERED_DOWN, _POWER, _SATURATED = 0x02, 0x04, 0x10, 0x40
 _COUNTS_PER_G = (6000, 3000, 12000, 12000)

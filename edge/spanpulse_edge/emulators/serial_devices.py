@@ -16,8 +16,8 @@ from pathlib import Path
 
 import numpy as np
 
+from spanpulse.units import GRAVITY
 from spanpulse_edge.emulators.physics import Motion, at_rest
-from spanpulse_edge.sensors.channel import GRAVITY
 
 Device = Callable[[bytes], bytes]
 """Given what it has heard since it was last called, which may be nothing, returns what it sends."""

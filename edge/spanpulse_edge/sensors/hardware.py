@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import Any, Protocol, cast
 
 from spanpulse_edge.sensors.clock import Clock
-
-if TYPE_CHECKING:
-    from spanpulse_edge.sensors.modbus_line import ModbusLine
 
 
 class Spi(Protocol):
@@ -25,11 +22,11 @@ class I2c(Protocol):
 
 
 class Hardware:
-    """The gateway's own clock and buses. ``modbus_lines`` lets sensors on one cable take turns."""
+    """The gateway's own clock and buses. ``serial_lines`` holds what the drivers on each port share."""
 
     def __init__(self, clock: Clock | None = None) -> None:
         self.clock = clock or Clock()
-        self.modbus_lines: dict[str, ModbusLine] = {}
+        self.serial_lines: dict[str, Any] = {}
 
     def spi(self, device: str, mode: int, speed_hz: int) -> Spi:
         from periphery import SPI

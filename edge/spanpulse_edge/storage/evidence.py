@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from spanpulse.incidents import Incident
 from spanpulse.record import Record
 from spanpulse.settings.site import Site
-from spanpulse.verdict.types import Incident
 from spanpulse_edge.storage.raw import KeepReason, RawStore
 
 

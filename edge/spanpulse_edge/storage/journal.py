@@ -14,10 +14,18 @@ from errno import ENOSPC
 from pathlib import Path
 from typing import Any, TypeVar
 
-from spanpulse.journal.database import FILE_NAME, Journal, JournalUnavailableError, is_withheld, urgency
-from spanpulse.journal.entries import JournalDamagedError, Memory
-from spanpulse.journal.rescue import needs_rescue, rescue
-from spanpulse.messages import Checkpoint, Heartbeat, Message, VerdictReport
+from spanpulse.exchange.messages import Checkpoint, Heartbeat, Message, VerdictReport
+from spanpulse.journal import (
+    FILE_NAME,
+    Journal,
+    JournalDamagedError,
+    JournalUnavailableError,
+    Memory,
+    is_withheld,
+    needs_rescue,
+    rescue,
+    urgency,
+)
 from spanpulse.times import HOUR_S
 from spanpulse_edge.problems import Problems
 

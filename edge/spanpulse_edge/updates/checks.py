@@ -2,8 +2,8 @@
 
 from spanpulse.bundle import Bundle
 from spanpulse.errors import InputError
+from spanpulse.exchange.orders import Orders, may_have
 from spanpulse.history import journal_history
-from spanpulse.orders import Orders, may_have
 from spanpulse.settings.site import Site
 
 

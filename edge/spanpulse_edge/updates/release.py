@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from spanpulse.logbook import Entry, EntryKind, retired, with_name_replaced
+from spanpulse.exchange.logbook import Entry, EntryKind, retired, with_name_replaced
+from spanpulse.exchange.orders import Closure, Orders, Rebaseline
 from spanpulse.observation import Observation
-from spanpulse.orders import Closure, Orders, Rebaseline
 from spanpulse.settings.alarms import AlarmSettings
 
 if TYPE_CHECKING:
     from spanpulse.bundle import Bundle
-    from spanpulse.verdict.judge import Judge
+    from spanpulse.verdict import Judge
 
 
 @dataclass(frozen=True, eq=False)

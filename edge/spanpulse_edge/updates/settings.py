@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from spanpulse.errors import InputError
+from spanpulse.exchange.orders import Document, Orders
 from spanpulse.files import write_whole
-from spanpulse.orders import Document, Orders
 from spanpulse.settings.remote import (
     OrderedSection,
     OrderedSettings,

@@ -9,9 +9,9 @@ from pathlib import Path
 from tuf.api.exceptions import DownloadHTTPError, SlowRetrievalError
 from tuf.ngclient import FetcherInterface
 
+from spanpulse.exchange.orders import repository_folder
+from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient, ServerError
-from spanpulse.influx.connection import Connection
-from spanpulse.orders import repository_folder
 from spanpulse.settings.site import Site
 
 _CHUNK_BYTES = 1 << 16

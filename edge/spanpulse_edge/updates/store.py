@@ -11,8 +11,8 @@ from filelock import FileLock
 from pydantic import field_validator
 
 from spanpulse.errors import InputError
+from spanpulse.exchange.orders import Decisions, Document, Orders
 from spanpulse.files import write_whole
-from spanpulse.orders import Decisions, Document, Orders
 from spanpulse.settings.alarms import AlarmSettings
 
 log = logging.getLogger(__name__)

@@ -15,10 +15,10 @@ from tuf.ngclient import FetcherInterface, Updater, UpdaterConfig
 
 from spanpulse.bundle import Bundle
 from spanpulse.errors import InputError
+from spanpulse.exchange.messages import TrustedRoot
+from spanpulse.exchange.orders import BUNDLE_TARGET, ORDERS_TARGET, Orders, root_file
+from spanpulse.exchange.receipts import HANDOVER_TARGET, RECEIPT_TARGET, Handover, Receipt
 from spanpulse.files import replacing
-from spanpulse.messages import TrustedRoot
-from spanpulse.orders import BUNDLE_TARGET, ORDERS_TARGET, Orders, root_file
-from spanpulse.receipts import HANDOVER_TARGET, RECEIPT_TARGET, Handover, Receipt
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.site import Site
 from spanpulse.times import HOUR_S

@@ -15,9 +15,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from spanpulse.journal.database import Journal, JournalUnavailableError
-from spanpulse.logbook import new_id
-from spanpulse.messages import (
+from spanpulse.exchange.logbook import new_id
+from spanpulse.exchange.messages import (
     EventReport,
     JournalReport,
     JudgedObservation,
@@ -25,11 +24,12 @@ from spanpulse.messages import (
     RowCount,
     VerdictReport,
 )
-from spanpulse.receipts import MOST_TOLD, Handover, Receipt, unpack_checkpoint
+from spanpulse.exchange.receipts import MOST_TOLD, Handover, Receipt, unpack_checkpoint
+from spanpulse.journal import Journal, JournalUnavailableError
 from spanpulse.settings.section import Section
 from spanpulse.times import DAY_S, readable
 from spanpulse_edge.sensors.clock import CLOCKS_AGREE_S
-from spanpulse_edge.storage.journal import JournalStore
+from spanpulse_edge.storage import JournalStore
 
 log = logging.getLogger(__name__)
 

@@ -4,14 +4,13 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from spanpulse.exchange.messages import Message
+from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient
-from spanpulse.influx.connection import Connection
-from spanpulse.journal.database import JournalUnavailableError, Urgency, urgency
-from spanpulse.messages import Message
+from spanpulse.journal import JournalUnavailableError, Urgency, urgency
 from spanpulse.settings.site import Site
 from spanpulse_edge.problems import Problems
-from spanpulse_edge.storage.journal import JournalStore
-from spanpulse_edge.storage.raw import RawStore
+from spanpulse_edge.storage import JournalStore, RawStore
 from spanpulse_edge.upload.continuity import Continuity
 from spanpulse_edge.upload.raw import RawUploader
 from spanpulse_edge.upload.uploader import Uploader

@@ -1,8 +1,8 @@
 """Whether the server can be reached, for the installer."""
 
 from spanpulse.errors import SpanpulseError
+from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient
-from spanpulse.influx.connection import Connection
 from spanpulse.settings.site import Site
 
 

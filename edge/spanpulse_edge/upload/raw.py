@@ -11,8 +11,7 @@ from spanpulse.influx.client import InfluxClient, ServerError
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S
 from spanpulse_edge.problems import Problems
-from spanpulse_edge.storage.journal import JournalStore
-from spanpulse_edge.storage.raw import MB, RawStore
+from spanpulse_edge.storage import MB, JournalStore, RawStore
 
 log = logging.getLogger(__name__)
 

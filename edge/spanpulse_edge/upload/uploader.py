@@ -10,11 +10,11 @@ from collections.abc import Mapping
 from http import HTTPStatus
 
 from spanpulse.errors import SpanpulseError
+from spanpulse.exchange.messages import Message
 from spanpulse.influx.client import InfluxClient, ServerError
 from spanpulse.influx.points import to_lines
-from spanpulse.messages import Message
 from spanpulse_edge.problems import Problems
-from spanpulse_edge.storage.journal import JournalStore
+from spanpulse_edge.storage import JournalStore
 from spanpulse_edge.upload.continuity import Continuity
 
 LARGEST_BATCH = 128

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from spanpulse.arrays import Floats
-from spanpulse.channels import Quantity
-from spanpulse.console import OnProgress
+from spanpulse.channels import CREDIBLE_C, Quantity
 from spanpulse.errors import InputError
 from spanpulse.features import trusted
 from spanpulse.settings.channels import ChannelSettings
 from spanpulse.table import Table
+from spanpulse.terminal import OnProgress
 from spanpulse_models.calibration.assembly import loose_node
 from spanpulse_models.calibration.fitting import Misfit, SpringFit
 from spanpulse_models.calibration.measurements import MeasuredModes, measure, measure_by_temperature
@@ -26,7 +26,6 @@ from spanpulse_models.calibration.results import (
     ThermalSensitivity,
 )
 from spanpulse_models.calibration.vibration import RIGID, SLACK, Vibration
-from spanpulse_models.feature_plan import CREDIBLE_C
 
 
 def calibrate(

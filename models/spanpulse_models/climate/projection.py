@@ -10,11 +10,11 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.bundle import Bundle
-from spanpulse.console import OnProgress
 from spanpulse.errors import InputError
 from spanpulse.features import trusted
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
+from spanpulse.terminal import OnProgress
 from spanpulse.times import YEAR_S
 from spanpulse_models.climate.correction import method
 from spanpulse_models.climate.driving import Driver, thermometers

@@ -16,11 +16,18 @@ from statsmodels.tsa.vector_ar.vecm import coint_johansen
 from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
 from spanpulse.features import Feature
-from spanpulse_models.baseline import TooLittleBaseline
 from spanpulse_models.coherence.peers import PeerRegression, at_lag, current, remoteness
 from spanpulse_models.environment.gp import fit_gp
-from spanpulse_models.fitting.problem import Array, Fit, Model, ModelCandidate, Problem, StatisticalTest
-from spanpulse_models.selection import evaluate
+from spanpulse_models.fitting.problem import (
+    Array,
+    Fit,
+    Model,
+    ModelCandidate,
+    Problem,
+    StatisticalTest,
+    TooLittleBaseline,
+)
+from spanpulse_models.fitting.selection import evaluate
 
 SERIES = ("targets", "residuals")
 

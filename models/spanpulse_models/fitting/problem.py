@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from spanpulse.arrays import Floats, Integers
+from spanpulse.errors import InputError
 from spanpulse.features import Feature, Kind
 from spanpulse_models.fitting.folds import Folds
 from spanpulse_models.options import ModelOptions
@@ -18,6 +19,10 @@ Array = Any
 
 Model = Callable[[Array], tuple[Array, Array]]
 """From rows × inputs to rows × targets of expected values, and of variances in units of the noise's."""
+
+
+class TooLittleBaseline(InputError):
+    """There is not enough to learn from yet."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,15 @@
 
 from spanpulse_models.limits.channels import without_faults
 from spanpulse_models.limits.fit import fit_limits
-from spanpulse_models.limits.learning import anchored
+from spanpulse_models.limits.learning import anchored, detectable_steps, drift_limits, limits_of
+from spanpulse_models.limits.noise import winsorised
 
-__all__ = ["anchored", "fit_limits", "without_faults"]
+__all__ = [
+    "anchored",
+    "detectable_steps",
+    "drift_limits",
+    "fit_limits",
+    "limits_of",
+    "winsorised",
+    "without_faults",
+]

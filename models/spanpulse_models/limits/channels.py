@@ -11,7 +11,7 @@ from spanpulse.channels import Channel
 from spanpulse.features import InputChannel
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S
-from spanpulse.verdict.screening import ANY_TEMPERATURE, WINDOW
+from spanpulse.verdict.detection import ANY_TEMPERATURE, WINDOW
 
 _NEVER = 1e-7
 # A logger may hold a value for the first, and weather or a reservoir for the second.

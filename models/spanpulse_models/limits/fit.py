@@ -12,8 +12,7 @@ from spanpulse.features import Kind, compute_features
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period
-from spanpulse.verdict.frost import after_cold, thermometers
-from spanpulse.verdict.running import missing, streak
+from spanpulse.verdict.detection import after_cold, frost_thermometers, missing, streak
 from spanpulse.verdict.tuning import DRIFT_CHANGES
 from spanpulse_models.limits import noise
 from spanpulse_models.limits.channels import channel_limits
@@ -55,7 +54,7 @@ def fit_limits(
     """
     manifest = bundle.manifest
     start_s, end_s = map(float, baseline.time_s[[0, -1]])
-    icy = after_cold(missing(1), baseline.time_s, baseline.matrix(thermometers(manifest)))[0]
+    icy = after_cold(missing(1), baseline.time_s, baseline.matrix(frost_thermometers(manifest)))[0]
     targets = {name: _target(manifest, baseline, held_out, name, icy) for name in manifest.targets}
     targets = _with_runs(targets, baseline, held_out, icy)
     step_s = float(np.median([one.step_s for one in targets.values()]))

@@ -11,11 +11,7 @@ from spanpulse.errors import InputError
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
 from spanpulse.times import YEAR_S, Period
-from spanpulse.verdict.detector import Detector
-from spanpulse.verdict.importance import Importance
-from spanpulse.verdict.regressors import Regressors, Rows
-from spanpulse.verdict.running import median
-from spanpulse.verdict.sensitivity import Sensitivity
+from spanpulse.verdict.detection import Detector, Importance, Regressors, Rows, Sensitivity, median
 from spanpulse.verdict.tuning import DRIFT_CHANGES
 from spanpulse_models.limits.channels import without_faults
 from spanpulse_models.limits.noise import winsorised

@@ -7,8 +7,7 @@ import numpy as np
 from spanpulse.bundle.limits import ShapeLimits
 from spanpulse.columns import shape_column
 from spanpulse.table import Table
-from spanpulse.verdict.running import median
-from spanpulse.verdict.shapes import ShapeState, aligned, lasting_means
+from spanpulse.verdict.detection import ShapeState, aligned, lasting_means, median
 
 _FEWEST_ROWS = 20
 _LEAST_STD = 0.005

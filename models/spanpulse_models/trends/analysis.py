@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from spanpulse.arrays import Floats, Texts
-from spanpulse.console import OnProgress
 from spanpulse.display import Tabular
 from spanpulse.errors import InputError
 from spanpulse.table import Table
+from spanpulse.terminal import OnProgress
 from spanpulse.times import DAY_S, YEAR_S
 from spanpulse_models.trends.conditions import WeatherCondition, find_conditions
 from spanpulse_models.trends.formula import Formula, quoted
@@ -25,7 +25,7 @@ from spanpulse_models.trends.significance import LEVEL, SHORTEST_RECORD_S, Drift
 if TYPE_CHECKING:
     import pandas as pd
 
-    from spanpulse.verdict.types import Trend
+    from spanpulse.incidents import Trend
     from spanpulse_models.trends.rates import Rates
 
 MOST_SENSORS = 1000

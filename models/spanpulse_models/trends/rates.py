@@ -11,8 +11,7 @@ from spanpulse.bundle import Bundle, Manifest
 from spanpulse.channels import Role
 from spanpulse.table import Table
 from spanpulse.times import YEAR_S, Period, PeriodLike
-from spanpulse.verdict.assessment import Assessment
-from spanpulse.verdict.judge import assess
+from spanpulse.verdict import Assessment, assess
 from spanpulse_models.training import train
 
 _LEAST_BASELINE_ROWS = 30

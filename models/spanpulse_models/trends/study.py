@@ -6,7 +6,7 @@ from typing import Any
 
 from spanpulse.bundle import Bundle
 from spanpulse.errors import InputError
-from spanpulse.readers.weather import join_weather
+from spanpulse.readers import join_weather
 from spanpulse.table import Table
 from spanpulse.times import PeriodLike
 from spanpulse_models.trends.analysis import TooLittleToSearch, Trends, find_trends

@@ -1,1 +1,3 @@
 """Grafana's data sources, dashboards and alert rules."""
+
+__all__ = ["alerts", "dashboards", "sources"]

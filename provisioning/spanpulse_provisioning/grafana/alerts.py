@@ -5,8 +5,8 @@ from typing import Any
 from grafana_foundation_sdk.builders import alerting, expr
 from grafana_foundation_sdk.models.alerting import RelativeTimeRange
 
+from spanpulse.incidents import State
 from spanpulse.influx import schema
-from spanpulse.verdict.types import State
 from spanpulse_provisioning.grafana.panels import InfluxQuery, as_json
 from spanpulse_provisioning.grafana.sources import FLEET, FOLDER
 

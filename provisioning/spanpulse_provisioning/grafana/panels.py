@@ -10,8 +10,8 @@ from grafana_foundation_sdk.cog.variants import Dataquery
 from grafana_foundation_sdk.models import common as styles
 from grafana_foundation_sdk.models import dashboard as models
 
+from spanpulse.incidents import State
 from spanpulse.influx import schema
-from spanpulse.verdict.types import State
 
 _COLOURS = {
     State.NORMAL: "green",

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any
 
-from spanpulse.influx.schema import FLEET_DATABASE
+from spanpulse.settings.site import FLEET_DATABASE
 from spanpulse_provisioning.deployment import GRAFANA, Deployment
 
 FLEET = "spanpulse-fleet"

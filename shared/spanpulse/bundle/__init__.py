@@ -1,7 +1,20 @@
 """A bundle: fitted models as ONNX graphs, with a manifest that says how to feed and to judge them."""
 
 from spanpulse.bundle.bundle import Bundle
-from spanpulse.bundle.manifest import Manifest
+from spanpulse.bundle.manifest import Check, Distribution, Manifest, View
 from spanpulse.bundle.prediction import COHERENCE, ENVIRONMENT, Prediction, ViewPrediction
 
-__all__ = ["COHERENCE", "ENVIRONMENT", "Bundle", "Manifest", "Prediction", "ViewPrediction"]
+__all__ = [
+    "COHERENCE",
+    "ENVIRONMENT",
+    "Bundle",
+    "Check",
+    "Distribution",
+    "Manifest",
+    "Prediction",
+    "View",
+    "ViewPrediction",
+    "completion",
+    "limits",
+    "priors",
+]

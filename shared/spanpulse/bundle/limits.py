@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel, Field, PositiveFloat, model_validator
 
 from spanpulse.arrays import Floats
-from spanpulse.features.definitions import Feature, Stored
+from spanpulse.features import Feature, Stored
 
 LEVEL: Final = 0
 SLOPE: Final = 1

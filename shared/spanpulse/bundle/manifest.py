@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 from spanpulse.bundle.completion import Gaussian
 from spanpulse.bundle.limits import Limits
 from spanpulse.channels import Channel
-from spanpulse.features.definitions import Feature, InputChannel, Stored
+from spanpulse.features import Feature, InputChannel, Stored
 from spanpulse.times import Period
 
 FORMAT_VERSION = 2

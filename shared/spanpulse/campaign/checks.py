@@ -12,11 +12,9 @@ from spanpulse.campaign.joining import LARGEST_OFFSET, reference_macs
 from spanpulse.campaign.plan import CampaignPlan, Placement
 from spanpulse.campaign.result import SetupFit
 from spanpulse.campaign.smoothness import reversed_entries, reversed_group
-from spanpulse.modal.identification import Run
-from spanpulse.modal.mode import Mode
-from spanpulse.modal.shapes import mac
-from spanpulse.modesets.accuracy import are_close
-from spanpulse.shaking.levels import Level
+from spanpulse.modal import Mode, Run, mac
+from spanpulse.modesets import are_close
+from spanpulse.shaking import Level
 
 _LEAST_MAC = 0.9
 _LEAST_REFERENCE = 0.05  # of a set-up's largest entry

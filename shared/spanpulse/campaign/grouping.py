@@ -10,8 +10,8 @@ import numpy as np
 from spanpulse.arrays import Floats
 from spanpulse.campaign.joining import joined_shape
 from spanpulse.campaign.plan import Placement
-from spanpulse.modal.mode import Mode, WeakMode
-from spanpulse.modesets.pairing import Tolerance, pair_modes
+from spanpulse.modal import Mode, WeakMode
+from spanpulse.modesets import Tolerance, pair_modes
 
 # Set-ups lie hours apart, and a few references say little of a shape, least of all near its nodes.
 BETWEEN_SETUPS = Tolerance(scatter=0.004, jump=0.025, jump_chance=0.1, mismatch=0.03, other_shape_chance=0.1)

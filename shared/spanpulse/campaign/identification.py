@@ -14,18 +14,15 @@ from spanpulse.campaign.plan import CampaignPlan, Placement, Setup
 from spanpulse.campaign.result import Campaign
 from spanpulse.campaign.smoothness import smoothness
 from spanpulse.campaign.unmixing import unmixed
-from spanpulse.console import OnProgress
 from spanpulse.errors import InputError
-from spanpulse.geometry.layout import SensorLayout
-from spanpulse.modal.identification import Run, identify
-from spanpulse.modal.mode import Mode, WeakMode
-from spanpulse.modal.shapes import normalised
-from spanpulse.modesets.modeset import ModeSet
-from spanpulse.readers.options import ReadingOptions
+from spanpulse.geometry import SensorLayout
+from spanpulse.modal import Mode, Run, WeakMode, identify, normalised
+from spanpulse.modesets import ModeSet
+from spanpulse.reading_options import ReadingOptions
 from spanpulse.record import Record
 from spanpulse.settings.geometry import PlacedChannel
-from spanpulse.shaking.levels import ACCELERATION_UNIT, vibration_levels
-from spanpulse.shaking.motion import to_acceleration
+from spanpulse.shaking import ACCELERATION_UNIT, to_acceleration, vibration_levels
+from spanpulse.terminal import OnProgress
 from spanpulse.units import same_unit
 
 
@@ -35,7 +32,7 @@ def identify_campaign(
     reading: ReadingOptions | None = None,
     on_progress: OnProgress = lambda done, total: None,
 ) -> Campaign:
-    from spanpulse.readers.records import read_record
+    from spanpulse.readers import read_record
 
     runs = []
     for setup in plan.setups:

@@ -10,8 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from spanpulse.arrays import Complexes, Floats
-from spanpulse.modal.mode import Mode
-from spanpulse.modal.shapes import mac_matrix, normalised
+from spanpulse.modal import Mode, mac_matrix, normalised
 
 LARGEST_OFFSET = 0.03  # of a frequency: more than a day's weather does to most structures
 

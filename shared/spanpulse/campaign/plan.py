@@ -14,8 +14,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, PositiveFloat
 
 from spanpulse.errors import InputError
-from spanpulse.geometry.reading import check_channels, geometry_files, read_geometry
-from spanpulse.geometry.structure import Dof, Geometry
+from spanpulse.geometry import Dof, Geometry, check_channels, geometry_files, read_geometry
 from spanpulse.settings.geometry import Direction, FrameSettings, PlacedChannel
 from spanpulse.settings.section import Section
 from spanpulse.settings.toml_file import read_toml

@@ -6,12 +6,10 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from spanpulse.display import Tabular, counted
-from spanpulse.geometry.structure import Dof
-from spanpulse.modal import summary
-from spanpulse.modal.identification import Identification, Run
-from spanpulse.modal.mode import Mode
-from spanpulse.modesets.modeset import ModeSet
-from spanpulse.shaking.levels import Level
+from spanpulse.geometry import Dof
+from spanpulse.modal import Identification, Mode, Run, summary
+from spanpulse.modesets import ModeSet
+from spanpulse.shaking import Level
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from spanpulse.arrays import Floats
-from spanpulse.geometry.structure import Dof, Geometry
-from spanpulse.modal.mode import Mode
-from spanpulse.modal.shapes import real_shape
+from spanpulse.geometry import Dof, Geometry
+from spanpulse.modal import Mode, real_shape
 
 _PARALLEL = 0.9  # cosine
 _NEIGHBOURHOOD = 1.5  # times the distance to the second nearest

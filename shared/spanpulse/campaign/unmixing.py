@@ -15,9 +15,8 @@ import numpy as np
 from spanpulse.arrays import Complexes
 from spanpulse.campaign.joining import joined_shape
 from spanpulse.campaign.plan import Placement
-from spanpulse.modal.mode import Mode, WeakMode
-from spanpulse.modal.shapes import normalised
-from spanpulse.modesets.accuracy import are_close, shape_noise
+from spanpulse.modal import Mode, WeakMode, normalised
+from spanpulse.modesets import are_close, shape_noise
 
 _USUAL_MIXING = 0.15
 _LARGEST_MIXING = 0.6  # beyond this the references are at fault, not the shapes

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spanpulse.comparison.changes import Entries
-from spanpulse.modesets.modeset import ModeSet
+from spanpulse.modesets import ModeSet
 
 PER_DEGREE = 0.003  # of a frequency, either way
 BETWEEN_SEASONS = 0.05

@@ -11,11 +11,8 @@ import numpy as np
 
 from spanpulse.arrays import Complexes, Floats
 from spanpulse.channels import LEAST_FREQUENCY_CHANGE
-from spanpulse.modal.mode import Mode, WeakMode
-from spanpulse.modal.shapes import mac, normalised
-from spanpulse.modesets.accuracy import are_close, shape_noise
-from spanpulse.modesets.modeset import ModeSet
-from spanpulse.modesets.pairing import Tolerance, pair_modes
+from spanpulse.modal import Mode, WeakMode, mac, normalised
+from spanpulse.modesets import ModeSet, Tolerance, are_close, pair_modes, shape_noise
 
 # Damage or a repair may move a frequency by tens of per cent, and alter the shape.
 BETWEEN_VISITS = Tolerance(

@@ -14,9 +14,8 @@ from spanpulse.channels import LEAST_FREQUENCY_CHANGE
 from spanpulse.comparison.causes import VisitConditions
 from spanpulse.comparison.changes import Entries, Pair, find_changes
 from spanpulse.display import Tabular, some_of
-from spanpulse.modal import summary
-from spanpulse.modal.mode import Mode
-from spanpulse.modesets.modeset import ModeSet
+from spanpulse.modal import Mode, summary
+from spanpulse.modesets import ModeSet
 
 if TYPE_CHECKING:
     import pandas as pd

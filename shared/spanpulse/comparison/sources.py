@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spanpulse.campaign.result import Campaign
+from spanpulse.campaign import Campaign
 from spanpulse.comparison.result import Comparison
 from spanpulse.errors import InputError
 from spanpulse.inputs import as_records, is_paths
-from spanpulse.modal.identification import Identification
-from spanpulse.modesets.modeset import ModeSet
+from spanpulse.modal import Identification
+from spanpulse.modesets import ModeSet
 from spanpulse.visits import Visit, VisitOptions, chosen_run, read_visits, visits_of
 
 

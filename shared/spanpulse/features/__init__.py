@@ -4,7 +4,7 @@ A row's features depend only on that row and on earlier ones within a finite loo
 """
 
 from spanpulse.features.computation import HOLD_STEPS, Features, compute_features, trusted
-from spanpulse.features.definitions import Feature, InputChannel, Kind, lookback_s
+from spanpulse.features.definitions import Feature, InputChannel, Kind, Stored, lookback_s
 
 __all__ = [
     "HOLD_STEPS",
@@ -12,6 +12,7 @@ __all__ = [
     "Features",
     "InputChannel",
     "Kind",
+    "Stored",
     "compute_features",
     "lookback_s",
     "trusted",

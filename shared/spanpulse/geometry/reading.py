@@ -9,8 +9,8 @@ from typing import Any
 
 from spanpulse.errors import InputError
 from spanpulse.geometry.structure import Geometry
-from spanpulse.readers.text import read_text
 from spanpulse.settings.geometry import FrameSettings, PlacedChannel, Vector, node_name
+from spanpulse.textfile import read_text
 
 _AXES = ("x", "y", "z")
 _WORKBOOKS = (".xlsx", ".xls", ".ods")
@@ -131,7 +131,7 @@ def _line_rows(path: Path, nodes: dict[str, Vector]) -> list[list[Any]]:
 
 
 def _columns(path: Path) -> dict[str, list[Any]]:
-    from spanpulse.readers.tables import read_columns
+    from spanpulse.readers import read_columns
 
     return {name: values.tolist() for name, values in read_columns(path).items()}
 

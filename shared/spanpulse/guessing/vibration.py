@@ -3,8 +3,8 @@
 import re
 
 from spanpulse.channels import Quantity
-from spanpulse.guessing import guess_channel
 from spanpulse.guessing.headers import names_time, words
+from spanpulse.guessing.quantities import guess_channel
 from spanpulse.units import Dimension, parse_unit
 
 _MOTION_WORD = re.compile(r"acc|accel\w*|beschleunigung|vib\w*|geophone|strain|tilt|displacement|disp")

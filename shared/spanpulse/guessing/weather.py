@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from spanpulse.guessing import guess_channel
 from spanpulse.guessing.headers import words
+from spanpulse.guessing.quantities import guess_channel
 
 _PLAIN_NAMES = {
     "humidity": r"(relative )?humidity( m)?|rh|rhum",

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from spanpulse.columns import STATE
-from spanpulse.console import OnProgress
 from spanpulse.errors import InputError
 from spanpulse.history.interface import ALWAYS, History, column_order
 from spanpulse.sidecar import write_sidecar
 from spanpulse.table import Table
+from spanpulse.terminal import OnProgress
 from spanpulse.times import Period, readable
 from spanpulse.writers import table_writer
 

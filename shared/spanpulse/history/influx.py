@@ -9,15 +9,15 @@ import numpy as np
 from spanpulse.columns import BUNDLE_VERSION, STATE
 from spanpulse.documents import Document, from_json
 from spanpulse.errors import InputError
+from spanpulse.exchange.messages import Checkpoint, EventReport, Heartbeat, RowCount, VerdictReport
 from spanpulse.history.interface import ALWAYS, History, LatestState
+from spanpulse.incidents import Incident, State
 from spanpulse.influx import schema
 from spanpulse.influx.client import InfluxClient, QuerySeries
 from spanpulse.influx.text import decode, encode_column, identifier
-from spanpulse.messages import Checkpoint, EventReport, Heartbeat, RowCount, VerdictReport
 from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import Period
-from spanpulse.verdict.types import Incident, State
 
 _LATEST = "ORDER BY time DESC LIMIT 1"
 _LAST_MILLISECOND = 9e12  # InfluxDB's times end in 2262

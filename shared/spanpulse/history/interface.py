@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from spanpulse.columns import is_derived
+from spanpulse.exchange.messages import EventReport, Heartbeat, VerdictReport
 from spanpulse.guessing import guess_channel
-from spanpulse.messages import EventReport, Heartbeat, VerdictReport
+from spanpulse.incidents import Incident, State
 from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import Period
-from spanpulse.verdict.types import Incident, State
 
 ALWAYS = Period()
 

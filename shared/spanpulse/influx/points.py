@@ -7,11 +7,7 @@ from typing import Any, get_args, get_type_hints
 
 from spanpulse import columns
 from spanpulse.documents import to_json
-from spanpulse.influx import schema
-from spanpulse.influx.line_protocol import line
-from spanpulse.influx.schema import DecisionSummary, ModelSummary, StructureSummary
-from spanpulse.influx.text import encode_column, encode_value
-from spanpulse.messages import (
+from spanpulse.exchange.messages import (
     DATING,
     Checkpoint,
     EventReport,
@@ -20,8 +16,12 @@ from spanpulse.messages import (
     Message,
     VerdictReport,
 )
+from spanpulse.incidents import Incident, IncidentKind
+from spanpulse.influx import schema
+from spanpulse.influx.line_protocol import line
+from spanpulse.influx.schema import DecisionSummary, ModelSummary, StructureSummary
+from spanpulse.influx.text import encode_column, encode_value
 from spanpulse.times import DAY_S
-from spanpulse.verdict.types import Incident, IncidentKind
 
 _key = lru_cache(maxsize=8192)(encode_column)
 

@@ -6,7 +6,7 @@ attributes of their message or summary, and the few named here.
 
 from dataclasses import dataclass
 
-from spanpulse.verdict.types import State
+from spanpulse.incidents import State
 
 VERSION = 2
 """Version 2 only adds measurements and fields, so points of version 1 are read as they are."""
@@ -25,8 +25,7 @@ MODEL = "model"
 DECISION = "decision"
 DESCRIPTION = "channel"
 
-# The database that ``spanpulse serve`` fills, and its measurement
-FLEET_DATABASE = "fleet"
+# The measurement of the fleet's database, which ``spanpulse serve`` fills
 STRUCTURE = "structure"
 
 # Tags

@@ -1,1 +1,31 @@
 """The gateway's SQLite journal, which is the truth: InfluxDB can be refilled from it."""
+
+from spanpulse.journal.database import (
+    FILE_NAME,
+    Journal,
+    JournalUnavailableError,
+    Kind,
+    Urgency,
+    is_withheld,
+    urgency,
+)
+from spanpulse.journal.entries import JournalDamagedError, Memory, decode_row
+from spanpulse.journal.lock import is_running, sole_agent
+from spanpulse.journal.salvage import needs_rescue, rescue
+
+__all__ = [
+    "FILE_NAME",
+    "Journal",
+    "JournalDamagedError",
+    "JournalUnavailableError",
+    "Kind",
+    "Memory",
+    "Urgency",
+    "decode_row",
+    "is_running",
+    "is_withheld",
+    "needs_rescue",
+    "rescue",
+    "sole_agent",
+    "urgency",
+]

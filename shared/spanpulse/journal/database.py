@@ -13,11 +13,18 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from spanpulse.errors import InputError, SpanpulseError
+from spanpulse.exchange.messages import (
+    Checkpoint,
+    EventReport,
+    Heartbeat,
+    JudgedObservation,
+    Message,
+    RowCount,
+)
 from spanpulse.files import replacing
+from spanpulse.incidents import Incident, IncidentKind, State
 from spanpulse.journal.entries import KINDS, JournalDamagedError, Memory, decode, encode, verify
-from spanpulse.messages import Checkpoint, EventReport, Heartbeat, JudgedObservation, Message, RowCount
 from spanpulse.times import Period
-from spanpulse.verdict.types import Incident, IncidentKind, State
 
 FILE_NAME = "journal.sqlite"
 FORMAT_VERSION = 2

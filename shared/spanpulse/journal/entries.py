@@ -13,8 +13,15 @@ import numpy as np
 from spanpulse.arrays import Floats
 from spanpulse.documents import from_json, to_json
 from spanpulse.errors import SpanpulseError
-from spanpulse.messages import Checkpoint, EventReport, Heartbeat, JudgedObservation, Message, VerdictReport
-from spanpulse.verdict.types import Incident
+from spanpulse.exchange.messages import (
+    Checkpoint,
+    EventReport,
+    Heartbeat,
+    JudgedObservation,
+    Message,
+    VerdictReport,
+)
+from spanpulse.incidents import Incident
 
 MARK = b"\xffSPJ1"
 MEMORY = "memory"

@@ -7,8 +7,8 @@ from typing import TypeVar
 from spanpulse.modal.candidate import RejectionReason
 from spanpulse.modal.decays import EXACT
 from spanpulse.modal.findings import Identification, Rejection
-from spanpulse.modal.listing import MOST_FREQUENCY_ERROR, Doubt
 from spanpulse.modal.mode import Mode, WeakMode
+from spanpulse.modal.screening.listing import MOST_FREQUENCY_ERROR, Doubt
 
 Entry = TypeVar("Entry", Mode, WeakMode, Rejection)
 Span = tuple[float, float]

@@ -14,10 +14,10 @@ from scipy import fft
 
 from spanpulse.arrays import Complexes, Floats
 from spanpulse.modal.candidate import MOST_DAMPING, Candidate, Relations
-from spanpulse.modal.estimates import on_all_channels
 from spanpulse.modal.mode import Mode
-from spanpulse.modal.spectrum import FEWEST_CYCLES_OF_DECAY, Spectrum
-from spanpulse.modal.tones import LEAST_DAMPING
+from spanpulse.modal.peaks.estimates import on_all_channels
+from spanpulse.modal.search.tones import LEAST_DAMPING
+from spanpulse.modal.spectra.spectrum import FEWEST_CYCLES_OF_DECAY, Spectrum
 
 MOST_POLES = 24
 MOST_LINES = 2000  # of each decay

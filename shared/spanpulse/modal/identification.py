@@ -8,8 +8,8 @@ from spanpulse.errors import InputError
 from spanpulse.modal.analysis import Analysis, Span
 from spanpulse.modal.findings import Identification, Run
 from spanpulse.modal.pipeline import analyse
-from spanpulse.modal.runs import separate_runs
-from spanpulse.modal.spectrum import Spectrum, flattened, spectra_of
+from spanpulse.modal.spectra.runs import separate_runs
+from spanpulse.modal.spectra.spectrum import Spectrum, flattened, spectra_of
 from spanpulse.record import Record
 from spanpulse.threads import one_thread
 

@@ -3,22 +3,22 @@
 from collections.abc import Mapping
 
 from spanpulse.modal.analysis import Analysis, Span, within
-from spanpulse.modal.bands import octave_bands
 from spanpulse.modal.candidate import Candidate, RejectionReason
-from spanpulse.modal.clarity import Clarity, clarities
 from spanpulse.modal.decays import decay_modes
-from spanpulse.modal.edges import upper_edge
-from spanpulse.modal.estimates import fitted_mode, rough_mode
 from spanpulse.modal.findings import Identification, Rejection
-from spanpulse.modal.harmonics import locked_harmonics
-from spanpulse.modal.listing import Doubt, doubts_after_fitting, doubts_before_fitting
 from spanpulse.modal.mode import Mode, WeakMode
-from spanpulse.modal.peak import FEW_LOADS, LEAST_SIGNIFICANCE, reweighted
-from spanpulse.modal.pooling import pooled
-from spanpulse.modal.search import candidates_in
-from spanpulse.modal.selection import LEAST_CONTRAST, select
-from spanpulse.modal.spectrum import FEWEST_CYCLES, Spectrum
-from spanpulse.modal.tones import tones_among
+from spanpulse.modal.peaks.estimates import fitted_mode, rough_mode
+from spanpulse.modal.peaks.harmonics import locked_harmonics
+from spanpulse.modal.peaks.peak import FEW_LOADS, LEAST_SIGNIFICANCE, reweighted
+from spanpulse.modal.peaks.pooling import pooled
+from spanpulse.modal.screening.clarity import Clarity, clarities
+from spanpulse.modal.screening.edges import upper_edge
+from spanpulse.modal.screening.listing import Doubt, doubts_after_fitting, doubts_before_fitting
+from spanpulse.modal.screening.selection import LEAST_CONTRAST, select
+from spanpulse.modal.search.bands import octave_bands
+from spanpulse.modal.search.candidates import candidates_in
+from spanpulse.modal.search.tones import tones_among
+from spanpulse.modal.spectra.spectrum import FEWEST_CYCLES, Spectrum
 
 BEYOND_BAND = 1.1  # peaks just outside the band are fitted too, because their flanks reach into it
 

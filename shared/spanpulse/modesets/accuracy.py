@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from spanpulse.modal.mode import Mode
-from spanpulse.modal.shapes import normalised
+from spanpulse.modal import Mode, normalised
 
 _CLOSE = 3.0  # times two modes' half-bandwidths together
 

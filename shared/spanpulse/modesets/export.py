@@ -10,7 +10,7 @@ import numpy as np
 from spanpulse.columns import mode_name
 from spanpulse.errors import InputError
 from spanpulse.files import write_whole
-from spanpulse.modal.shapes import real_shape
+from spanpulse.modal import real_shape
 from spanpulse.modesets.modeset import ModeSet
 from spanpulse.writers import write_rows
 

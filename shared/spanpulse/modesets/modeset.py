@@ -6,12 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from spanpulse.geometry.structure import Dof, Geometry
-from spanpulse.modal import summary
-from spanpulse.modal.identification import Identification
-from spanpulse.modal.mode import Mode, WeakMode
+from spanpulse.geometry import Dof, Geometry
+from spanpulse.modal import Identification, Mode, WeakMode, summary
 from spanpulse.record import Record
-from spanpulse.shaking.levels import Level, vibration_levels
+from spanpulse.shaking import Level, vibration_levels
 
 FORMAT_VERSION = 1
 

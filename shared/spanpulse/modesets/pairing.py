@@ -15,8 +15,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from spanpulse.arrays import Complexes, Floats
-from spanpulse.modal.mode import Mode, WeakMode
-from spanpulse.modal.shapes import mac_matrix
+from spanpulse.modal import Mode, WeakMode, mac_matrix
 
 _WEAK_ODDS = 0.2  # a weak peak takes only what no mode claims
 _STRAY_SHARE = 0.25  # of the modes in a list have no partner

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 
 from spanpulse.errors import InputError
-from spanpulse.modal.mode import Mode
+from spanpulse.modal import Mode
 from spanpulse.modesets.modeset import ModeSet
 
 _NEAR = 0.02  # of a frequency that a person types

@@ -11,15 +11,15 @@ from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, mod
 
 from spanpulse.columns import STD, mode_name
 from spanpulse.errors import InputError
-from spanpulse.geometry.structure import Dof, Geometry
-from spanpulse.modal.mode import Mode, WeakMode
+from spanpulse.geometry import Dof, Geometry
+from spanpulse.modal import Mode, WeakMode
 from spanpulse.modesets.export import IMAGINARY, MODE_COLUMNS, REAL, UFF_SUFFIXES
 from spanpulse.modesets.modeset import FORMAT_VERSION, ModeSet
-from spanpulse.readers.text import decode, read_text
 from spanpulse.settings.geometry import Direction, Vector
 from spanpulse.settings.validation import validated
-from spanpulse.shaking.levels import Level
+from spanpulse.shaking import Level
 from spanpulse.table import Table
+from spanpulse.textfile import decode, read_text
 
 _HEAD_BYTES = 4096
 
@@ -142,7 +142,7 @@ def _json_documents(path: Path) -> list[dict[str, Any]]:
 
 def _csv_documents(path: Path) -> list[dict[str, Any]]:
     """Saved modes have the columns ``mode`` and ``frequency_hz``; a history would repeat its modes."""
-    from spanpulse.readers.tables import read_columns
+    from spanpulse.readers import read_columns
 
     with path.open("rb") as stream:
         head = decode(stream.read(_HEAD_BYTES)).lower()

@@ -11,9 +11,8 @@ import pyuff
 
 from spanpulse.errors import InputError
 from spanpulse.files import replacing
-from spanpulse.geometry.structure import Dof, Geometry
-from spanpulse.modal.mode import Mode
-from spanpulse.modal.shapes import normalised, real_shape
+from spanpulse.geometry import Dof, Geometry
+from spanpulse.modal import Mode, normalised, real_shape
 from spanpulse.modesets.modeset import ModeSet
 from spanpulse.settings.geometry import node_name, unit_vector
 

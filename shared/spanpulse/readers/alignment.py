@@ -9,13 +9,13 @@ from fractions import Fraction
 import numpy as np
 
 from spanpulse.errors import InputError
+from spanpulse.notes import listed, note
 from spanpulse.readers.channels import main_rate
 from spanpulse.readers.file_names import short_names
-from spanpulse.readers.limits import MAX_CHANNELS, check_limit
-from spanpulse.readers.messages import listed, note
 from spanpulse.readers.parts import Series
-from spanpulse.readers.spacing import check_span, interpolate
+from spanpulse.readers.timing.spacing import check_span, interpolate
 from spanpulse.record import Record
+from spanpulse.size_limits import MAX_CHANNELS, check_limit
 
 _SHARED_ENOUGH = 0.8
 _ON_GRID = 0.02

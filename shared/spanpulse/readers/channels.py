@@ -10,7 +10,7 @@ from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import find_name
 from spanpulse.guessing.vibration import cannot_vibrate, is_motion_unit
-from spanpulse.readers.messages import listed, note
+from spanpulse.notes import listed, note
 from spanpulse.readers.parts import Series
 
 SLOWEST_SHARE = 0.25

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from spanpulse.arrays import Floats
-from spanpulse.readers.messages import listed, note
+from spanpulse.notes import listed, note
 from spanpulse.readers.numbers import is_number, stated_number
 from spanpulse.readers.parts import Column, Series, Sheet
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from spanpulse.arrays import Floats, Integers, Mask, Texts
 from spanpulse.errors import InputError
+from spanpulse.notes import guessed, note
 from spanpulse.readers.file_names import short_names
-from spanpulse.readers.limits import MAX_VALUES, check_limit
-from spanpulse.readers.messages import guessed, note
+from spanpulse.size_limits import MAX_VALUES, check_limit
 from spanpulse.times import DAY_S, readable
 from spanpulse.units import convert
 

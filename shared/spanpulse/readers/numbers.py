@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import is_unit, is_verdict
-from spanpulse.readers.messages import guessed, listed, note
+from spanpulse.notes import guessed, listed, note
 from spanpulse.readers.parts import Column, Sheet, as_mask, as_numpy
 
 NO_VALUE = (

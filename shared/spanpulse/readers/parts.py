@@ -13,7 +13,7 @@ import pyarrow as pa
 from spanpulse.arrays import Floats, Integers, Mask
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import find_name
-from spanpulse.readers.messages import listed
+from spanpulse.notes import listed
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,19 +14,19 @@ from spanpulse.channels import Role
 from spanpulse.errors import InputError
 from spanpulse.guessing import in_celsius
 from spanpulse.guessing.vibration import measures_temperature
+from spanpulse.notes import first_and_more, guessed, listed, naming, note
 from spanpulse.readers.alignment import align, between_gaps, clashing_names, named_apart
 from spanpulse.readers.channels import SLOWEST_SHARE, main_rate, named_channels, vibration_channels
 from spanpulse.readers.file_names import time_in_name
-from spanpulse.readers.frames import sheet_of_frame
-from spanpulse.readers.limits import MAX_VALUES, check_limit
 from spanpulse.readers.marks import without_marks
-from spanpulse.readers.messages import first_and_more, guessed, listed, naming, note
-from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Part, Series, Sheet
 from spanpulse.readers.series import dated_from, series_of
+from spanpulse.readers.sheets.frames import sheet_of_frame
 from spanpulse.readers.source import SIDE_FILE_SHARE, Paths, as_files, read_parts
-from spanpulse.readers.zones import to_utc
+from spanpulse.readers.timing.zones import to_utc
+from spanpulse.reading_options import ReadingOptions
 from spanpulse.record import Record
+from spanpulse.size_limits import MAX_VALUES, check_limit
 from spanpulse.times import readable
 from spanpulse.units import CELSIUS
 

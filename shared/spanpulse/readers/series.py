@@ -7,16 +7,16 @@ import numpy as np
 from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import may_name_counter, may_name_time
-from spanpulse.readers.keys import Key
-from spanpulse.readers.messages import guessed, listed, note
-from spanpulse.readers.numeric_times import unix_seconds
-from spanpulse.readers.options import ReadingOptions
+from spanpulse.notes import guessed, listed, note
 from spanpulse.readers.parts import Column, Series, Sheet, distinct
 from spanpulse.readers.preamble import possible_rates, stated_rate, states_count
-from spanpulse.readers.spacing import CoarseError, UnevenError, make_even
-from spanpulse.readers.stacked import by_sensor, keys_of, side_by_side
-from spanpulse.readers.timeline import Timeline, split_time
-from spanpulse.readers.zones import start_of
+from spanpulse.readers.sheets.keys import Key
+from spanpulse.readers.sheets.stacked import by_sensor, keys_of, side_by_side
+from spanpulse.readers.timing.numeric_times import unix_seconds
+from spanpulse.readers.timing.spacing import CoarseError, UnevenError, make_even
+from spanpulse.readers.timing.timeline import Timeline, split_time
+from spanpulse.readers.timing.zones import start_of
+from spanpulse.reading_options import ReadingOptions
 from spanpulse.times import DAY_S
 
 _LONGEST_GUESSED_STEP_S = 1.01

@@ -15,8 +15,11 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from spanpulse.errors import InputError
+from spanpulse.notes import guessed, naming
 from spanpulse.readers.file_names import is_hidden, is_side_file, natural_order
-from spanpulse.readers.limits import (
+from spanpulse.readers.parts import Part, Sheet, numbered
+from spanpulse.reading_options import ReadingOptions
+from spanpulse.size_limits import (
     MAX_MEMBERS,
     MAX_VALUES,
     LimitError,
@@ -24,10 +27,7 @@ from spanpulse.readers.limits import (
     check_unpacked,
     room_to_unpack,
 )
-from spanpulse.readers.messages import guessed, naming
-from spanpulse.readers.options import ReadingOptions
-from spanpulse.readers.parts import Part, Sheet, numbered
-from spanpulse.readers.text import read_bytes
+from spanpulse.textfile import read_bytes
 
 # The first bytes of a file, the module of `formats` that reads it, and what people call it.
 _FORMATS = (

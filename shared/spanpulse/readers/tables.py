@@ -23,17 +23,17 @@ from spanpulse.guessing.headers import (
     names_time,
     tidy,
 )
-from spanpulse.readers.frames import sheet_of_frame
+from spanpulse.notes import first_and_more, listed, naming, note
 from spanpulse.readers.marks import without_guessed_marks, without_marks, without_sentinels
 from spanpulse.readers.merging import Block, in_shared_rows, merged, named_apart
-from spanpulse.readers.messages import first_and_more, listed, naming, note
-from spanpulse.readers.numeric_times import counts_rows
-from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Column, Part, Series, Sheet, as_numpy, distinct
+from spanpulse.readers.sheets.frames import sheet_of_frame
+from spanpulse.readers.sheets.stacked import by_sensor, keys_of, side_by_side, without_influx_bookkeeping
 from spanpulse.readers.source import Paths, as_files, read_parts
-from spanpulse.readers.stacked import by_sensor, keys_of, side_by_side, without_influx_bookkeeping
-from spanpulse.readers.timeline import LAST_TIME_S, Timeline, split_time, unreadable_time
-from spanpulse.readers.zones import start_of
+from spanpulse.readers.timing.numeric_times import counts_rows
+from spanpulse.readers.timing.timeline import LAST_TIME_S, Timeline, split_time, unreadable_time
+from spanpulse.readers.timing.zones import start_of
+from spanpulse.reading_options import ReadingOptions
 from spanpulse.sidecar import read_attrs, read_sidecar
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S

@@ -14,11 +14,11 @@ from spanpulse.errors import InputError
 from spanpulse.guessing import in_celsius
 from spanpulse.guessing.headers import find_name
 from spanpulse.guessing.weather import is_any_temperature, of_the_air, plain_name, unit_in_name
-from spanpulse.readers.messages import listed, naming, note
-from spanpulse.readers.options import ReadingOptions
+from spanpulse.notes import listed, naming, note
 from spanpulse.readers.parts import Column, Sheet
 from spanpulse.readers.source import read_parts
 from spanpulse.readers.tables import blocks_of, table_of, values_at
+from spanpulse.reading_options import ReadingOptions
 from spanpulse.table import Table
 from spanpulse.times import readable
 

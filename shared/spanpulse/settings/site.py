@@ -12,7 +12,6 @@ from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_
 
 from spanpulse.channels import Quantity
 from spanpulse.errors import InputError
-from spanpulse.influx.schema import FLEET_DATABASE
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.analysis import AnalysisSettings, ModeSettings
 from spanpulse.settings.channels import ChannelSettings
@@ -32,6 +31,7 @@ from spanpulse.units import HERTZ
 
 FORMAT_VERSION = 1
 FILE_NAME = "site.toml"
+FLEET_DATABASE = "fleet"
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 
 
@@ -105,6 +105,11 @@ class Site(Section):
     @property
     def silent_after_s(self) -> float:
         return self.notifications.silent_after or max(HOUR_S, 3 * self.analysis.interval_s)
+
+    @property
+    def is_simulated(self) -> bool:
+        """Its observations then have a time of their own, which is not the wall clock's."""
+        return any(sensor.driver in ("simulator", "replay") for sensor in self.sensors)
 
     @property
     def path(self) -> Path:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from spanpulse.errors import InputError
-from spanpulse.readers.text import read_text
+from spanpulse.textfile import read_text
 
 _MAX_BYTES = 1 << 20
 

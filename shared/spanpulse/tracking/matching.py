@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from spanpulse.arrays import Complexes, Floats
-from spanpulse.modal.shapes import mac_matrix
+from spanpulse.modal import mac_matrix
 from spanpulse.tracking.reference import Reference
 
 LARGEST_JUMP = 0.22

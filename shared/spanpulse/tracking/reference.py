@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from spanpulse.arrays import Complexes
-from spanpulse.modal.shapes import normalised
+from spanpulse.modal import normalised
 
 FIRST_SCATTER = 0.008
 _RECENT = 5

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from spanpulse import columns
-from spanpulse.modal.mode import Mode
-from spanpulse.modal.shapes import normalised
+from spanpulse.modal import Mode, normalised
 from spanpulse.settings.analysis import ModeSettings
 from spanpulse.tracking.matching import LARGEST_JUMP, chance_of_likeness, compare_shapes, match
 from spanpulse.tracking.reference import Reference, Sighting, unit_shape

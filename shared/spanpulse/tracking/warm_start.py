@@ -3,8 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 
-from spanpulse.modal.findings import Identification
-from spanpulse.modal.identification import identify_run
+from spanpulse.modal import Identification, identify_run
 from spanpulse.record import Record
 
 FIRST_FULL_SEARCHES = 2

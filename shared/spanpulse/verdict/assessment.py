@@ -9,17 +9,8 @@ from typing import TYPE_CHECKING
 
 from spanpulse.columns import STATE
 from spanpulse.display import Tabular, counted
+from spanpulse.incidents import Detectable, Event, Incident, IncidentKind, NotJudged, State, Trend, Verdict
 from spanpulse.table import Table
-from spanpulse.verdict.types import (
-    Detectable,
-    Event,
-    Incident,
-    IncidentKind,
-    NotJudged,
-    State,
-    Trend,
-    Verdict,
-)
 
 if TYPE_CHECKING:
     import pandas as pd

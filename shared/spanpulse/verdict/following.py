@@ -9,21 +9,21 @@ import numpy as np
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle.limits import LEVEL, SENSITIVITIES, Limits
+from spanpulse.incidents import Event, Incident
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.times import DAY_S, YEAR_S
 from spanpulse.verdict import tuning
-from spanpulse.verdict.attribution import attribute
-from spanpulse.verdict.changes import Changes
-from spanpulse.verdict.detector import Detector, Scan
-from spanpulse.verdict.drift import Drifts, Slopes
-from spanpulse.verdict.importance import Importance
-from spanpulse.verdict.open_changes import ChangeState
-from spanpulse.verdict.regressors import Rows
-from spanpulse.verdict.running import missing
-from spanpulse.verdict.shapes import changed_places
-from spanpulse.verdict.thermometers import Jump, weigh_offset
-from spanpulse.verdict.types import Event, Incident
-from spanpulse.verdict.wording import Wording
+from spanpulse.verdict.alarms.changes import Changes
+from spanpulse.verdict.alarms.drift import Drifts, Slopes
+from spanpulse.verdict.alarms.open_changes import ChangeState
+from spanpulse.verdict.alarms.wording import Wording
+from spanpulse.verdict.detection.attribution import attribute
+from spanpulse.verdict.detection.detector import Detector, Scan
+from spanpulse.verdict.detection.importance import Importance
+from spanpulse.verdict.detection.regressors import Rows
+from spanpulse.verdict.detection.running import missing
+from spanpulse.verdict.detection.shapes import changed_places
+from spanpulse.verdict.detection.thermometers import Jump, weigh_offset
 
 _YOUNG_REVIEW_ROWS = 6
 """A change of the last day is reviewed this often, and any other at the end of a cycle."""

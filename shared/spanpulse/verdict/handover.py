@@ -13,8 +13,8 @@ import numpy as np
 from spanpulse.arrays import Mask
 from spanpulse.table import Table
 from spanpulse.verdict import tuning
+from spanpulse.verdict.alarms.open_changes import Change, ChangeState
 from spanpulse.verdict.monitor import Monitor
-from spanpulse.verdict.open_changes import Change, ChangeState
 
 
 @dataclass(frozen=True)

@@ -13,19 +13,19 @@ from spanpulse.bundle import Bundle
 from spanpulse.columns import FAULT, STATE
 from spanpulse.errors import InputError
 from spanpulse.features import trusted
+from spanpulse.incidents import Event, Incident, IncidentKind, State
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.sensors import SensorSettings
 from spanpulse.table import Table
+from spanpulse.verdict.alarms.faults import faults
+from spanpulse.verdict.alarms.fixed_limits import breach
+from spanpulse.verdict.alarms.wording import Wording
 from spanpulse.verdict.assessment import Assessment
-from spanpulse.verdict.faults import faults
-from spanpulse.verdict.fixed_limits import breach
+from spanpulse.verdict.detection.screening import Screened, without_absurd_temperatures
 from spanpulse.verdict.handover import take_over
 from spanpulse.verdict.memory import EVERY_CHANNEL, JudgeMemory
 from spanpulse.verdict.monitor import Monitor, Monitored
 from spanpulse.verdict.not_judged import not_judged
-from spanpulse.verdict.screening import Screened, without_absurd_temperatures
-from spanpulse.verdict.types import Event, Incident, IncidentKind, State
-from spanpulse.verdict.wording import Wording
 
 _STATES = np.array([str(state) for state in State], dtype=object)
 

@@ -9,13 +9,13 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from spanpulse.errors import InputError
-from spanpulse.verdict.episodes import Episodes
+from spanpulse.incidents import Incident
+from spanpulse.verdict.alarms.episodes import Episodes
+from spanpulse.verdict.alarms.open_changes import ChangeState
+from spanpulse.verdict.detection.thermometers import ThermometerState
 from spanpulse.verdict.migration import from_format_1
 from spanpulse.verdict.monitor import MonitorState
-from spanpulse.verdict.open_changes import ChangeState
 from spanpulse.verdict.stored import Array
-from spanpulse.verdict.thermometers import ThermometerState
-from spanpulse.verdict.types import Incident
 
 FORMAT_VERSION = 2
 EVERY_CHANNEL = ""

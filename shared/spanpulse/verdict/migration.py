@@ -7,8 +7,8 @@ it does with a new bundle.
 from collections.abc import Mapping
 from typing import Any
 
+from spanpulse.incidents import IncidentKind
 from spanpulse.observation import Fault
-from spanpulse.verdict.types import IncidentKind
 
 
 def from_format_1(stored: Mapping[str, Any]) -> dict[str, Any]:

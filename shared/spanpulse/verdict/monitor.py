@@ -14,24 +14,24 @@ from spanpulse.bundle import Bundle
 from spanpulse.bundle.limits import SENSITIVITIES, Limits
 from spanpulse.columns import COHERENCE, DETECTABLE, EXPECTED, FAULT, RESIDUAL, SCORE, SPREAD, TOTAL_CHANGE
 from spanpulse.errors import InputError
+from spanpulse.incidents import Detectable, Event, Trend
 from spanpulse.observation import Fault
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
 from spanpulse.verdict import tuning
-from spanpulse.verdict.detector import DetectorState
-from spanpulse.verdict.drift import Slopes
+from spanpulse.verdict.alarms.drift import Slopes
+from spanpulse.verdict.alarms.open_changes import ChangeState
+from spanpulse.verdict.alarms.vanishing import Vanishing, VanishingState
+from spanpulse.verdict.alarms.wording import Wording
+from spanpulse.verdict.detection.detector import DetectorState
+from spanpulse.verdict.detection.frost import frost_thermometers
+from spanpulse.verdict.detection.past import Past, UsedValues
+from spanpulse.verdict.detection.regressors import Regressors, RegressorState, Rows
+from spanpulse.verdict.detection.screening import Screened, Screening, ScreeningState
+from spanpulse.verdict.detection.sensitivity import Sensitivity, SensitivityState
+from spanpulse.verdict.detection.shapes import ShapeState, shape_means
+from spanpulse.verdict.detection.thermometers import Jump, ThermometerState, offset_effects
 from spanpulse.verdict.following import Followed, Follower
-from spanpulse.verdict.frost import thermometers
-from spanpulse.verdict.open_changes import ChangeState
-from spanpulse.verdict.past import Past, UsedValues
-from spanpulse.verdict.regressors import Regressors, RegressorState, Rows
-from spanpulse.verdict.screening import Screened, Screening, ScreeningState
-from spanpulse.verdict.sensitivity import Sensitivity, SensitivityState
-from spanpulse.verdict.shapes import ShapeState, shape_means
-from spanpulse.verdict.thermometers import Jump, ThermometerState, offset_effects
-from spanpulse.verdict.types import Detectable, Event, Trend
-from spanpulse.verdict.vanishing import Vanishing, VanishingState
-from spanpulse.verdict.wording import Wording
 
 _CELLS_AT_ONCE = 30_000
 """Rows × streams in one segment, which keeps the memory flat."""
@@ -160,7 +160,7 @@ class Monitor:
         shapes = shape_means(self.state.shapes, self.limits.shapes, usable)
         usable = usable.only({name: usable.column_or_nan(name) for name in self._inputs()})
         parts, pending, events, start = [], [], list[Event](), 0
-        blamed = {name: np.zeros(len(table)) for name in thermometers(self._bundle.manifest)}
+        blamed = {name: np.zeros(len(table)) for name in frost_thermometers(self._bundle.manifest)}
         while start < len(table):
             stop = self._segment_end(start, table.time_s, learning, screened)
             for name, jump in self._thermometers.blamed.items():

@@ -6,10 +6,10 @@ import numpy as np
 
 from spanpulse.channels import Role
 from spanpulse.columns import FAULT
+from spanpulse.incidents import NotJudged
 from spanpulse.table import Table
+from spanpulse.verdict.alarms.wording import fault_clause
 from spanpulse.verdict.monitor import Monitor
-from spanpulse.verdict.types import NotJudged
-from spanpulse.verdict.wording import fault_clause
 
 
 def not_judged(

@@ -11,12 +11,12 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import sync_playwright
 
+from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient
-from spanpulse.influx.connection import Connection
 from spanpulse_cloud.console.actions import ACTIONS
 from spanpulse_cloud.console.app import ROUTES
 from spanpulse_cloud.console.logins import LoginRole, Logins, Person
-from spanpulse_cloud.publishing.ledger import read_ledger
+from spanpulse_cloud.publishing import read_ledger
 from spanpulse_cloud.service.passes import watch
 from support.commands import refusal, run
 from support.console import Visitor, bridge_site, recent_history, running_console, upload, words

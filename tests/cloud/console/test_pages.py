@@ -11,18 +11,18 @@ from xml.etree import ElementTree
 import psutil
 import pytest
 
-from spanpulse.influx.connection import Connection
-from spanpulse.logbook import Cause, EntryKind
-from spanpulse.messages import EventReport, Heartbeat, JudgedObservation, SensorReport, VerdictReport
+from spanpulse.exchange.logbook import Cause, EntryKind
+from spanpulse.exchange.messages import EventReport, Heartbeat, JudgedObservation, SensorReport, VerdictReport
+from spanpulse.incidents import Detectable, IncidentKind, NotJudged, State, Trend
+from spanpulse.influx import Connection
 from spanpulse.simulator import Bridge
 from spanpulse.times import DAY_S, HOUR_S, iso, parse_time
-from spanpulse.verdict.types import Detectable, IncidentKind, NotJudged, State, Trend
 from spanpulse.writers import write_record
 from spanpulse_cloud.console import cache, incident_page
-from spanpulse_cloud.fleet.month import review_month
+from spanpulse_cloud.monthly import review_month
+from spanpulse_cloud.monthly.page import report_page
 from spanpulse_cloud.pages.palette import STATE_COLOURS
-from spanpulse_cloud.pages.report import report_page
-from spanpulse_cloud.publishing.ledger import read_ledger
+from spanpulse_cloud.publishing import read_ledger
 from support.commands import command_line, refusal
 from support.console import MARKUP, Visitor, bridge_site, recent_history, running_console, upload, words
 from support.gateway import incident, server_section

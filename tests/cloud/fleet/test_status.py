@@ -1,9 +1,9 @@
 import json
 import time
 
-from spanpulse.messages import Heartbeat, JudgedObservation
+from spanpulse.exchange.messages import Heartbeat, JudgedObservation
+from spanpulse.incidents import IncidentKind, State
 from spanpulse.times import DAY_S
-from spanpulse.verdict.types import IncidentKind, State
 from spanpulse_cloud.service.decisions import acknowledge
 from support.commands import run
 from support.gateway import incident

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from spanpulse.messages import EventReport, Heartbeat, JudgedObservation
-from spanpulse.orders import service_folder
+from spanpulse.exchange.messages import EventReport, Heartbeat, JudgedObservation
+from spanpulse.exchange.orders import service_folder
+from spanpulse.incidents import State
 from spanpulse.times import DAY_S, HOUR_S
-from spanpulse.verdict.types import State
-from spanpulse_cloud.fleet.standing import Standing, read_standing
-from spanpulse_cloud.notifications.delivery import notify
+from spanpulse_cloud.fleet import Standing, read_standing
+from spanpulse_cloud.notifications import notify
 from support.gateway import incident
 from support.service import AWKWARD_NAME, commit, quick_site, receiver
 

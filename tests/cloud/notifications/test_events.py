@@ -1,5 +1,5 @@
-from spanpulse.messages import EventReport
-from spanpulse.simulator.bridge import START_S
+from spanpulse.exchange.messages import EventReport
+from spanpulse.simulator import START_S
 from spanpulse.times import HOUR_S
 from spanpulse_cloud.notifications.events import grouped
 from spanpulse_cloud.notifications.wording import of_events

@@ -8,18 +8,16 @@ from types import SimpleNamespace
 
 import pytest
 
+from spanpulse.exchange.logbook import Cause
+from spanpulse.exchange.messages import Heartbeat, JudgedObservation
+from spanpulse.exchange.orders import service_folder
 from spanpulse.history.journal import JournalHistory
+from spanpulse.incidents import Incident, IncidentKind, State
 from spanpulse.influx.client import ServerError
-from spanpulse.logbook import Cause
-from spanpulse.messages import Heartbeat, JudgedObservation
-from spanpulse.orders import service_folder
 from spanpulse.times import DAY_S, HOUR_S, parse_time
-from spanpulse.verdict.types import Incident, IncidentKind, State
-from spanpulse_cloud.fleet.notified import read_notified
-from spanpulse_cloud.fleet.standing import read_standing
-from spanpulse_cloud.notifications import wording
+from spanpulse_cloud.fleet import read_notified, read_standing
+from spanpulse_cloud.notifications import notify, wording
 from spanpulse_cloud.notifications.addresses import Address, Notification
-from spanpulse_cloud.notifications.delivery import notify
 from spanpulse_cloud.service import decisions, drills, passes
 from support.commands import run
 from support.console import bridge_site, recent_history

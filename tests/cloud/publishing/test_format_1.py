@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from spanpulse.messages import Heartbeat
-from spanpulse.orders import service_folder
-from spanpulse_cloud.fleet.agreement import differences
-from spanpulse_cloud.publishing.ledger import bundle_path, read_ledger, sign_release
+from spanpulse.exchange.messages import Heartbeat
+from spanpulse.exchange.orders import service_folder
+from spanpulse_cloud.fleet import differences
+from spanpulse_cloud.publishing import bundle_path, read_ledger, sign_release
 from spanpulse_edge.updates import Updates
 from support.service import quick_site, small_bundle
 

@@ -4,11 +4,10 @@ import time
 import pytest
 
 from spanpulse.errors import InputError, SpanpulseError
-from spanpulse.orders import root_file, service_folder
+from spanpulse.exchange.orders import root_file, service_folder
 from spanpulse.times import DAY_S, YEAR_S
-from spanpulse_cloud.fleet.worklist import worklist
-from spanpulse_cloud.publishing.ledger import read_ledger, sign_release
-from spanpulse_cloud.publishing.repository import prepare_repository
+from spanpulse_cloud.fleet import worklist
+from spanpulse_cloud.publishing import prepare_repository, read_ledger, sign_release
 from spanpulse_cloud.service.decisions import renew_keys
 from spanpulse_edge.updates import Updates
 from support.commands import refusal, run

@@ -5,15 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from spanpulse.exchange.orders import Rebaseline
+from spanpulse.incidents import IncidentKind
 from spanpulse.observation import Fault
-from spanpulse.orders import Rebaseline
 from spanpulse.settings.alarms import AlarmSettings
-from spanpulse.simulator.bridge import START_S, Damage
-from spanpulse.simulator.weather import Climate
+from spanpulse.simulator import START_S, Climate, Damage
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period
-from spanpulse.verdict.types import IncidentKind
-from spanpulse_cloud.retraining import gate
-from spanpulse_cloud.retraining.healthy import measured, unaccepted, without_trouble
+from spanpulse_cloud.retraining import gate, unaccepted
+from spanpulse_cloud.retraining.healthy import measured, without_trouble
 from spanpulse_cloud.retraining.training_rows import training_rows
 from spanpulse_models.training import train
 from support.gateway import incident

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from spanpulse.orders import Rebaseline
+from spanpulse.exchange.orders import Rebaseline
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
 from spanpulse_cloud.retraining.splices import spliced

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 
 from spanpulse.errors import InputError
-from spanpulse.history import JournalHistory
-from spanpulse.messages import Heartbeat
+from spanpulse.exchange.messages import Heartbeat
+from spanpulse.history.journal import JournalHistory
 from spanpulse.settings.site import load_site
-from spanpulse.simulator.bridge import Damage
+from spanpulse.simulator import Damage
 from spanpulse.times import DAY_S, YEAR_S, Period, iso
-from spanpulse_cloud.fleet.month import review_month
-from spanpulse_cloud.fleet.worklist import worklist
-from spanpulse_cloud.publishing.ledger import read_ledger
+from spanpulse_cloud.fleet import worklist
+from spanpulse_cloud.monthly import review_month
+from spanpulse_cloud.publishing import read_ledger
 from spanpulse_cloud.service.decisions import close, publish, rebaseline, rollback
 from spanpulse_cloud.service.passes import serve_site, watch
 from spanpulse_cloud.service.training import carry_out, conclude, plan

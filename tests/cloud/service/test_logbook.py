@@ -8,9 +8,9 @@ import pytest
 
 from spanpulse.bundle import Bundle
 from spanpulse.errors import InputError
-from spanpulse.logbook import EntryKind
+from spanpulse.exchange.logbook import EntryKind
 from spanpulse.times import DAY_S, Period, iso
-from spanpulse_cloud.publishing.ledger import bundle_path, read_ledger
+from spanpulse_cloud.publishing import bundle_path, read_ledger
 from spanpulse_cloud.service import decisions
 from support.commands import refusal, run
 from support.service import SMALL_BRIDGE, SPRING_S, Loop, commit, history_of, learning, quick_site

@@ -8,21 +8,19 @@ from types import SimpleNamespace
 
 import pytest
 
+from spanpulse.exchange.logbook import Cause, EntryKind
+from spanpulse.exchange.orders import service_folder
 from spanpulse.history import journal_history
-from spanpulse.logbook import Cause, EntryKind
-from spanpulse.orders import service_folder
 from spanpulse.times import DAY_S
-from spanpulse_cloud.backup.restoring import restore_backup
-from spanpulse_cloud.backup.saving import back_up
-from spanpulse_cloud.fleet.agreement import differences
-from spanpulse_cloud.fleet.worklist import worklist
-from spanpulse_cloud.publishing.ledger import read_ledger, sign_release
+from spanpulse_cloud.backup import back_up, restore_backup
+from spanpulse_cloud.fleet import differences, worklist
+from spanpulse_cloud.publishing import read_ledger, sign_release
 from spanpulse_cloud.service.decisions import acknowledge, add_note, close, record_sensor, renew_keys
 from spanpulse_cloud.service.passes import serve_site
 from spanpulse_edge.agent.agent import Agent
 from spanpulse_edge.agent.pipeline import Pipeline
 from spanpulse_edge.problems import Problems
-from spanpulse_edge.storage.journal import JournalStore
+from spanpulse_edge.storage import JournalStore
 from spanpulse_edge.updates import Updates
 from spanpulse_edge.upload import continuity
 from support.gateway import SLOW_CHANNELS, scripted_server, write_site

@@ -6,16 +6,15 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
+from spanpulse.exchange.messages import JudgedObservation
+from spanpulse.exchange.orders import service_folder
+from spanpulse.incidents import State
+from spanpulse.influx import Connection
 from spanpulse.influx.client import shared_client
-from spanpulse.influx.connection import Connection
 from spanpulse.influx.points import to_lines
-from spanpulse.messages import JudgedObservation
-from spanpulse.orders import service_folder
-from spanpulse.simulator.bridge import START_S, Bridge, Damage
-from spanpulse.simulator.weather import Climate
+from spanpulse.simulator import START_S, Bridge, Climate, Damage
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, iso
-from spanpulse.verdict.types import State
-from spanpulse_cloud.fleet.worklist import worklist
+from spanpulse_cloud.fleet import worklist
 from spanpulse_cloud.service.decisions import rebaseline
 from spanpulse_cloud.service.passes import serve_once, serve_site
 from spanpulse_cloud.service.training import carry_out, conclude, plan

@@ -8,7 +8,7 @@ import os
 import numpy as np
 import pytest
 
-from spanpulse.logbook import Cause, EntryKind, retired
+from spanpulse.exchange.logbook import Cause, EntryKind, retired
 from spanpulse.times import DAY_S, Period
 from spanpulse_cloud.service import decisions
 from support.installation import logger_sensor

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from spanpulse.observation import Fault
-from spanpulse.simulator import random_bridge
-from spanpulse.simulator.bridge import START_S
-from spanpulse_edge.acquisition.checks import VibrationChecks, average
+from spanpulse.simulator import START_S, random_bridge
+from spanpulse_edge.acquisition import VibrationChecks
+from spanpulse_edge.acquisition.checks import average
 from spanpulse_edge.sensors.channel import SensorChannel, acceleration, temperature, tilt
 
 UNKNOWN, CHIP = SensorChannel("a"), acceleration("a", 2.048, 25e-6)

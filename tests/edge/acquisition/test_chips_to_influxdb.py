@@ -3,8 +3,7 @@ import re
 import pytest
 
 from spanpulse import identify
-from spanpulse.simulator import Bridge
-from spanpulse.simulator.bridge import START_S
+from spanpulse.simulator import START_S, Bridge
 from spanpulse_edge.agent.agent import Agent
 from support.gateway import server_section, write_site
 from support.sensors import instrumented

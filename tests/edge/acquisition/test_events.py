@@ -5,8 +5,7 @@ import pytest
 
 from spanpulse.record import Record
 from spanpulse.settings.events import EventSettings
-from spanpulse.simulator import Bridge
-from spanpulse.simulator.bridge import START_S
+from spanpulse.simulator import START_S, Bridge
 from spanpulse_edge.acquisition import Acquisition
 from spanpulse_edge.acquisition.trigger import Trigger
 from spanpulse_edge.acquisition.watch import RecordedWatch

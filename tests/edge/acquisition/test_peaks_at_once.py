@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from spanpulse.history import journal_history
-from spanpulse.readers.records import read_record
+from spanpulse.readers import read_record
 from spanpulse_edge.agent.agent import Agent
 from spanpulse_edge.emulators.accelerometers import EmulatedAdxl355
 from spanpulse_edge.emulators.physics import UPRIGHT

@@ -3,7 +3,7 @@ import pytest
 
 from spanpulse.observation import Fault
 from spanpulse.record import Record
-from spanpulse.simulator.bridge import START_S
+from spanpulse.simulator import START_S
 from spanpulse_edge.acquisition.dating import Dating
 from spanpulse_edge.emulators.accelerometers import EmulatedAdxl345, EmulatedAdxl355
 from spanpulse_edge.emulators.bench import VirtualClock

@@ -11,15 +11,15 @@ import pytest
 
 from spanpulse.bundle import Bundle
 from spanpulse.errors import InputError, SpanpulseError
+from spanpulse.exchange.messages import EventReport, Heartbeat
 from spanpulse.history import journal_history, open_history
-from spanpulse.journal.database import FILE_NAME, Journal, JournalUnavailableError
-from spanpulse.messages import EventReport, Heartbeat
-from spanpulse.readers.records import read_record
-from spanpulse.simulator.bridge import START_S, Bridge
+from spanpulse.incidents import Incident
+from spanpulse.journal import FILE_NAME, Journal, JournalUnavailableError
+from spanpulse.readers import read_record
+from spanpulse.simulator import START_S, Bridge
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S, Period
-from spanpulse.verdict.judge import Judge, assess
-from spanpulse.verdict.types import Incident
+from spanpulse.verdict import Judge, assess
 from spanpulse_cloud.service.decisions import close, publish
 from spanpulse_edge.acquisition import Acquisition
 from spanpulse_edge.agent import observer

@@ -17,7 +17,7 @@ import pytest
 import tomli_w
 
 from spanpulse.history import open_history
-from spanpulse.readers.tables import read_table
+from spanpulse.readers import read_table
 from spanpulse.simulator import Bridge
 from spanpulse_edge.agent.agent import Agent
 from support.commands import command_line, refusal, run

@@ -7,18 +7,17 @@ import numpy as np
 import pytest
 import tomli_w
 
+from spanpulse.exchange.orders import root_file
 from spanpulse.history import journal_history
-from spanpulse.orders import root_file
 from spanpulse.settings.remote import travelling_sections, with_sections
 from spanpulse.settings.site import load_site
 from spanpulse.times import HOUR_S
-from spanpulse_cloud.fleet.agreement import differences
-from spanpulse_cloud.publishing.ledger import read_ledger, sign_release
+from spanpulse_cloud.fleet import differences
+from spanpulse_cloud.publishing import read_ledger, sign_release
 from spanpulse_cloud.service.decisions import send_settings
 from spanpulse_edge.agent import monitoring
 from spanpulse_edge.agent.agent import Agent
-from spanpulse_edge.updates import Updates
-from spanpulse_edge.updates.settings import RemoteSettings
+from spanpulse_edge.updates import RemoteSettings, Updates
 from support.commands import run
 from support.gateway import SLOW_CHANNELS, stored_messages, write_site
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 
 from spanpulse.channels import Channel
-from spanpulse.messages import Heartbeat
-from spanpulse.simulator.bridge import START_S
+from spanpulse.exchange.messages import Heartbeat
+from spanpulse.incidents import Detectable, IncidentKind, NotJudged, State, Trend, Verdict
+from spanpulse.simulator import START_S
 from spanpulse.times import DAY_S
-from spanpulse.verdict.types import Detectable, IncidentKind, NotJudged, State, Trend, Verdict
 from spanpulse_edge.agent.reporting import next_report
 from spanpulse_edge.agent.status import gateway_status
 from support.gateway import fill_journal, incident, write_site

@@ -4,11 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from spanpulse.journal.lock import sole_agent
-from spanpulse.simulator import Bridge
-from spanpulse.simulator.bridge import START_S
+from spanpulse.journal import sole_agent
+from spanpulse.simulator import START_S, Bridge
 from spanpulse.writers import write_record
-from spanpulse_edge.commissioning.survey import survey
+from spanpulse_edge.commissioning import survey
 from spanpulse_edge.emulators.accelerometers import EmulatedAdxl345, EmulatedAdxl355
 from spanpulse_edge.emulators.bench import VirtualClock
 from spanpulse_edge.emulators.physics import UPRIGHT, Oscillator, at_rest, shaken

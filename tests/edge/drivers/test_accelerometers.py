@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spanpulse.units import GRAVITY
 from spanpulse_edge.drivers import adxl345, adxl355
 from spanpulse_edge.emulators.accelerometers import EmulatedAdxl345, EmulatedAdxl355
 from spanpulse_edge.emulators.physics import at_rest
-from spanpulse_edge.sensors.channel import GRAVITY
 from spanpulse_edge.sensors.sensor import SensorError
 from support.sensors import I2C, SPI, bench_with, opened
 

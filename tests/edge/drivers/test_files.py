@@ -7,13 +7,13 @@ import pytest
 from spanpulse.errors import InputError
 from spanpulse.observation import Fault
 from spanpulse.record import Record
-from spanpulse.simulator.bridge import START_S
+from spanpulse.simulator import START_S
 from spanpulse.times import iso
+from spanpulse.units import GRAVITY
 from spanpulse.writers import write_record
 from spanpulse_edge.acquisition import Acquisition
 from spanpulse_edge.emulators.bench import VirtualClock
 from spanpulse_edge.emulators.thermometers import EmulatedTmp117
-from spanpulse_edge.sensors.channel import GRAVITY
 from support.sensors import I2C, bench_with, site_with, windows_of
 
 SAMPLES = np.random.default_rng(0).normal(0, 0.01, (3000, 2)).astype(np.float32).astype(float)

@@ -5,10 +5,10 @@ import os
 import numpy as np
 import pytest
 
-from spanpulse.messages import Heartbeat
-from spanpulse.simulator.bridge import START_S
+from spanpulse.exchange.messages import Heartbeat
+from spanpulse.incidents import Incident
+from spanpulse.simulator import START_S
 from spanpulse.times import HOUR_S, YEAR_S, iso
-from spanpulse.verdict.types import Incident
 from spanpulse_edge.acquisition import Acquisition
 from spanpulse_edge.agent.agent import Agent
 from spanpulse_edge.emulators.bench import VirtualClock

@@ -7,14 +7,14 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient, ServerError
-from spanpulse.influx.connection import Connection
 from spanpulse.observation import Fault
-from spanpulse.simulator.bridge import START_S
+from spanpulse.simulator import START_S
 from spanpulse.times import DAY_S, HOUR_S
 from spanpulse_edge.acquisition import Acquisition
 from spanpulse_edge.agent.agent import Agent
-from spanpulse_edge.commissioning.survey import survey
+from spanpulse_edge.commissioning import survey
 from spanpulse_edge.drivers.selection import Queries
 from spanpulse_edge.emulators.bench import VirtualClock
 from support.gateway import stored_messages, write_site

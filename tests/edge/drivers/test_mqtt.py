@@ -12,17 +12,17 @@ from itertools import islice
 import pytest
 
 from spanpulse.errors import InputError, SpanpulseError
-from spanpulse.messages import Heartbeat
+from spanpulse.exchange.messages import Heartbeat
 from spanpulse.observation import Fault
-from spanpulse.simulator.bridge import START_S
+from spanpulse.simulator import START_S
 from spanpulse.times import HOUR_S, YEAR_S, Period, iso
 from spanpulse_edge.acquisition import Acquisition
-from spanpulse_edge.commissioning.survey import survey
+from spanpulse_edge.commissioning import survey
 from spanpulse_edge.drivers.payloads import MOST_BYTES, FieldMap
 from spanpulse_edge.emulators.bench import VirtualClock
 from spanpulse_edge.sensors.hardware import Hardware
 from spanpulse_edge.sensors.registry import make_sensors
-from spanpulse_edge.storage.inbox import Inbox, InboxError
+from spanpulse_edge.storage import Inbox, InboxError
 from support.commands import command_line, run
 from support.gateway import stored_messages, write_site
 from support.manual import DOCS

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spanpulse.units import GRAVITY
 from spanpulse_edge.drivers.scl3300 import decode, encode
 from spanpulse_edge.emulators.physics import at_rest, steady
 from spanpulse_edge.emulators.scl3300 import EmulatedScl3300
-from spanpulse_edge.sensors.channel import GRAVITY
 from spanpulse_edge.sensors.sensor import Glitch, SensorError
 from support.sensors import SPI, bench_with, opened
 

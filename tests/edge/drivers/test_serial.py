@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spanpulse.errors import InputError
+from spanpulse.units import GRAVITY
 from spanpulse_edge.drivers.modbus import unpack
 from spanpulse_edge.drivers.witmotion import decode_frames
 from spanpulse_edge.emulators.physics import at_rest
 from spanpulse_edge.emulators.serial_devices import Cable, EmulatedWitMotion, ModbusDevices, with_crc
-from spanpulse_edge.sensors.channel import GRAVITY
 from spanpulse_edge.sensors.hardware import Hardware
 from spanpulse_edge.sensors.registry import make_sensors
 from spanpulse_edge.sensors.sensor import Glitch, SensorError

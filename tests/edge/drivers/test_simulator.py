@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from spanpulse.simulator import Bridge
-from spanpulse.simulator.bridge import START_S
+from spanpulse.simulator import START_S, Bridge
 from spanpulse.times import DAY_S, HOUR_S
 from spanpulse_edge.emulators.bench import VirtualClock
 from support.sensors import bench_with, sensor_on, site_with, windows_of

@@ -2,14 +2,15 @@ from contextlib import closing
 
 import pytest
 
+from spanpulse.exchange.messages import JudgedObservation
 from spanpulse.history.journal import JournalHistory
-from spanpulse.journal.database import PAGE_BYTES, Journal
+from spanpulse.journal import Journal
+from spanpulse.journal.database import PAGE_BYTES
 from spanpulse.journal.entries import encode
-from spanpulse.messages import JudgedObservation
 from spanpulse.times import Period
 from spanpulse_edge.problems import Problems
+from spanpulse_edge.storage import JournalStore
 from spanpulse_edge.storage import journal as module
-from spanpulse_edge.storage.journal import JournalStore
 from support.gateway import fill_journal, incident, observations
 
 

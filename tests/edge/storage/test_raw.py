@@ -4,13 +4,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from spanpulse.readers.records import read_record
+from spanpulse.readers import read_record
 from spanpulse.record import Record
 from spanpulse.settings.storage import StorageSettings
-from spanpulse.simulator.bridge import START_S
+from spanpulse.simulator import START_S
 from spanpulse_edge.problems import Problems
-from spanpulse_edge.storage.evidence import EvidenceWindows
-from spanpulse_edge.storage.raw import KeepReason, RawStore
+from spanpulse_edge.storage import EvidenceWindows, KeepReason, RawStore
 from support.gateway import incident, write_site
 
 RECORD = Record(np.random.default_rng(0).normal(size=(12_500, 2)), 100, ["a", "b"], start_s=START_S)  # 0.1 MB

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from spanpulse.bundle import Bundle
-from spanpulse.orders import ORDERS_TARGET, repository_folder, root_file
+from spanpulse.exchange.orders import ORDERS_TARGET, repository_folder, root_file
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.times import DAY_S, Period
-from spanpulse_cloud.publishing.repository import prepare_repository
+from spanpulse_cloud.publishing import prepare_repository
 from spanpulse_edge.updates import Updates
 from spanpulse_models.training import train
 from support import killed_install

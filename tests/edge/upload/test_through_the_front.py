@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
+from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient, ServerError
-from spanpulse.influx.connection import Connection
-from spanpulse.readers.records import read_record
+from spanpulse.readers import read_record
 from spanpulse.settings.site import load_site
 from spanpulse_edge.agent.agent import Agent
-from spanpulse_edge.upload.probe import server_problem
+from spanpulse_edge.upload import server_problem
 from support.gateway import write_site
 from support.server import provisioned_server
 

@@ -7,17 +7,16 @@ from queue import SimpleQueue
 import numpy as np
 import pytest
 
+from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient
-from spanpulse.influx.connection import Connection
-from spanpulse.journal.database import Journal
+from spanpulse.journal import Journal
 from spanpulse.record import Record
-from spanpulse.simulator.bridge import START_S
+from spanpulse.simulator import START_S
 from spanpulse.times import DAY_S
 from spanpulse_edge.problems import Problems
-from spanpulse_edge.storage.journal import JournalStore
-from spanpulse_edge.storage.raw import KeepReason, RawStore
+from spanpulse_edge.storage import JournalStore, KeepReason, RawStore
+from spanpulse_edge.upload import server_problem
 from spanpulse_edge.upload import uploader as module
-from spanpulse_edge.upload.probe import server_problem
 from spanpulse_edge.upload.raw import RawUploader
 from spanpulse_edge.upload.uploader import Uploader
 from support.gateway import incident, observations, scripted_server, server_section, write_site

@@ -3,8 +3,7 @@ import pytest
 
 from spanpulse.errors import InputError
 from spanpulse.table import Table
-from spanpulse_models.calibration.analysis import calibrate
-from spanpulse_models.calibration.vibration import natural_frequencies
+from spanpulse_models.calibration import calibrate, natural_frequencies
 from support.frames import SPRUNG, beam, exact_hz, noisy_history, storeys
 
 EXACT = {"model_error_percent": 0.01, "modulus_error_percent": 0}

@@ -4,9 +4,8 @@ from scipy.linalg import eigh
 
 from spanpulse.errors import InputError
 from spanpulse.settings.validation import validated
+from spanpulse_models.calibration import FrameModel, natural_frequencies
 from spanpulse_models.calibration.assembly import assemble
-from spanpulse_models.calibration.model import FrameModel
-from spanpulse_models.calibration.vibration import natural_frequencies
 from support.frames import DECK, LENGTH_M, MASS_KG_M, RIGIDITY, SPRUNG, TEXTBOOK, beam, exact_hz, hertz
 
 COLUMN = {"modulus_gpa": 210, "density_kg_m3": 7850, "area_m2": 0.01, "inertia_m4": 4e-5}

@@ -6,11 +6,10 @@ import pytest
 from spanpulse.errors import InputError
 from spanpulse.table import Table
 from spanpulse.times import DAY_S
-from spanpulse_models.climate import responses
+from spanpulse_models.climate import ClimateRun, project_climate, responses
 from spanpulse_models.climate.correction import corrected_days
 from spanpulse_models.climate.local import HOURS, LocalClimate
-from spanpulse_models.climate.projection import project_climate
-from spanpulse_models.climate.runs import ClimateRun, joined
+from spanpulse_models.climate.runs import joined
 from support.warming import HZ_AT_10_C, HZ_PER_C, bundle_of, history, warming_run, weather
 
 

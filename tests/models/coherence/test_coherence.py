@@ -4,8 +4,8 @@ import pytest
 from spanpulse.simulator import Damage
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
-from spanpulse_models.baseline import TooLittleBaseline
 from spanpulse_models.coherence.cointegration import johansen
+from spanpulse_models.fitting.problem import TooLittleBaseline
 from spanpulse_models.training import train
 from support.training import SUMMER_S, first_days, rms, scaled_residuals, small_bridge
 

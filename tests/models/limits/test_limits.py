@@ -3,12 +3,11 @@ import pytest
 
 from spanpulse.bundle.priors import MEMORIES_S
 from spanpulse.settings.alarms import AlarmSettings
-from spanpulse.simulator import Bridge, mishaps
-from spanpulse.simulator.bridge import CHILLON_MODES
-from spanpulse.simulator.weather import Climate, wander
+from spanpulse.simulator import CHILLON_MODES, Bridge, Climate, mishaps
+from spanpulse.simulator.weather import wander
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S, Period
-from spanpulse.verdict.judge import Judge, assess
+from spanpulse.verdict import Judge, assess
 from spanpulse_models.limits import noise, without_faults
 from spanpulse_models.training import train
 from support.verdicts import changes, day, dropped

@@ -4,8 +4,7 @@ import pytest
 from spanpulse.bundle import Bundle
 from spanpulse.times import Period
 from spanpulse_models.training import train
-from spanpulse_models.trends.analysis import find_trends
-from spanpulse_models.trends.refresh import refresh_proxies
+from spanpulse_models.trends import find_trends, refresh_proxies
 from support.ageing import sensor_set
 
 

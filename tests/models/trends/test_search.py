@@ -5,9 +5,9 @@ import pytest
 from scipy.stats import spearmanr
 
 from spanpulse.errors import InputError
-from spanpulse.readers.tables import read_table
+from spanpulse.readers import read_table
 from spanpulse.table import Table
-from spanpulse_models.trends.analysis import find_trends
+from spanpulse_models.trends import find_trends
 from spanpulse_models.trends.monotonicity import monotonicity
 from support.ageing import exhaustive_monotonicity, sensor_set, small_case
 

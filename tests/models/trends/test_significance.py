@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from spanpulse_models.trends.analysis import find_trends
+from spanpulse_models.trends import find_trends
 from spanpulse_models.trends.sensors import prepare
 from spanpulse_models.trends.significance import LEVEL, DriftTest
 from support.ageing import sensor_set

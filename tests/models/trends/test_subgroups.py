@@ -3,7 +3,7 @@ import pytest
 
 from spanpulse.errors import InputError
 from spanpulse.table import Table
-from spanpulse_models.trends.analysis import find_trends
+from spanpulse_models.trends import find_trends
 from spanpulse_models.trends.conditions import find_conditions
 from support.ageing import sensor_set, slow_noise
 

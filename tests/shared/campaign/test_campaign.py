@@ -6,8 +6,8 @@ import pytest
 import spanpulse
 from spanpulse.campaign.joining import joined_shape, pooled_mean
 from spanpulse.campaign.smoothness import reversed_group
-from spanpulse.geometry.structure import Dof, Geometry
-from spanpulse.modal.shapes import mac
+from spanpulse.geometry import Dof, Geometry
+from spanpulse.modal import mac
 from spanpulse.settings.geometry import unit_vector
 from support.campaigns import FREQUENCIES_HZ, REFERENCES, WEIMAR_HZ, Footbridge, true_shapes, write_weimar
 

@@ -1,7 +1,8 @@
 import pytest
 
 from spanpulse import InputError
-from spanpulse.campaign.plan import Placement, read_plan
+from spanpulse.campaign import read_plan
+from spanpulse.campaign.plan import Placement
 
 SETUPS = """
 [[setups]]

@@ -6,11 +6,9 @@ import pytest
 
 import spanpulse
 from spanpulse import InputError, Mode
-from spanpulse.comparison.result import Comparison, between_runs
-from spanpulse.comparison.sources import as_visits
-from spanpulse.modesets.export import write_modes
-from spanpulse.modesets.modeset import ModeSet
-from spanpulse.shaking.levels import Level
+from spanpulse.comparison import Comparison, as_visits, between_runs
+from spanpulse.modesets import ModeSet, write_modes
+from spanpulse.shaking import Level
 from spanpulse.visits import VisitOptions
 from support.campaigns import FREQUENCIES_HZ, visit
 

@@ -8,20 +8,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spanpulse.errors import InputError
+from spanpulse.exchange.messages import EventReport, Heartbeat, JudgedObservation, SensorReport, VerdictReport
 from spanpulse.history import LatestState, open_history
 from spanpulse.history.export import export_history
 from spanpulse.history.influx import InfluxHistory
-from spanpulse.influx import schema
+from spanpulse.incidents import Detectable, IncidentKind, NotJudged, State, Trend
+from spanpulse.influx import Connection, schema
 from spanpulse.influx.client import InfluxClient, ServerError, shared_client
-from spanpulse.influx.connection import Connection
 from spanpulse.influx.points import to_lines
 from spanpulse.influx.text import identifier, literal
-from spanpulse.messages import EventReport, Heartbeat, JudgedObservation, SensorReport, VerdictReport
 from spanpulse.observation import Fault
-from spanpulse.readers.tables import read_table
-from spanpulse.simulator.bridge import START_S
+from spanpulse.readers import read_table
+from spanpulse.simulator import START_S
 from spanpulse.times import Period
-from spanpulse.verdict.types import Detectable, IncidentKind, NotJudged, State, Trend
 from support.gateway import fill_journal, incident, observations, server_section, write_site
 
 AWKWARD = [

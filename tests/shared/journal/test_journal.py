@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 
 from spanpulse.errors import InputError
-from spanpulse.journal.database import PAGE_BYTES, Journal
-from spanpulse.journal.entries import Memory
-from spanpulse.journal.rescue import needs_rescue, rescue
-from spanpulse.messages import EventReport, Heartbeat, JudgedObservation
-from spanpulse.simulator.bridge import START_S
+from spanpulse.exchange.messages import EventReport, Heartbeat, JudgedObservation
+from spanpulse.incidents import Incident, State
+from spanpulse.journal import Journal, Memory, needs_rescue, rescue
+from spanpulse.journal.database import PAGE_BYTES
+from spanpulse.simulator import START_S
 from spanpulse.times import Period
-from spanpulse.verdict.types import Incident, State
 from support.gateway import fill_journal, incident, observations
 
 

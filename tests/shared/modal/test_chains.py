@@ -5,7 +5,7 @@ import pytest
 from scipy import signal
 
 from spanpulse import Record, identify
-from spanpulse.modal.shapes import mac
+from spanpulse.modal import mac
 from support.chains import Chain
 from support.vibration import match
 

@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spanpulse import InputError, Record, identify, read_record
-from spanpulse.modal import summary
-from spanpulse.modal.channels import usable_channels
-from spanpulse.modal.shapes import mac
+from spanpulse.modal import mac, summary
+from spanpulse.modal.spectra.channels import usable_channels
 from support.vibration import Structure
 
 STRUCTURE = Structure()

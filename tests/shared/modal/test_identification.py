@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 
 from spanpulse import InputError, Record, identify
-from spanpulse.modal.bands import octave_bands
+from spanpulse.modal import mac
 from spanpulse.modal.candidate import RejectionReason
-from spanpulse.modal.shapes import mac
-from spanpulse.modal.spectrum import spectra_of
-from spanpulse.simulator import Bridge
-from spanpulse.simulator.bridge import START_S
+from spanpulse.modal.search.bands import octave_bands
+from spanpulse.modal.spectra.spectrum import spectra_of
+from spanpulse.simulator import START_S, Bridge
 from support.vibration import Structure, match, noise_record
 
 STRUCTURES = {

@@ -5,8 +5,8 @@ import pytest
 from scipy import signal
 
 from spanpulse import Record, identify, read_record
-from spanpulse.modal.shapes import mac
-from spanpulse.modal.spectrum import spectra_of
+from spanpulse.modal import mac
+from spanpulse.modal.spectra.spectrum import spectra_of
 from support.chains import Chain
 
 TWO, SIX = (4.4, 17.9), (3, 3.3, 7, 11, 12.5, 19)

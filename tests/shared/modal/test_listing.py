@@ -8,7 +8,7 @@ from scipy import signal
 
 from spanpulse import Record, identify, read_record
 from spanpulse.modal import summary
-from spanpulse.modal.listing import Doubt
+from spanpulse.modal.screening.listing import Doubt
 from support.references import partners
 from support.vibration import Structure, match
 

@@ -3,7 +3,7 @@ import pytest
 
 from spanpulse import InputError, Record, identify
 from spanpulse.modal import summary
-from spanpulse.readers.records import read_runs
+from spanpulse.readers import read_runs
 from support.vibration import Structure
 
 BEFORE, AFTER = Structure((2.1, 5.9), duration_s=200), Structure((1.8, 5.9), duration_s=200)

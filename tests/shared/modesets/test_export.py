@@ -6,13 +6,9 @@ import pytest
 import pyuff
 
 from spanpulse import InputError, Mode
-from spanpulse.geometry.structure import Dof, Geometry
-from spanpulse.modal.mode import WeakMode
-from spanpulse.modal.shapes import mac
-from spanpulse.modesets.export import write_modes
-from spanpulse.modesets.modeset import ModeSet
-from spanpulse.modesets.review import Review, reviewed
-from spanpulse.modesets.saved import read_saved
+from spanpulse.geometry import Dof, Geometry
+from spanpulse.modal import WeakMode, mac
+from spanpulse.modesets import ModeSet, Review, read_saved, reviewed, write_modes
 from spanpulse.settings.analysis import ModeSettings
 from spanpulse.settings.geometry import unit_vector
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import welch
 
 from spanpulse import InputError, read_record, read_table
-from spanpulse.readers.records import read_runs
+from spanpulse.readers import read_runs
 from spanpulse.times import iso
 
 

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
-from spanpulse.readers.tables import read_table
+from spanpulse.readers import read_table
 
 RANDOM = np.random.default_rng(0)
 MOMENTS = pd.date_range("2023-03-01", periods=1000, freq="h")

@@ -16,8 +16,7 @@ from pyarrow.parquet import write_table
 from scipy.io import savemat
 
 from spanpulse.errors import InputError
-from spanpulse.readers.records import read_record
-from spanpulse.readers.tables import read_columns, read_table
+from spanpulse.readers import read_columns, read_record, read_table
 
 reusing_the_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=100)
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pymseed import MS3TraceList
 
 from spanpulse import InputError, read_record, read_table
-from spanpulse.readers.archive import find_recordings
+from spanpulse.readers import find_recordings
 from spanpulse.times import iso
 
 X = np.random.default_rng(0).normal(0, 200, (400, 2)).round(3)

@@ -13,8 +13,7 @@ from pymseed import MS3TraceList
 from scipy.io import savemat, wavfile
 
 from spanpulse.errors import InputError
-from spanpulse.readers.archive import find_recordings
-from spanpulse.readers.records import read_record, read_with_temperatures
+from spanpulse.readers import find_recordings, read_record, read_with_temperatures
 from spanpulse.times import iso
 
 START_S = 1_710_331_200.0

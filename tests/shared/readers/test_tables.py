@@ -11,8 +11,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from spanpulse.errors import InputError
-from spanpulse.readers.tables import read_columns, read_table, respell
-from spanpulse.readers.text import read_text
+from spanpulse.readers import read_columns, read_table, respell
+from spanpulse.textfile import read_text
 from spanpulse.times import iso
 
 MOMENTS = [datetime(2024, 3, 12 + row // 2, 6 + 12 * (row % 2), 30, tzinfo=UTC) for row in range(8)]

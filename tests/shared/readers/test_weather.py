@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from spanpulse.errors import InputError
-from spanpulse.readers.weather import join_weather, read_weather
+from spanpulse.readers import join_weather, read_weather
 from spanpulse.table import Table
 from spanpulse.times import HOUR_S, iso
 

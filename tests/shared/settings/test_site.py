@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from spanpulse.errors import InputError
-from spanpulse.influx.connection import Connection
+from spanpulse.influx import Connection
 from spanpulse.settings.site import load_site
 from spanpulse.settings.template import site_file_text
 

@@ -4,8 +4,7 @@ import pytest
 import spanpulse
 from spanpulse import Record
 from spanpulse.channels import Role
-from spanpulse.shaking.event import Shaking, is_event
-from spanpulse.shaking.levels import vibration_levels
+from spanpulse.shaking import Shaking, is_event, vibration_levels
 from spanpulse.shaking.response import peak_responses, response_spectrum
 from support.campaigns import visit
 

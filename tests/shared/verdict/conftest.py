@@ -1,8 +1,6 @@
 import pytest
 
-from spanpulse.simulator import Bridge
-from spanpulse.simulator.bridge import CHILLON_MODES
-from spanpulse.simulator.weather import Climate
+from spanpulse.simulator import CHILLON_MODES, Bridge, Climate
 from spanpulse.times import Period
 from spanpulse_models.training import train
 from support.verdicts import day

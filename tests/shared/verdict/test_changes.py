@@ -4,11 +4,10 @@ import pytest
 from spanpulse.errors import InputError
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.sensors import SensorSettings
-from spanpulse.simulator import Bridge, random_bridge
-from spanpulse.simulator.bridge import CHILLON_MODES, Damage
+from spanpulse.simulator import CHILLON_MODES, Bridge, Damage, random_bridge
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period
-from spanpulse.verdict.judge import Judge, assess
+from spanpulse.verdict import Judge, assess
 from spanpulse_models.limits import anchored
 from spanpulse_models.training import train
 from support import histories

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from spanpulse.settings.alarms import AlarmSettings, FixedLimit
-from spanpulse.simulator import Bridge, Climate, mishaps
-from spanpulse.simulator.bridge import CHILLON_MODES
+from spanpulse.simulator import CHILLON_MODES, Bridge, Climate, mishaps
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S, Period
-from spanpulse.verdict.judge import assess
+from spanpulse.verdict import assess
 from spanpulse_models.training import train
 from support import field
 from support.verdicts import changes, day, dropped

@@ -9,7 +9,7 @@ import pytest
 
 from spanpulse.bundle import Bundle
 from spanpulse.times import DAY_S, HOUR_S, Period
-from spanpulse.verdict.judge import Judge, assess
+from spanpulse.verdict import Judge, assess
 from support.verdicts import changes, day, dropped, shifted
 
 FOLDER = Path(__file__).parent / "format_1"

@@ -7,8 +7,8 @@ from spanpulse.settings.alarms import AlarmSettings, FixedLimit
 from spanpulse.simulator import mishaps
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S, Period
-from spanpulse.verdict.judge import Judge, assess
-from spanpulse.verdict.screening import Screening
+from spanpulse.verdict import Judge, assess
+from spanpulse.verdict.detection.screening import Screening
 from spanpulse_models.training import train
 from support.verdicts import day, dropped, shifted
 

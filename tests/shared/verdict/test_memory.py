@@ -9,7 +9,7 @@ from spanpulse.settings.alarms import AlarmSettings, FixedLimit
 from spanpulse.simulator import mishaps
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
-from spanpulse.verdict.judge import Judge, assess
+from spanpulse.verdict import Judge, assess
 from spanpulse_models.training import train
 from support.verdicts import day, dropped, moved, shifted
 

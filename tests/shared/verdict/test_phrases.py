@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from spanpulse.incidents import Detectable, NotJudged, Trend
+from spanpulse.phrases import Scale, detectable_phrases, not_judged_sentence, trend_sentence
 from spanpulse.times import DAY_S, YEAR_S, parse_time
-from spanpulse.verdict.phrases import Scale, detectable_phrases, not_judged_sentence, trend_sentence
-from spanpulse.verdict.types import Detectable, NotJudged, Trend
 
 NOW_S = parse_time("2025-06-15")
 OPENING = Trend("crack", 0.29, 0.035, 0.21, 0.2, 0.05, 0.5, NOW_S + YEAR_S)

@@ -4,8 +4,8 @@ import pytest
 
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.times import DAY_S, HOUR_S, Period
-from spanpulse.verdict.judge import Judge, assess
-from spanpulse.verdict.thermometers import Jump, ThermometerState
+from spanpulse.verdict import Judge, assess
+from spanpulse.verdict.detection.thermometers import Jump, ThermometerState
 from spanpulse_models.training import train
 from support.service import SMALL_BRIDGE, SPRING_S
 from support.verdicts import changes, dropped, shifted

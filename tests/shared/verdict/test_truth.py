@@ -10,7 +10,7 @@ from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.channels import ChannelSettings
 from spanpulse.simulator import Bridge, Gauge, field_bridge, mishaps, random_bridge
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period, parse_time
-from spanpulse.verdict.judge import Judge, assess
+from spanpulse.verdict import Judge, assess
 from spanpulse_models.training import train
 from support import field
 from support.verdicts import changes, day, dropped, moved, shifted

@@ -9,10 +9,10 @@ import numpy as np
 
 from spanpulse.errors import InputError
 from spanpulse.readers.formats.delimited import sheet_in
-from spanpulse.readers.layout import HEAD_ROWS
-from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Part
-from spanpulse.readers.text import decode
+from spanpulse.readers.sheets.layout import HEAD_ROWS
+from spanpulse.reading_options import ReadingOptions
+from spanpulse.textfile import decode
 
 
 def read(data: bytes, options: ReadingOptions) -> list[Part]:

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.csv
 
 from spanpulse.errors import InputError
-from spanpulse.readers.cells import columns_of, make_sheet
-from spanpulse.readers.layout import HEAD_ROWS, Layout, Row, find_layout, kind_of
-from spanpulse.readers.limits import MAX_COLUMNS, MAX_VALUES, check_limit
-from spanpulse.readers.messages import guessed
-from spanpulse.readers.options import ReadingOptions
+from spanpulse.notes import guessed
 from spanpulse.readers.parts import Part, Sheet
-from spanpulse.readers.text import decode
+from spanpulse.readers.sheets.cells import columns_of, make_sheet
+from spanpulse.readers.sheets.layout import HEAD_ROWS, Layout, Row, find_layout, kind_of
+from spanpulse.reading_options import ReadingOptions
+from spanpulse.size_limits import MAX_COLUMNS, MAX_VALUES, check_limit
+from spanpulse.textfile import decode
 
 _SEPARATORS = "\t;|, "
 _HEAD_CHARACTERS = 1_000_000

@@ -7,9 +7,9 @@ import h5py
 import numpy as np
 
 from spanpulse.readers.formats.variables import note_objects, sheet_of
-from spanpulse.readers.limits import MAX_BYTES, MAX_COLUMNS, MAX_VALUES, check_limit
-from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Part
+from spanpulse.reading_options import ReadingOptions
+from spanpulse.size_limits import MAX_BYTES, MAX_COLUMNS, MAX_VALUES, check_limit
 
 _RESERVED = ("#refs#", "#subsystem#")
 

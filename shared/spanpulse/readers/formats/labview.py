@@ -9,10 +9,10 @@ from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import tidy_unit
 from spanpulse.readers.formats.delimited import sheet_in
-from spanpulse.readers.layout import padded
-from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Part
-from spanpulse.readers.text import decode
+from spanpulse.readers.sheets.layout import padded
+from spanpulse.reading_options import ReadingOptions
+from spanpulse.textfile import decode
 
 _STEP_ROUNDING_S = 5.1e-7  # Delta_X has six decimals.
 

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.io import loadmat, whosmat
 
 from spanpulse.readers.formats.variables import note_objects, sheet_of
-from spanpulse.readers.limits import MAX_COLUMNS, MAX_VALUES, check_limit, check_unpacked, room_to_unpack
-from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Part
+from spanpulse.reading_options import ReadingOptions
+from spanpulse.size_limits import MAX_COLUMNS, MAX_VALUES, check_limit, check_unpacked, room_to_unpack
 
 _HEADER_BYTES = 128
 _COMPRESSED = 15

@@ -10,10 +10,10 @@ import numpy as np
 from pymseed import MiniSEEDError, MS3Record, MS3TraceList, sourceid2nslc
 
 from spanpulse.errors import InputError
-from spanpulse.readers.limits import MAX_VALUES, check_limit
-from spanpulse.readers.messages import note
-from spanpulse.readers.options import ReadingOptions
+from spanpulse.notes import note
 from spanpulse.readers.parts import Part, Series, as_floats
+from spanpulse.reading_options import ReadingOptions
+from spanpulse.size_limits import MAX_VALUES, check_limit
 
 _FILLER = re.compile(rb"(?:[\d \0]{6}[ \0]{122})+")
 _ANYTHING = re.compile(rb"[^\0 ]")

@@ -10,9 +10,9 @@ from numpy.lib import format as npy
 
 from spanpulse.errors import InputError
 from spanpulse.readers.formats.variables import sheet_of
-from spanpulse.readers.limits import MAX_VALUES, check_limit
-from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Part, Series, as_floats
+from spanpulse.reading_options import ReadingOptions
+from spanpulse.size_limits import MAX_VALUES, check_limit
 from spanpulse.writers import RECORD_KEY, RECORD_VERSION
 
 

@@ -5,10 +5,10 @@ import pyarrow.compute as pc
 from pyarrow.parquet import ParquetFile, read_metadata
 
 from spanpulse.guessing.headers import name_and_unit
-from spanpulse.readers.frames import typed_column
-from spanpulse.readers.limits import MAX_BYTES, MAX_COLUMNS, MAX_VALUES, check_limit
-from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Column, Part, Sheet
+from spanpulse.readers.sheets.frames import typed_column
+from spanpulse.reading_options import ReadingOptions
+from spanpulse.size_limits import MAX_BYTES, MAX_COLUMNS, MAX_VALUES, check_limit
 
 
 def read(data: bytes, options: ReadingOptions) -> list[Part]:

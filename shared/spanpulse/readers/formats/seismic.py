@@ -3,9 +3,9 @@
 import io
 
 from spanpulse.errors import InputError
-from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Part, Series, as_floats, distinct
 from spanpulse.readers.source import format_of
+from spanpulse.reading_options import ReadingOptions
 from spanpulse.times import YEAR_S
 
 

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 import numpy as np
 
 from spanpulse.errors import InputError
-from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Part, Series, distinct
-from spanpulse.readers.text import decode
+from spanpulse.reading_options import ReadingOptions
+from spanpulse.textfile import decode
 
 _ANNOUNCEMENTS = (
     r"NPTS *= *(?P<count>\d+)\W+DT *= *(?P<step>[\d.]+(e[-+]?\d+)?)",

@@ -9,11 +9,11 @@ from nptdms import TdmsChannel, TdmsFile
 
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import may_name_time, seconds_in, tidy, tidy_unit
-from spanpulse.readers.limits import MAX_VALUES, check_limit
-from spanpulse.readers.messages import note
-from spanpulse.readers.numeric_times import rises
-from spanpulse.readers.options import ReadingOptions
+from spanpulse.notes import note
 from spanpulse.readers.parts import Column, Part, Series, Sheet, as_floats
+from spanpulse.readers.timing.numeric_times import rises
+from spanpulse.reading_options import ReadingOptions
+from spanpulse.size_limits import MAX_VALUES, check_limit
 
 _NO_DATE_BEFORE = np.datetime64("1971-01-01")
 

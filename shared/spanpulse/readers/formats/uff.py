@@ -9,9 +9,9 @@ from pyuff import UFF
 
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import seconds_in, tidy, tidy_unit
-from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Column, Part, Series, Sheet, as_floats, distinct
-from spanpulse.readers.text import decode
+from spanpulse.reading_options import ReadingOptions
+from spanpulse.textfile import decode
 
 _TIME_FUNCTIONS = (0, 1)
 _FREQUENCY_AXIS = 18

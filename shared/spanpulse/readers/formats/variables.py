@@ -8,9 +8,9 @@ import pyarrow as pa
 from spanpulse.errors import InputError
 from spanpulse.guessing import guess_channel
 from spanpulse.guessing.headers import name_and_unit, names_time, tidy_unit, words
-from spanpulse.readers.limits import MAX_COLUMNS, check_limit
-from spanpulse.readers.messages import listed, note
+from spanpulse.notes import listed, note
 from spanpulse.readers.parts import Column, Sheet, as_floats
+from spanpulse.size_limits import MAX_COLUMNS, check_limit
 
 _NAME_WORDS = {"names", "name", "labels", "label", "channels", "columns", "header", "headers", "sensors"}
 

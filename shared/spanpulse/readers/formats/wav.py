@@ -5,8 +5,8 @@ import warnings
 
 from scipy.io import wavfile
 
-from spanpulse.readers.options import ReadingOptions
 from spanpulse.readers.parts import Part, Series, as_floats
+from spanpulse.reading_options import ReadingOptions
 
 
 def read(data: bytes, options: ReadingOptions) -> list[Part]:

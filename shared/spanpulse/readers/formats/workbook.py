@@ -9,12 +9,12 @@ from datetime import date, datetime, time, timedelta
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from spanpulse.errors import InputError
-from spanpulse.readers.cells import columns_of, make_sheet
-from spanpulse.readers.layout import HEAD_ROWS, find_layout, kind_of
-from spanpulse.readers.limits import MAX_WORKBOOK_CELLS, check_limit
-from spanpulse.readers.messages import naming
-from spanpulse.readers.options import ReadingOptions
+from spanpulse.notes import naming
 from spanpulse.readers.parts import Part
+from spanpulse.readers.sheets.cells import columns_of, make_sheet
+from spanpulse.readers.sheets.layout import HEAD_ROWS, find_layout, kind_of
+from spanpulse.reading_options import ReadingOptions
+from spanpulse.size_limits import MAX_WORKBOOK_CELLS, check_limit
 
 
 def read(data: bytes, options: ReadingOptions) -> list[Part]:

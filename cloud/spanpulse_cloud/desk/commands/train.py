@@ -1,0 +1,97 @@
+"""``spanpulse train``."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from spanpulse.files import check_outputs
+from spanpulse.reading_options import ReadingOptions
+from spanpulse.terminal import print_json, print_table, say
+from spanpulse_cloud.desk.commands import training_options as shared
+from spanpulse_cloud.desk.commands.file_options import GUESSED, reads_files
+from spanpulse_cloud.options.common import AsJson, Report, TableFiles, Weather, files_name
+from spanpulse_cloud.options.imprint import UNSIGNED, signed
+from spanpulse_cloud.pages.imprint import Imprint
+
+if TYPE_CHECKING:
+    from spanpulse_models.training import Training
+
+
+@signed
+@reads_files
+def train(
+    files: TableFiles,
+    baseline: shared.Baseline = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="BUNDLE", help="Write the bundle.")
+    ] = None,
+    targets: shared.Targets = None,
+    drivers: shared.Drivers = None,
+    model: shared.Model = "auto",
+    kernel: shared.Kernel = None,
+    slope: shared.Slope = None,
+    cointegrate: shared.Cointegrate = None,
+    exclude: shared.Exclude = None,
+    weather: Weather = None,
+    structure: Annotated[str, Option(metavar="ID", help="The site that the bundle is for.")] = "",
+    version: Annotated[int, Option(min=1, help="The bundle's version.")] = 1,
+    seed: shared.Seed = 0,
+    as_json: AsJson = False,
+    report: Report = None,
+    reading: ReadingOptions = GUESSED,
+    imprint: Imprint = UNSIGNED,
+) -> None:
+    """Learn a structure's healthy behaviour from a baseline, and compare the models."""
+    check_outputs([output, report], [*files, weather, Path(slope) if slope and "=" not in slope else None])
+    channels = shared.named_channels(targets, drivers)
+    history = shared.read_history(files, weather, channels, reading)
+    training = shared.train_from_options(
+        history,
+        baseline=baseline,
+        targets=targets,
+        drivers=drivers,
+        model=model,
+        kernel=kernel,
+        slope=slope,
+        cointegrate=cointegrate,
+        exclude=exclude,
+        seed=seed,
+        timezone=reading.timezone,
+        structure=structure,
+        version=version,
+    )
+    if output:
+        training.bundle.save(output)
+    else:
+        say("No bundle is written; name one with -o.")
+    if report:
+        from spanpulse_cloud.desk.reports.train import training_page
+
+        training_page(training, files_name(files)).write(report, imprint)
+    print_json(_document(training)) if as_json else _print(training)
+
+
+def _print(training: Training) -> None:
+    from spanpulse_cloud.desk.reports.train_tables import tables
+
+    for title, headers, rows in tables(training):
+        print_table(headers, rows, title)
+
+
+def _document(training: Training) -> dict[str, Any]:
+    from dataclasses import asdict
+
+    from spanpulse.times import iso
+
+    manifest = training.bundle.manifest
+    return {
+        **manifest.model_dump(include={"model", "targets", "drivers", "units", "rows", "ranges"}),
+        "baseline": {"start": iso(manifest.baseline.start_s), "end": iso(manifest.baseline.end_s)},
+        "comparison": [asdict(score) for score in training.comparison],
+        "tests": [asdict(finding) for finding in training.findings],
+        "detectable": manifest.limits.model_dump(mode="json")["detectable"] if manifest.limits else {},
+        "notes": list(training.notes),
+    }

@@ -1,0 +1,1 @@
+"""Measuring each candidate's frequency, damping and shape by likelihood."""

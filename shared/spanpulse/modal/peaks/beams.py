@@ -1,0 +1,123 @@
+"""A candidate's own signal: the channels combined so that it passes, and noise and other modes do not."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy import fft
+
+from spanpulse.arrays import Complexes, Floats, Integers
+from spanpulse.modal.candidate import Candidate
+from spanpulse.modal.spectra.spectrum import Lines
+
+BINS = 56
+WIDE, NARROW = 24, 6  # half-widths to each side
+SPAN_LINES = 48
+FIRST_LINE = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Beam:
+    """The signal ``weights @ lines`` around a candidate, and its mean power in bins that widen outwards."""
+
+    weights: Complexes
+    lines: Lines
+    edges: Integers
+    power: Floats
+    twins: tuple[Candidate, ...]
+
+    @cached_property
+    def counts(self) -> Integers:
+        return self.edges[1:] - self.edges[:-1]
+
+    @cached_property
+    def signal(self) -> Lines:
+        return self.signal_in(self.edges[0], self.edges[-1])
+
+    def signal_in(self, start: int, stop: int) -> Lines:
+        """A part of the signal that is not kept, since most beams are soon rejected."""
+        return self.weights.astype(np.complex64) @ self.lines[:, start:stop]
+
+    def by_line(self, by_bin: Floats) -> Floats:
+        """A model's power in each line, from that in each bin."""
+        middles = (self.edges[1:] + self.edges[:-1] - 1) / 2
+        return np.exp(np.interp(np.arange(self.edges[0], self.edges[-1]), middles, np.log(by_bin + 1e-100)))
+
+    def power_near(self, frequency: float) -> float:
+        at = int(self.edges.searchsorted(frequency))
+        near = self.power[max(min(at, len(self.power)) - 2, 0) : at + 1].tolist()
+        return sum(near) / len(near)
+
+    def contrasts(self, candidate: Candidate, shares: Floats | float = 1.0, reach: float = 12) -> list[float]:
+        """By how many standard deviations the candidate's top stands above its left side, and its right."""
+        counts = self.counts
+        offsets = (self.edges[:-1] + (counts - 1) / 2 - candidate.frequency) / max(candidate.half_width, 1)
+        zones = offsets.searchsorted([-reach, -2, -1, 1, 2, reach]).tolist()
+        power, lines = (self.power * shares * counts).tolist(), counts.tolist()
+        left, _, top, _, right = ((sum(power[a:b]), sum(lines[a:b])) for a, b in pairwise(zones))
+        return [_contrast(*top, *left), _contrast(*top, *right)]
+
+
+def _contrast(first_sum: float, first_count: int, second_sum: float, second_count: int) -> float:
+    """The signed root of the likelihood ratio for two sets of lines having different mean powers."""
+    if min(first_sum, second_sum) <= 0:
+        return 0.0
+    first, second = first_sum / first_count, second_sum / second_count
+    pooled = (first_sum + second_sum) / (first_count + second_count)
+    deviance = 2 * (first_count * math.log(pooled / first) + second_count * math.log(pooled / second))
+    return math.copysign(math.sqrt(abs(deviance)), first - second)
+
+
+def beam_of(candidate: Candidate, twins: Sequence[Candidate], lines: Lines, reach: int) -> Beam:
+    edges = _spread(candidate, BINS + 1, lines.shape[1], reach)
+    end = edges[0] + fft.prev_fast_len(edges[-1] - edges[0])  # the signal will be transformed
+    edges = np.append(edges[edges < end], end)
+    weights = _weights(candidate, twins, lines)
+    signal = weights.astype(np.complex64) @ lines[:, edges[0] : edges[-1]]
+    sums = np.add.reduceat((signal.real**2 + signal.imag**2).astype(float), edges[:-1] - edges[0])
+    power = sums / (edges[1:] - edges[:-1])
+    return Beam(weights, lines, edges, np.maximum(power, 1e-12 * power.max() + 1e-60), tuple(twins))
+
+
+def shape_in(beam: Beam, candidate: Candidate) -> Complexes:
+    """The shape of whatever makes the top of the candidate's peak: the channels' regression on its beam."""
+    reach, first = 1.5 * candidate.half_width + 1, beam.edges[0]
+    start, stop = (
+        max(round(candidate.frequency - reach), first),
+        min(round(candidate.frequency + reach) + 1, beam.edges[-1]),
+    )
+    top = beam.signal_in(start, stop)
+    return (beam.lines[:, start:stop] @ top.conj()).astype(complex) / (np.vdot(top, top).real + 1e-30)
+
+
+def _spread(candidate: Candidate, count: int, end: int, reach: int = WIDE) -> Integers:
+    """At most ``count`` different lines around the candidate, closest together at its peak."""
+    frequency, width = candidate.frequency, max(candidate.half_width, 2.0)
+    damping = candidate.damping_ratio
+    span = min(max(reach * damping, SPAN_LINES / frequency), max(0.4, 4 * damping))
+    low, high = max(frequency * math.exp(-span), FIRST_LINE), min(frequency * math.exp(span), end - 1)
+    start, stop = math.asinh((low - frequency) / width), math.asinh((high - frequency) / width)
+    spread = np.rint(frequency + width * np.sinh(start + (stop - start) / (count - 1) * np.arange(count)))
+    return spread[np.concatenate([[True], spread[1:] > spread[:-1]])].astype(np.intp)
+
+
+def _weights(candidate: Candidate, twins: Sequence[Candidate], lines: Lines) -> Complexes:
+    """The minimum-variance filter that passes the candidate's shape and blocks its twins'.
+
+    Every line counts alike, however loud, or the filter would learn to cancel the peak itself.
+    """
+    channels, levels = len(lines), candidate.levels
+    sample = lines.take(_spread(candidate, max(240, 6 * channels), lines.shape[1]), axis=1) * (
+        1 / levels[:, None]
+    )
+    sample *= 1 / (np.sqrt((sample.real**2 + sample.imag**2).sum(axis=0) / channels) + 1e-30)
+    count = sample.shape[1]
+    covariance = sample @ sample.conj().T / count + (0.01 + 2 * channels / count) * np.eye(channels)
+    for twin in twins:
+        blocked = twin.shape / levels
+        covariance += np.outer(blocked, blocked.conj()) * (1e4 / np.vdot(blocked, blocked))
+    weights = np.linalg.solve(covariance, candidate.shape / levels).conj() / levels
+    return weights / (weights @ candidate.shape)

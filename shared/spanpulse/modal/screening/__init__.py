@@ -1,0 +1,1 @@
+"""Which candidates are modes, which are weak modes, and which are neither."""

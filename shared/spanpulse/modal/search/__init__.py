@@ -1,0 +1,1 @@
+"""Finding candidates for modes, by stochastic subspace identification of each band."""

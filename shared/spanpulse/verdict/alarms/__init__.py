@@ -1,0 +1,1 @@
+"""Opening, wording and closing incidents and notices."""
