@@ -11,10 +11,10 @@ from torch import Tensor
 
 from spanpulse.features import Feature
 from spanpulse_models.coherence import leave_one_out
-from spanpulse_models.coherence.peers import current, remoteness
-from spanpulse_models.fitting.descent import descend, misfit, new_layers, of_each_fit, tensor
+from spanpulse_models.coherence.peers import current, leverage
+from spanpulse_models.fitting.descent import descend, huber_loss, new_layers, of_each_fit, tensor
 from spanpulse_models.fitting.layers import Layer, forward, relu
-from spanpulse_models.fitting.linear_model import Remoteness
+from spanpulse_models.fitting.linear_model import LeverageVariance
 from spanpulse_models.fitting.problem import Array, Fit, ModelCandidate, Problem
 
 _UNITS = 32
@@ -26,11 +26,11 @@ class Autoencoder:
     columns: Sequence[int]
     encoder: Sequence[Layer]
     decoder: Sequence[Layer]
-    remoteness: Remoteness
+    leverage: LeverageVariance
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
         rebuilt = forward(self.decoder, forward(self.encoder, x[:, self.columns], relu), relu).sum(axis=0)
-        return rebuilt[:, np.arange(self.remoteness.targets)], self.remoteness(x)
+        return rebuilt[:, np.arange(self.leverage.targets)], self.leverage(x)
 
 
 def inputs(problem: Problem) -> list[list[Feature]]:
@@ -46,12 +46,12 @@ def fit_autoencoder(problem: Problem) -> Fit:
     columns, rng, fits = current(problem), problem.rng(), problem.folds.count + 1
     x, counted = tensor(problem.x[:, columns]), tensor(problem.folds.training[..., None])
     sizes = (len(columns), _UNITS, int(np.clip(len(columns) // 4, 1, _UNITS // 2)))
-    encoder, decoder = (new_layers(fits, order, rng, silent=False) for order in (sizes, sizes[::-1]))
+    encoder, decoder = (new_layers(fits, order, rng, zero_output=False) for order in (sizes, sizes[::-1]))
 
     def loss(rows: Tensor) -> Tensor:
         rebuilt = forward(decoder, forward(encoder, x[rows], torch.relu), torch.relu)
-        return misfit(rebuilt, x[rows].expand_as(rebuilt), counted[:, rows])
+        return huber_loss(rebuilt, x[rows].expand_as(rebuilt), counted[:, rows])
 
     descend([*encoder, *decoder], loss, problem, steps=_STEPS, batch=128)
     halves = zip(of_each_fit(encoder, fits), of_each_fit(decoder, fits), strict=True)
-    return Fit([Autoencoder(columns, *pair, remoteness(problem)) for pair in halves])
+    return Fit([Autoencoder(columns, *pair, leverage(problem)) for pair in halves])

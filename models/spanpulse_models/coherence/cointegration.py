@@ -16,7 +16,7 @@ from statsmodels.tsa.vector_ar.vecm import coint_johansen
 from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
 from spanpulse.features import Feature
-from spanpulse_models.coherence.peers import PeerRegression, at_lag, current, remoteness
+from spanpulse_models.coherence.peers import PeerRegression, at_lag, current, leverage
 from spanpulse_models.environment.gp import fit_gp
 from spanpulse_models.fitting.problem import (
     Array,
@@ -76,7 +76,7 @@ def fit_cointegration(problem: Problem) -> Fit:
         vectors, findings = johansen(series)
         coefficients = _towards_equilibrium(series, vectors)
         intercept = series.mean(axis=0) - series.mean(axis=0) @ coefficients
-        regression = PeerRegression(columns, coefficients, intercept, remoteness(problem))
+        regression = PeerRegression(columns, coefficients, intercept, leverage(problem))
         models.append(Equilibrium(vectors, regression, weather))
     names = [f"{target}'s residual" if on_residuals else target for target in problem.targets]
     names += [f"vector {number + 1}" for number in range(vectors.shape[1])]

@@ -11,7 +11,14 @@ from torch import Tensor
 
 from spanpulse.arrays import Floats
 from spanpulse_models.coherence.peers import PeerRegression, allowed, regress_on_peers
-from spanpulse_models.fitting.descent import descend, lessons, misfit, new_layers, of_each_fit, tensor
+from spanpulse_models.fitting.descent import (
+    descend,
+    huber_loss,
+    new_layers,
+    of_each_fit,
+    tensor,
+    training_mask,
+)
 from spanpulse_models.fitting.layers import Layer, forward, relu
 from spanpulse_models.fitting.problem import Array, Fit, Problem
 from spanpulse_models.fitting.robust import robust_stds
@@ -45,10 +52,10 @@ def fit_networks(
     inputs, wanted, counted = (
         tensor(x),
         tensor((residuals / scale).transpose(0, 2, 1)).flatten(0, 1),
-        lessons(problem),
+        training_mask(problem),
     )
     mask = tensor(np.tile(allowed(problem, columns), (len(regressions), 1))[..., None])
-    layers = new_layers(len(mask), (len(columns), *hidden, 1), rng, silent=True)
+    layers = new_layers(len(mask), (len(columns), *hidden, 1), rng, zero_output=True)
 
     def masked() -> list[Layer]:
         return [Layer(layers[0].weights * mask, layers[0].bias), *layers[1:]]
@@ -58,7 +65,7 @@ def fit_networks(
         units = torch.relu(forward(body, inputs[rows], torch.relu))
         if dropout:
             units = units * tensor((rng.random(units.shape[1:]) > dropout) / (1 - dropout))
-        return misfit(
+        return huber_loss(
             (units * head.weights.mT).sum(dim=2) + head.bias[:, 0], wanted[:, rows], counted[:, rows]
         )
 

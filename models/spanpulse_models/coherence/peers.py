@@ -10,8 +10,8 @@ import numpy as np
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.features import Feature, Kind
-from spanpulse_models.environment.terms import Terms, bends
-from spanpulse_models.fitting.linear_model import Remoteness
+from spanpulse_models.environment.terms import Terms, hinges_in
+from spanpulse_models.fitting.linear_model import LeverageVariance
 from spanpulse_models.fitting.problem import Array, Fit, ModelCandidate, Problem
 from spanpulse_models.fitting.regression import FREE, ROWS_PER_TERM, regress
 
@@ -25,10 +25,10 @@ class PeerRegression:
     columns: Sequence[int]
     coefficients: Floats
     intercept: Floats
-    remoteness: Remoteness
+    leverage: LeverageVariance
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
-        return x[:, self.columns] @ self.coefficients + self.intercept, self.remoteness(x)
+        return x[:, self.columns] @ self.coefficients + self.intercept, self.leverage(x)
 
 
 @dataclass(frozen=True)
@@ -81,9 +81,9 @@ def regress_on_peers(problem: Problem, columns: Sequence[int]) -> list[PeerRegre
     return _models(problem, columns, coefficients)
 
 
-def remoteness(problem: Problem) -> Remoteness:
+def leverage(problem: Problem) -> LeverageVariance:
     now = current(problem)
-    return Remoteness.of(problem, now, own=now[: len(problem.targets)])
+    return LeverageVariance.of(problem, now, own=now[: len(problem.targets)])
 
 
 def _fit(problem: Problem, columns: Sequence[int]) -> Fit:
@@ -96,7 +96,7 @@ def _fit_curved(problem: Problem, columns: Sequence[int]) -> Fit:
     common = np.linalg.eigh(np.cov(problem.x[:, now].T))[1][:, -1]
     weights = common[:, None] * (1 - np.eye(len(now)))
     weights /= np.maximum((problem.x[:, now] @ weights).std(axis=0), 1e-9)
-    hinges = [bends(problem, partial(_blend, columns=now, weights=one[:, None])) for one in weights.T]
+    hinges = [hinges_in(problem, partial(_blend, columns=now, weights=one[:, None])) for one in weights.T]
     coefficients, of_hinges = _regress(problem, columns, [hinge(problem.x) for hinge in hinges])
     straight = _models(problem, columns, coefficients)
     return Fit(
@@ -127,5 +127,5 @@ def _regress(
 
 
 def _models(problem: Problem, columns: Sequence[int], coefficients: Floats) -> list[PeerRegression]:
-    variance = remoteness(problem)
+    variance = leverage(problem)
     return [PeerRegression(columns, fitted[1:], fitted[0], variance) for fitted in coefficients]

@@ -12,7 +12,7 @@ from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
 from spanpulse.features import Kind
 from spanpulse_models.fitting.layers import Layer, forward
-from spanpulse_models.fitting.linear_model import Remoteness
+from spanpulse_models.fitting.linear_model import LeverageVariance
 from spanpulse_models.fitting.problem import Array, Fit, ModelCandidate, Problem
 from spanpulse_models.fitting.robust import thinned
 
@@ -28,10 +28,10 @@ class Networks:
 
     columns: Sequence[int]
     layers: Sequence[Layer]
-    remoteness: Remoteness
+    leverage: LeverageVariance
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
-        return forward(self.layers, x[:, self.columns], np.tanh).sum(axis=2).T, self.remoteness(x)
+        return forward(self.layers, x[:, self.columns], np.tanh).sum(axis=2).T, self.leverage(x)
 
 
 def candidates(problem: Problem) -> list[ModelCandidate]:
@@ -43,12 +43,12 @@ def candidates(problem: Problem) -> list[ModelCandidate]:
 def fit_ann(problem: Problem) -> Fit:
     """With one driver this is the paper's 1–5–1. More drivers are more inputs."""
     columns = problem.columns(Kind.VALUE, channels=problem.leading)
-    x, remoteness = problem.x[:, columns], Remoteness.of(problem, columns)
+    x, leverage = problem.x[:, columns], LeverageVariance.of(problem, columns)
     models = []
     for rows in problem.folds.training:
         networks = [_fit(x[rows], y[rows], problem.rng()) for y in problem.y.T]
         layers = [Layer(*map(np.array, zip(*depth, strict=True))) for depth in zip(*networks, strict=True)]
-        models.append(Networks(columns, layers, remoteness))
+        models.append(Networks(columns, layers, leverage))
     return Fit(models)
 
 

@@ -24,7 +24,7 @@ _FEWEST_FROSTY_ROWS = 3
 
 
 @dataclass(frozen=True)
-class Cold:
+class DegreesOfFrost:
     """°C below freezing of a body that lags behind a thermometer, as a blend of its running means."""
 
     columns: Sequence[int]
@@ -39,10 +39,10 @@ def frost(problem: Problem) -> list[Terms]:
     """How cold the body is, how frost sets in and, while it lasts, for how long it has."""
     groups: list[Terms] = []
     for thermometer in (name for name in problem.leading if name in problem.thermometers):
-        spells = problem.columns(Kind.SPELL, channels=[thermometer])
+        durations = problem.columns(Kind.SPELL, channels=[thermometer])
         if cold := _best_lag(problem, thermometer):
             groups += [_hinges(cold, _KNOTS_C), _hinges(cold, _ONSET_KNOTS_C)]
-            groups += [_spells(cold, spells)] if spells else []
+            groups += [_duration_terms(cold, durations)] if durations else []
     return groups
 
 
@@ -55,19 +55,19 @@ def frost_is_untestable(problem: Problem) -> bool:
     return bool(np.bincount(problem.folds.fold, below).max() > _MOSTLY * below.sum())
 
 
-def _hinges(cold: Cold, knots_c: Floats) -> Terms:
+def _hinges(cold: DegreesOfFrost, knots_c: Floats) -> Terms:
     return lambda x: np.maximum(cold(x) - knots_c, 0.0) / _HINGE_C
 
 
-def _spells(cold: Cold, spells: Sequence[int]) -> Terms:
+def _duration_terms(cold: DegreesOfFrost, durations: Sequence[int]) -> Terms:
     def terms(x: Array) -> Array:
         frozen = np.clip(cold(x) / _FULLY_FROZEN_C, 0.0, 1.0)
-        return np.hstack([frozen * x[:, [spell]] for spell in spells])
+        return np.hstack([frozen * x[:, [duration]] for duration in durations])
 
     return terms
 
 
-def _best_lag(problem: Problem, thermometer: str) -> Cold | None:
+def _best_lag(problem: Problem, thermometer: str) -> DegreesOfFrost | None:
     """The lag at which frost best explains the cold rows of all targets. None if there was no frost."""
     columns = problem.columns(Kind.VALUE, Kind.MEAN, channels=[thermometer])
     longest_s = max(problem.features[column].span_s for column in columns)
@@ -80,10 +80,10 @@ def _best_lag(problem: Problem, thermometer: str) -> Cold | None:
     rows = np.union1d(thinned(np.flatnonzero(air > 0), 600), thinned(np.flatnonzero(air > -8), 600))
     x, y = problem.x[rows], problem.y[rows]
     designs = (np.hstack([ones(x), x[:, columns], _hinges(cold, _KNOTS_C)(x)]) for cold in lagged)
-    return lagged[int(np.argmin([_misfit(design, y) for design in designs]))]
+    return lagged[int(np.argmin([_negative_log_likelihood(design, y) for design in designs]))]
 
 
-def _lagged(problem: Problem, thermometer: str, columns: Sequence[int], lag_s: float) -> Cold:
+def _lagged(problem: Problem, thermometer: str, columns: Sequence[int], lag_s: float) -> DegreesOfFrost:
     """The blend whose response to a step is nearest to that of a first-order lag."""
     spans_s = np.array([problem.features[column].span_s for column in columns])
     age_s = lag_s * np.linspace(0.01, 8, 200)[:, None]
@@ -91,10 +91,10 @@ def _lagged(problem: Problem, thermometer: str, columns: Sequence[int], lag_s: f
     weights = np.linalg.lstsq(responses, 1 - np.exp(-age_s / lag_s), rcond=1e-3)[0]
     weights = weights / weights.sum() if lag_s > _LAGS_S[0] else (spans_s == 0)[:, None] * 1.0
     scale = problem.thermometers[thermometer]
-    return Cold(columns, weights / scale.degree, scale.freezing / scale.degree)
+    return DegreesOfFrost(columns, weights / scale.degree, scale.freezing / scale.degree)
 
 
-def _misfit(design: Floats, y: Floats) -> float:
+def _negative_log_likelihood(design: Floats, y: Floats) -> float:
     total = 0.0
     for target in y.T:
         x, target = design[~np.isnan(target)], target[~np.isnan(target)]

@@ -26,12 +26,12 @@ _LOG_LENGTHS = (np.log(0.35), np.log(10.0))
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """``variances`` has one entry for each term. ``misfit`` is the negative log marginal likelihood."""
+    """``variances`` has one entry for each term. ``objective`` is the negative log marginal likelihood."""
 
     noise: float
     periodic_length: float
     variances: Floats
-    misfit: float = np.inf
+    objective: float = np.inf
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def fit_processes(kernel_name: str, inputs: Inputs, y: Floats, training: Mask) -
     for kernel in kernels:
         basis = kernel.basis(inputs.x)
         fitted.append([_optimise(kernel, _products(basis, target)) for target in y.T])
-    best = np.argmin([[one.misfit for one in row] for row in fitted], axis=0)
+    best = np.argmin([[one.objective for one in row] for row in fitted], axis=0)
     parts = []
     for index in np.unique(best):
         kernel, mine = kernels[index], np.flatnonzero(best == index)
@@ -134,13 +134,13 @@ def _optimise(kernel: Kernel, products: Floats) -> Hyperparameters:
     start = np.log([0.3, 1.0, *[0.3] * len(kernel.terms)])
     bounds = [_LOG_VARIANCES, _LOG_LENGTHS, *[_LOG_VARIANCES] * len(kernel.terms)]
     best = minimize(
-        _misfit, start, (kernel, products), "L-BFGS-B", jac=True, bounds=bounds, options={"maxiter": 60}
+        _objective, start, (kernel, products), "L-BFGS-B", jac=True, bounds=bounds, options={"maxiter": 60}
     )
     found = np.exp(best.x)
     return Hyperparameters(found[0], found[1], found[2:], best.fun)
 
 
-def _misfit(logs: Floats, kernel: Kernel, products: Floats) -> tuple[float, Floats]:
+def _objective(logs: Floats, kernel: Kernel, products: Floats) -> tuple[float, Floats]:
     """The negative log marginal likelihood but for a constant, and its gradient."""
     (noise, length), variances, rows = np.exp(logs[:2]), np.exp(logs[2:]), products[0, 0]
     prior = kernel.prior(Hyperparameters(noise, length, variances))
@@ -149,10 +149,10 @@ def _misfit(logs: Floats, kernel: Kernel, products: Floats) -> tuple[float, Floa
     explained = np.bincount(kernel.term_of, np.diag(products)[1:-1])
     left_out = np.where(kernel.sparse, rows - explained, 0.0) * variances / noise
     log_determinant = np.log(prior / noise).sum() - 2 * np.log(np.diag(root)).sum()
-    misfit = rows * np.log(noise) + log_determinant + penalised / noise + left_out.sum()
+    objective = rows * np.log(noise) + log_determinant + penalised / noise + left_out.sum()
 
     by_prior = 1 - (noise * np.square(root).sum(axis=1) + mean**2) / prior
     longer = np.log(kernel.prior(Hyperparameters(noise, length * np.exp(1e-6), variances)) / prior) / 1e-6
     by_noise = rows - by_prior.sum() - penalised / noise - left_out.sum()
     by_variances = np.bincount(kernel.term_of, by_prior[1:]) + left_out
-    return misfit / 2, np.concatenate([[by_noise, by_prior @ longer], by_variances]) / 2
+    return objective / 2, np.concatenate([[by_noise, by_prior @ longer], by_variances]) / 2

@@ -15,9 +15,16 @@ from spanpulse.errors import InputError
 from spanpulse.features import Kind
 from spanpulse.times import DAY_S, YEAR_S
 from spanpulse_models.environment.regressions import fit_linear
-from spanpulse_models.fitting.descent import descend, lessons, misfit, new_layers, of_each_fit, tensor
+from spanpulse_models.fitting.descent import (
+    descend,
+    huber_loss,
+    new_layers,
+    of_each_fit,
+    tensor,
+    training_mask,
+)
 from spanpulse_models.fitting.layers import Layer, forward
-from spanpulse_models.fitting.linear_model import Remoteness
+from spanpulse_models.fitting.linear_model import LeverageVariance
 from spanpulse_models.fitting.problem import Array, Fit, ModelCandidate, Problem
 
 _PENALTIES = ((0.5, 0.5), (0.5, 0.05), (0.05, 0.05))  # λ for monotonicity and μ for the slope
@@ -39,14 +46,14 @@ class PhysicsInformed:
     bounds: Floats
     main: Sequence[Layer]
     residual: Sequence[Layer]
-    remoteness: Remoteness
+    leverage: LeverageVariance
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
         mixed = x @ self.mixing
         inputs = np.clip(mixed, *self.bounds)
         main = forward(self.main, inputs[:, [0]], np.tanh)
         residual = forward(self.residual, inputs[:, np.arange(1, self.mixing.shape[1])], np.tanh)
-        return mixed[:, [0]] * self.slopes + (main + residual).sum(axis=2).T, self.remoteness(x)
+        return mixed[:, [0]] * self.slopes + (main + residual).sum(axis=2).T, self.leverage(x)
 
 
 def candidates(problem: Problem) -> list[ModelCandidate]:
@@ -68,15 +75,15 @@ def candidates(problem: Problem) -> list[ModelCandidate]:
 def fit_pinn(problem: Problem, penalties: tuple[float, float]) -> Fit:
     mixing, slopes = _mixing(problem), _slopes(problem)
     inputs, rng = problem.x @ mixing, problem.rng()
-    main = new_layers(slopes.size, (1, 32, 16, 1), rng, silent=True)
-    residual = new_layers(slopes.size, (inputs.shape[1] - 1, 8, 1), rng, silent=True)
+    main = new_layers(slopes.size, (1, 32, 16, 1), rng, zero_output=True)
+    residual = new_layers(slopes.size, (inputs.shape[1] - 1, 8, 1), rng, zero_output=True)
     loss = _Loss(problem, inputs, slopes.reshape(-1, 1), (main, residual), penalties)
     descend([*main, *residual], loss, problem, steps=_STEPS, batch=256)
     bounds = np.array([inputs.min(axis=0), inputs.max(axis=0)])
-    remoteness = Remoteness.of(problem, problem.columns(Kind.VALUE))
+    leverage = LeverageVariance.of(problem, problem.columns(Kind.VALUE))
     branches = zip(slopes, of_each_fit(main, len(slopes)), of_each_fit(residual, len(slopes)), strict=True)
     return Fit(
-        [PhysicsInformed(slope, mixing, bounds, one, other, remoteness) for slope, one, other in branches]
+        [PhysicsInformed(slope, mixing, bounds, one, other, leverage) for slope, one, other in branches]
     )
 
 
@@ -136,7 +143,7 @@ class _Loss:
             (temperature - temperature.mean()) @ shares / (len(shares) * temperature.var())
         )
         self._wanted = tensor(np.tile(problem.y.T, (problem.folds.count + 1, 1)) - slopes * temperature)
-        self._counted, self._slopes = lessons(problem), tensor(slopes)
+        self._counted, self._slopes = training_mask(problem), tensor(slopes)
         self._branches, self._penalties = branches, penalties
 
     def __call__(self, rows: Tensor) -> Tensor:
@@ -145,7 +152,7 @@ class _Loss:
         found = curve @ self._shares[rows].T + forward(residual, self._auxiliaries[rows], torch.tanh)[..., 0]
         against = torch.relu(-self._slopes.sign() * (self._slopes + curve.diff() / self._spacing))
         return (
-            misfit(found, self._wanted[:, rows], self._counted[:, rows])
+            huber_loss(found, self._wanted[:, rows], self._counted[:, rows])
             + monotonicity * against.square().mean(dim=1).sum()
             + anchoring * (curve @ self._to_slope).square().sum()
             + _RESIDUAL_DECAY * sum(layer.weights.square().sum() for layer in residual)

@@ -1,4 +1,4 @@
-"""``linear`` (Exedra), and the ladder of richer regressions that ``auto`` climbs."""
+"""``linear`` (Exedra), and the nested regressions from which ``auto`` chooses."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from spanpulse_models.fitting.problem import Array, Fit, ModelCandidate, Problem
 from spanpulse_models.fitting.regression import FREE, ROWS_PER_TERM, WANDER_S, regress
 
 _ROWS_PER_DRIVER = 50  # with these, even a weak slope serves other seasons better than a constant
-_RUNGS: dict[str, Sequence[Callable[[Problem], list[Terms]]]] = {
+_ADDED_TERMS: dict[str, Sequence[Callable[[Problem], list[Terms]]]] = {
     "daily": (terms.drivers, terms.day),
     "thermal": (terms.lags, frost),
     "curved": (terms.curves, terms.day_and_night),
@@ -34,19 +34,19 @@ def linear_candidates(problem: Problem) -> list[ModelCandidate]:
 def candidates(problem: Problem) -> list[ModelCandidate]:
     """From the simplest up, each with the terms of the one before, for as far as the rows support."""
     rows, drivers = np.median((~np.isnan(problem.y)).sum(axis=0)), len(terms.drivers(problem))
-    ladder = [] if 0 < drivers * _ROWS_PER_DRIVER <= rows else [ModelCandidate("constant", _fit)]
-    ladder += linear_candidates(problem) if drivers else []
+    nested = [] if 0 < drivers * _ROWS_PER_DRIVER <= rows else [ModelCandidate("constant", _fit)]
+    nested += linear_candidates(problem) if drivers else []
     groups: list[Terms] = []
-    for name, makers in _RUNGS.items():
+    for name, makers in _ADDED_TERMS.items():
         added = [group for make in makers for group in make(problem) if _width(problem, [group])]
         if added and _width(problem, groups + added) * ROWS_PER_TERM <= rows:
             groups = groups + added
             if frost in makers and frost_is_untestable(problem):  # ignoring it would cost nothing held out
-                ladder = [replace(simpler, eligible=False) for simpler in ladder]
+                nested = [replace(simpler, eligible=False) for simpler in nested]
             # Without lags, discounting the slow swings would take the day's flat slope for the year's.
             wander_s = () if name == "daily" else WANDER_S
-            ladder.append(ModelCandidate(name, partial(_fit, shrunk=groups, wander_s=wander_s)))
-    return ladder
+            nested.append(ModelCandidate(name, partial(_fit, shrunk=groups, wander_s=wander_s)))
+    return nested
 
 
 def _width(problem: Problem, groups: Sequence[Terms]) -> int:

@@ -34,15 +34,15 @@ def lags(problem: Problem) -> list[Terms]:
 
 
 def curves(problem: Problem) -> list[Terms]:
-    """Bends in the response to each leading driver, now and over the last day."""
-    columns = [column for driver in problem.leading for column in _now_and_lately(problem, driver)]
-    return [bends(problem, _columns([column])) for column in columns]
+    """Hinges in the response to each leading driver, now and over the last day."""
+    columns = [column for driver in problem.leading for column in _value_and_means(problem, driver)]
+    return [hinges_in(problem, _columns([column])) for column in columns]
 
 
 def day_and_night(problem: Problem) -> list[Terms]:
     """A sensitivity to temperature that depends on the hour."""
     temperatures = (
-        _now_and_lately(problem, problem.thermometer, (DAY_S / 4, DAY_S)) if problem.thermometer else []
+        _value_and_means(problem, problem.thermometer, (DAY_S / 4, DAY_S)) if problem.thermometer else []
     )
     return [_products(temperatures, problem.cycle(0, DAY_S))]
 
@@ -53,16 +53,16 @@ def season(problem: Problem) -> list[Terms]:
     return [_columns(yearly), _columns(half_yearly), _products(yearly, problem.cycle(DAY_S / 2, DAY_S))]
 
 
-def bends(problem: Problem, index: Terms) -> Terms:
+def hinges_in(problem: Problem, index: Terms) -> Terms:
     """Hinges in one term. Each opens outwards, so the middle of the range keeps the plain slope."""
     knots = np.unique(np.quantile(index(problem.x), _KNOT_QUANTILES))
     return lambda x: np.maximum((index(x) - knots) * np.where(knots < 0, -1.0, 1.0), 0.0)
 
 
-def _now_and_lately(problem: Problem, driver: str, spans_s: Sequence[float] = (DAY_S,)) -> list[int]:
+def _value_and_means(problem: Problem, driver: str, spans_s: Sequence[float] = (DAY_S,)) -> list[int]:
     means = problem.columns(Kind.MEAN, channels=[driver])
-    lately = [column for column in means if problem.features[column].span_s in spans_s]
-    return problem.columns(Kind.VALUE, channels=[driver]) + lately
+    wanted = [column for column in means if problem.features[column].span_s in spans_s]
+    return problem.columns(Kind.VALUE, channels=[driver]) + wanted
 
 
 def _columns(columns: Sequence[int]) -> Terms:

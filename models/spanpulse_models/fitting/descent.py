@@ -16,8 +16,10 @@ def tensor(values: Floats | Mask) -> Tensor:
     return torch.from_numpy(np.nan_to_num(np.asarray(values, np.float32)))
 
 
-def new_layers(networks: int, sizes: Sequence[int], rng: np.random.Generator, *, silent: bool) -> list[Layer]:
-    """Random weights. A ``silent`` network starts by giving zero."""
+def new_layers(
+    networks: int, sizes: Sequence[int], rng: np.random.Generator, *, zero_output: bool
+) -> list[Layer]:
+    """Random weights. With ``zero_output`` the last layer starts at zero."""
     layers = [
         Layer(
             rng.normal(0, inputs**-0.5, (networks, inputs, outputs)),
@@ -25,7 +27,7 @@ def new_layers(networks: int, sizes: Sequence[int], rng: np.random.Generator, *,
         )
         for inputs, outputs in pairwise(sizes)
     ]
-    if silent:
+    if zero_output:
         layers[-1] = Layer(*(0 * part for part in layers[-1]))
     return [Layer(*(tensor(part).requires_grad_() for part in layer)) for layer in layers]
 
@@ -36,12 +38,12 @@ def of_each_fit(layers: Sequence[Layer], fits: int) -> list[list[Layer]]:
     return [[Layer(weights[fit], bias[fit]) for weights, bias in cut] for fit in range(fits)]
 
 
-def lessons(problem: Problem) -> Tensor:
+def training_mask(problem: Problem) -> Tensor:
     """Networks × rows: 1 where the row is in the network's fit and has its target. Targets vary fastest."""
     return tensor(problem.folds.training[:, None] & ~np.isnan(problem.y.T)).flatten(0, 1)
 
 
-def misfit(found: Tensor, wanted: Tensor, counted: Tensor) -> Tensor:
+def huber_loss(found: Tensor, wanted: Tensor, counted: Tensor) -> Tensor:
     """The sum over networks of the mean square, in which errors beyond 3 count less."""
     errors = torch.nn.functional.huber_loss(found, wanted, reduction="none", delta=3.0)
     return 2 * (errors * counted).sum() / found.shape[1]

@@ -31,7 +31,7 @@ class LinearModel:
 
 
 @dataclass(frozen=True)
-class Remoteness:
+class LeverageVariance:
     """A variance for models that have none of their own: a regression's, with one independent row a day.
 
     It grows with the Mahalanobis distance of the inputs. If the targets are among these, at ``own``, each
@@ -45,7 +45,7 @@ class Remoteness:
     targets: int
 
     @classmethod
-    def of(cls, problem: Problem, columns: Sequence[int], own: Sequence[int] = ()) -> Remoteness:
+    def of(cls, problem: Problem, columns: Sequence[int], own: Sequence[int] = ()) -> LeverageVariance:
         x = problem.x[:, columns]
         days = len(np.unique(problem.time_s // DAY_S))
         precision: Array = np.linalg.inv(x.T @ x / len(x) + 1e-8 * np.eye(len(columns)))

@@ -84,7 +84,7 @@ def test_mean_and_variance_are_those_of_the_exact_process(name):
 def test_the_hyperparameters_maximise_the_exact_likelihood(name):
     x, y, process = case(name)
     best = exact(name, process, x, y).log_marginal_likelihood_value_
-    assert best == pytest.approx(-process.fitted[0].misfit - 45 * np.log(2 * np.pi), abs=1e-3)
+    assert best == pytest.approx(-process.fitted[0].objective - 45 * np.log(2 * np.pi), abs=1e-3)
     for nudge in 1 + 0.1 * np.vstack([np.eye(4), -np.eye(4)]):
         assert exact(name, process, x, y, nudge).log_marginal_likelihood_value_ < best
 

@@ -51,7 +51,7 @@ def test_a_slope_for_an_unknown_target_is_refused():
 
 def test_a_torch_batch_and_its_graph_agree():
     rng = np.random.default_rng(0)
-    layers, x = new_layers(6, (3, 32, 16, 1), rng, silent=False), rng.normal(size=(50, 3))
+    layers, x = new_layers(6, (3, 32, 16, 1), rng, zero_output=False), rng.normal(size=(50, 3))
     last = of_each_fit(layers, 2)[-1]
     (found,) = Graph(to_onnx(lambda x: forward(last, x, np.tanh).sum(axis=2).T, 3))(x)
     np.testing.assert_allclose(found, forward(layers, tensor(x), torch.tanh)[3:, :, 0].T.detach(), atol=1e-5)
