@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from inspect import signature
+from collections.abc import Mapping
+from dataclasses import fields, replace
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,11 @@ from spanpulse.record import Record
 from spanpulse.settings.channels import Statements
 from spanpulse.settings.validation import validated
 from spanpulse.table import Table
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+_Options = TypeVar("_Options", bound="DataclassInstance")
 
 Descriptions = Mapping[str, Mapping[str, Any]]
 """By column, the keys of a site file's ``[[channels]]``."""
@@ -94,12 +99,14 @@ def _record_of_frame(frame: Any, rate_hz: float | None) -> Record:
         raise InputError(str(error).replace("--rate", "rate_hz")) from error
 
 
-def check_keywords(given: Mapping[str, Any], *functions: Callable[..., Any]) -> None:
-    """Refuse the keywords that none of the ``functions`` takes."""
-    parameters = (one for function in functions for one in signature(function).parameters.values())
-    known = dict.fromkeys(one.name for one in parameters if one.kind is one.KEYWORD_ONLY)
-    if unknown := [name for name in given if name not in known]:
+def as_options(kind: type[_Options], options: _Options | None, keywords: Mapping[str, Any]) -> _Options:
+    """A dataclass of options, or its defaults, with the fields that a caller gave as keywords."""
+    if options is not None and not isinstance(options, kind):
+        raise InputError(f"The options must be {kind.__name__} or keywords, not {_kind(options)}.")
+    known = [field.name for field in fields(kind)]
+    if unknown := [name for name in keywords if name not in known]:
         raise InputError(
             f"There is no option {unknown[0]!r}; there are {', '.join(known)}. "
             "Options for reading, such as timezone, go to read_table."
         )
+    return replace(options or kind(), **keywords)

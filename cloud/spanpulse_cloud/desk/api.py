@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spanpulse.errors import InputError
-from spanpulse.inputs import Descriptions, as_names, as_records, as_table, check_keywords, is_paths
+from spanpulse.inputs import Descriptions, as_names, as_options, as_records, as_table, is_paths
 from spanpulse.times import PeriodLike, parse_duration
 
 if TYPE_CHECKING:
@@ -93,7 +93,6 @@ def train(
     """Learn the healthy behaviour from the ``baseline``, with ``options`` such as ``model``."""
     from spanpulse_models import training
 
-    check_keywords(options, training.train)
     return training.train(as_table(table, descriptions), baseline, **options)
 
 
@@ -124,16 +123,23 @@ def assess(
 
 
 def trends(
-    table: Any, *, channels: Sequence[str] | None = None, weather: Any = None, **options: Any
+    table: Any,
+    *,
+    baseline: PeriodLike | None = None,
+    bundle: Bundle | Training | str | PathLike[str] | None = None,
+    channels: Sequence[str] | None = None,
+    weather: Any = None,
+    **options: Any,
 ) -> Trends:
-    """Each channel's trend, and ageing hidden under the weather. ``options`` are ``study_trends``'s."""
-    from spanpulse_models.trends import find_trends, study_trends
+    """Each channel's trend, and ageing hidden under the weather, with ``options`` such as ``terms``."""
+    from spanpulse_models.trends import TrendOptions, study_trends
 
-    check_keywords(options, study_trends, find_trends)
-    if options.get("bundle") is not None:
-        options["bundle"] = _as_bundle(options["bundle"])
     weather = None if weather is None else as_table(weather)
-    return study_trends(as_table(table), channels=as_names(channels, "channels"), weather=weather, **options)
+    search = as_options(
+        TrendOptions, TrendOptions(channels=as_names(channels, "channels"), weather=weather), options
+    )
+    trained = None if bundle is None else _as_bundle(bundle)
+    return study_trends(as_table(table), search, baseline=baseline, bundle=trained)
 
 
 def _as_bundle(given: Any) -> Bundle:

@@ -1,3 +1,3 @@
 """The options that many commands have in common."""
 
-__all__ = ["common", "imprint", "people"]
+__all__ = ["common", "groups", "imprint", "people"]

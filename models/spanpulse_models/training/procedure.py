@@ -5,25 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from spanpulse.bundle import COHERENCE, ENVIRONMENT, Bundle, Manifest, Prediction
 from spanpulse.display import Tabular
 from spanpulse.errors import InputError
-from spanpulse.inputs import as_names, as_table
-from spanpulse.settings.alarms import AlarmSettings
+from spanpulse.inputs import as_names, as_options, as_table
 from spanpulse.table import Table
 from spanpulse.terminal import OnProgress
 from spanpulse.times import Period, PeriodLike
 from spanpulse_models.fitting.problem import ModelCandidate, StatisticalTest
 from spanpulse_models.limits import fit_limits
-from spanpulse_models.options import ModelOptions
 from spanpulse_models.training.baseline import Baseline, choose_baseline
 from spanpulse_models.training.catalogue import AUTO, Family, families
 from spanpulse_models.training.comparison import Score
 from spanpulse_models.training.creep import without_creep
+from spanpulse_models.training.options import TrainingOptions
 from spanpulse_models.training.preparation import Preparation, Prepared
 from spanpulse_models.training.views import FittedView, fit_view
 
@@ -62,47 +61,37 @@ class Training(Tabular):
 def train(
     table: Table,
     baseline: PeriodLike,
+    options: TrainingOptions | None = None,
     *,
-    targets: Sequence[str] | None = None,
-    drivers: Sequence[str] | None = None,
-    model: str = AUTO,
-    alarms: AlarmSettings = AlarmSettings(),  # noqa: B008 (frozen)
-    structure: str = "",
-    version: int = 1,
-    options: ModelOptions = ModelOptions(),  # noqa: B008 (frozen)
-    exclude: Sequence[PeriodLike] = (),
-    reference: Period | None = None,
     on_progress: OnProgress = lambda done, total: None,
+    **keywords: Any,
 ) -> Training:
     """Learn the structure's healthy behaviour from the ``baseline``; no later row is looked at.
 
-    The periods in ``exclude`` and ``alarms.exclude`` are not learnt from. ``reference`` is the approved
-    period from which ageing is summed. Raises ``InputError``, or its kind ``TooLittleBaseline``.
+    Any field of the ``options``, such as ``model``, may be given as a keyword. Raises ``InputError``, or
+    its kind ``TooLittleBaseline``.
     """
-    model = str(model).strip().lower()
-    works = [*map(Period.of, [exclude] if isinstance(exclude, str) else exclude), *alarms.excluded]
-    wanted = families(model)
+    options = as_options(TrainingOptions, options, keywords)
+    wanted = families(options.model_name)
     chosen = choose_baseline(
         as_table(table),
         Period.of(baseline),
-        works,
-        as_names(targets, "targets"),
-        as_names(drivers, "drivers"),
+        options.excluded,
+        as_names(options.targets, "targets"),
+        as_names(options.drivers, "drivers"),
     )
-    if len(chosen.targets) < 2 and model == AUTO:
+    if len(chosen.targets) < 2 and options.model_name == AUTO:
         wanted = [family for family in wanted if family.view == ENVIRONMENT]
     preparation = Preparation(without_creep(chosen), options)
     views = _fit_views(preparation, wanted, on_progress)
-    manifest = _manifest(chosen, preparation, views, structure=structure, version=version, model=model)
+    manifest = _manifest(chosen, preparation, views, options)
     held_out = Prediction(
         {name: view.held_out for name, view in views.items()}, preparation.environment.inputs.values
     )
     bundle = Bundle(manifest, {name: view.graph for name, view in views.items()})
     bundle.verify()
-    bundle = bundle.revised(
-        limits=fit_limits(bundle, chosen.history, chosen.table, held_out, alarms, reference)
-    )
-    return Training(bundle, chosen.table, held_out, views, chosen.notes)
+    limits = fit_limits(bundle, chosen.history, chosen.table, held_out, options.alarms, options.reference)
+    return Training(bundle.revised(limits=limits), chosen.table, held_out, views, chosen.notes)
 
 
 def _fit_views(
@@ -139,19 +128,13 @@ def _counter(on_progress: OnProgress, total: int) -> Callable[[], None]:
 
 
 def _manifest(
-    baseline: Baseline,
-    preparation: Preparation,
-    views: Mapping[str, FittedView],
-    *,
-    structure: str,
-    version: int,
-    model: str,
+    baseline: Baseline, preparation: Preparation, views: Mapping[str, FittedView], options: TrainingOptions
 ) -> Manifest:
     table, problem = preparation.table, preparation.environment.problem
     return Manifest(
-        structure=structure,
-        version=version,
-        model=model,
+        structure=options.structure,
+        version=options.version,
+        model=options.model_name,
         targets=baseline.targets,
         drivers=baseline.drivers,
         descriptions=baseline.descriptions,

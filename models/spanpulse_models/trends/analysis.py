@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from spanpulse.arrays import Floats, Texts
 from spanpulse.display import Tabular
 from spanpulse.errors import InputError
+from spanpulse.inputs import as_options
 from spanpulse.table import Table
 from spanpulse.terminal import OnProgress
 from spanpulse.times import DAY_S, YEAR_S
@@ -113,25 +114,37 @@ class Trends(Tabular):
         return "A drift is significant in several sensors, so no single one explains it. It may be ageing."
 
 
-def find_trends(
-    table: Table,
-    *,
-    channels: Sequence[str] | None = None,
-    metadata: Mapping[str, Floats | Texts] | None = None,
-    weather: Table | None = None,
-    terms: int = 2,
-    proxies: int = 3,
-    max_monotonicity: float | None = None,
-    on_progress: OnProgress = lambda done, total: None,
-) -> Trends:
-    """Find ``proxies`` formulas of up to ``terms`` terms, no two of which share a sensor.
+@dataclass(frozen=True, kw_only=True)
+class TrendOptions:
+    """Seek ``proxies`` formulas of up to ``terms`` terms among the ``channels``, or among all.
 
     ``metadata`` describes the sensors, one a row, and adds the median of the most monotonic group.
     ``max_monotonicity`` sets aside the sensors that reach it on their own.
     """
-    if not 1 <= terms <= MOST_TERMS or proxies < 1:
-        raise InputError(f"Ask for 1 to {MOST_TERMS} terms, and for at least one proxy.")
-    sensors, readings = prepare(table, _channels(table, channels), max_monotonicity)
+
+    channels: Sequence[str] | None = None
+    metadata: Mapping[str, Floats | Texts] | None = None
+    weather: Table | None = None
+    terms: int = 2
+    proxies: int = 3
+    max_monotonicity: float | None = None
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.terms <= MOST_TERMS or self.proxies < 1:
+            raise InputError(f"Ask for 1 to {MOST_TERMS} terms, and for at least one proxy.")
+
+
+def find_trends(
+    table: Table,
+    options: TrendOptions | None = None,
+    *,
+    on_progress: OnProgress = lambda done, total: None,
+    **keywords: Any,
+) -> Trends:
+    """Find proxies, no two of which share a sensor. Any field of the ``options`` may be a keyword."""
+    options = as_options(TrendOptions, options, keywords)
+    metadata, weather = options.metadata, options.weather
+    sensors, readings = prepare(table, _channels(table, options.channels), options.max_monotonicity)
     if len(readings.names) < 2:
         reasons = "".join(f" {s.name}: {s.set_aside}." for s in sensors[:10] if s.set_aside)
         raise TooLittleToSearch(
@@ -139,7 +152,7 @@ def find_trends(
         )
     groups = find_groups(readings, metadata) if metadata is not None else []
     test = DriftTest(readings)
-    found = _formulas(readings, test, Search(readings, terms), proxies, on_progress)
+    found = _formulas(readings, test, Search(readings, options.terms), options.proxies, on_progress)
     found += [_median(readings, test, group) for group in groups[:1]]
     found.sort(key=lambda proxy: -proxy.monotonicity)
     conditions = find_conditions(table.time_s, _leading(found).values, weather) if weather is not None else []

@@ -111,6 +111,7 @@ def test_results_print_in_a_line_and_as_tables_in_a_notebook(frame, training, re
         (lambda frame, bundle: spanpulse.train(frame, BASELINE, targets="f11"), "did you mean 'f1'"),
         (lambda frame, bundle: spanpulse.train(frame, BASELINE, descriptions={"f": {}}), "no column 'f'"),
         (lambda frame, bundle: spanpulse.train(frame, BASELINE, descriptions={"f1": {"role": "x"}}), "role"),
+        (lambda frame, bundle: spanpulse.train(frame, BASELINE, options={}), "must be TrainingOptions"),
         (lambda frame, bundle: spanpulse.assess(bundle, frame), "DataFrame"),
         (lambda frame, bundle: spanpulse.assess(frame, frame), "Bundle"),
         (lambda frame, bundle: spanpulse.assess(frame), "bundle or a baseline"),

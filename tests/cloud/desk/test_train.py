@@ -9,7 +9,7 @@ from spanpulse.readers import read_weather
 from spanpulse.table import Table
 from spanpulse.times import Period
 from spanpulse.writers import write_table
-from spanpulse_cloud.desk.commands.training_options import train_from_options
+from spanpulse_cloud.desk.commands.training_options import TrainingFlags, train_from_flags
 from spanpulse_cloud.desk.reports.train import training_page
 from support.commands import refusal, run
 from support.training import SUMMER_S, small_bridge
@@ -50,9 +50,8 @@ def test_weather_is_joined_in_its_own_zone(data, tmp_path):
 
 def test_the_slopes_of_a_calibration_reach_the_pinn(tmp_path):
     (tmp_path / "fit.json").write_text(json.dumps({"springs": [], "slopes": {"f1": -0.004}}))
-    training = train_from_options(
-        TABLE, baseline="..", targets="f1", model="pinn", slope=str(tmp_path / "fit.json")
-    )
+    flags = TrainingFlags(baseline="..", targets="f1", model="pinn", slope=str(tmp_path / "fit.json"))
+    training = train_from_flags(TABLE, flags, None)
     curve = next(iter(training.views["environment"].responses.values()))
     assert np.diff(curve.expected[-2:, 0]) / np.diff(curve.level[-2:]) == pytest.approx(-0.004)
 
@@ -72,7 +71,7 @@ def test_the_input_is_never_overwritten(history):
 )
 def test_bad_options_name_their_cause(options, message):
     with pytest.raises(InputError, match=message):
-        train_from_options(TABLE, **{"baseline": "..", **options})
+        train_from_flags(TABLE, TrainingFlags(**{"baseline": "..", **options}), None)
 
 
 @pytest.mark.parametrize("model", ["auto", "cointegration"])
@@ -84,7 +83,7 @@ def test_the_report_opens_and_names_stay_text(model, tmp_path, inspect_page):
         "temperature": table.column("temperature"),
     }
     table = Table(table.time_s, numbers, units=table.units)
-    training = train_from_options(table, baseline=str(Period()), model=model)
+    training = train_from_flags(table, TrainingFlags(baseline=str(Period()), model=model), None)
     training_page(training, "history.csv").write(tmp_path / f"{model}.html")
     text = inspect_page(tmp_path / f"{model}.html")
     assert HOSTILE in text

@@ -9,7 +9,6 @@ from spanpulse.times import DAY_S, Period
 from spanpulse_models.export import to_onnx
 from spanpulse_models.fitting.descent import new_layers, of_each_fit, tensor
 from spanpulse_models.fitting.layers import forward
-from spanpulse_models.options import ModelOptions
 from spanpulse_models.training import train
 
 TIME_S = 1.7e9 + 3600.0 * np.arange(1500)
@@ -21,7 +20,7 @@ def fitted(model, **options):
     turning = 5 - 0.004 * AIR + 0.0006 * np.maximum(AIR - 19, 0) ** 2
     targets = {"turning": turning + NOISE, "rising": 2 + 0.03 * np.tanh((AIR - 15) / 3) + NOISE}
     table = Table(TIME_S, {**targets, "temperature": AIR})
-    return train(table, Period(), model=model, options=ModelOptions(**options))
+    return train(table, Period(), model=model, **options)
 
 
 def steady(training, temperatures):

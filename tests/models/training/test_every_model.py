@@ -8,7 +8,6 @@ import pytest
 from spanpulse.bundle import Bundle
 from spanpulse.bundle.graphs import Graph
 from spanpulse_models.environment.kernels import KERNELS
-from spanpulse_models.options import ModelOptions
 from spanpulse_models.training import train
 from spanpulse_models.training.catalogue import MODELS
 from support.training import SUMMER_S, first_days, rms, scaled_residuals, small_bridge, with_gaps
@@ -18,17 +17,17 @@ CLEAN = small_bridge(modes=(), tiltmeters=4).history(SUMMER_S, 45)
 TABLE = with_gaps(CLEAN, [*TILTS, "temperature"], 1 / 3)
 BASELINE = first_days(TABLE, 35)
 VARIANTS = {
-    **{model: (model, ModelOptions()) for model in MODELS},
-    **{f"gp {kernel}": ("gp", ModelOptions(kernel=kernel)) for kernel in list(KERNELS)[1:]},
-    "cointegration of residuals": ("cointegration", ModelOptions(cointegrate="residuals")),
-    "rivals": ("linear,gp,ann,cointegration,leave-one-out", ModelOptions()),
+    **{model: (model, {}) for model in MODELS},
+    **{f"gp {kernel}": ("gp", {"kernel": kernel}) for kernel in list(KERNELS)[1:]},
+    "cointegration of residuals": ("cointegration", {"cointegrate": "residuals"}),
+    "rivals": ("linear,gp,ann,cointegration,leave-one-out", {}),
 }
 
 
 @cache
 def trained(variant):
     model, options = VARIANTS[variant]
-    return train(TABLE, BASELINE, model=model, options=options)
+    return train(TABLE, BASELINE, model=model, **options)
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -12,8 +12,14 @@ from spanpulse.errors import InputError
 from spanpulse.files import check_outputs
 from spanpulse.reading_options import ReadingOptions
 from spanpulse.terminal import print_json, print_table, progress
-from spanpulse_cloud.desk.commands import training_options as shared
 from spanpulse_cloud.desk.commands.file_options import GUESSED, reads_files
+from spanpulse_cloud.desk.commands.training_options import (
+    DEFAULT_TRAINING,
+    TrainingFlags,
+    read_history,
+    train_from_flags,
+    trains,
+)
 from spanpulse_cloud.options.common import AsJson, Report, TableFiles, Weather, files_name, names
 from spanpulse_cloud.options.imprint import UNSIGNED, signed
 from spanpulse_cloud.pages.imprint import Imprint
@@ -36,23 +42,16 @@ Detectors = Annotated[str | None, Option(metavar="A,B", help=f"Compare with the 
 
 @signed
 @reads_files
+@trains
 def assess(
     files: TableFiles,
     bundle: BundleFile = None,
-    baseline: shared.Baseline = None,
+    flags: TrainingFlags = DEFAULT_TRAINING,
     output: Rows = None,
-    targets: shared.Targets = None,
-    drivers: shared.Drivers = None,
-    model: shared.Model = "auto",
-    kernel: shared.Kernel = None,
-    slope: shared.Slope = None,
-    cointegrate: shared.Cointegrate = None,
-    exclude: shared.Exclude = None,
     weather: Weather = None,
     site: Site = None,
     false_alarms_per_decade: Budget = None,
     detectors: Detectors = None,
-    seed: shared.Seed = 0,
     as_json: AsJson = False,
     report: Report = None,
     reading: ReadingOptions = GUESSED,
@@ -65,23 +64,19 @@ def assess(
     from spanpulse.writers import write_table
     from spanpulse_cloud.desk.reports.assess_summary import Summary
 
-    check_outputs([output, report], [*files, bundle, weather, site, Path(slope) if slope else None])
-    options: dict[str, Any] = {"baseline": baseline, "targets": targets, "drivers": drivers}
-    options |= {"kernel": kernel, "slope": slope, "cointegrate": cointegrate}
-    _check_source(bundle, {**options, "model": None if model == "auto" else model, "seed": seed or None})
-    alarms, sensors, timezone = _rules(site, exclude or [], false_alarms_per_decade, reading.timezone)
+    check_outputs([output, report], [*files, bundle, weather, site, flags.slope_file])
+    _check_source(bundle, flags)
+    alarms, sensors, timezone = _rules(site, flags.exclude or [], false_alarms_per_decade, reading.timezone)
     reading = replace(reading, timezone=timezone)
     trained = Bundle.load(bundle) if bundle else None
-    channels = list(trained.manifest.ranges) if trained else shared.named_channels(targets, drivers)
-    history = shared.read_history(files, weather, channels, reading)
+    channels = list(trained.manifest.ranges) if trained else flags.channels
+    history = read_history(files, weather, channels, reading)
     if site:
         history = history.described(load_site(site).statements(history.measured()))
     if trained:
         history = trained.conformed(history)
     else:
-        trained = shared.train_from_options(
-            history, **options, model=model, seed=seed, timezone=timezone, alarms=alarms
-        ).bundle
+        trained = train_from_flags(history, flags, timezone, alarms=alarms).bundle
     with progress("Judging"):
         assessment = assess_table(history, trained, alarms, sensors)
         manifest = trained.manifest.described_as(history.channels)
@@ -97,8 +92,8 @@ def assess(
     print_json(summary.document()) if as_json else _print(summary)
 
 
-def _check_source(bundle: Path | None, training_options: dict[str, object]) -> None:
-    given = [name for name, value in training_options.items() if value is not None]
+def _check_source(bundle: Path | None, flags: TrainingFlags) -> None:
+    given = [name for name in flags.given if name != "exclude"]  # works are not judged either
     if bundle and given:
         raise InputError(
             f"--{given[0]} is for training, and a bundle is trained already; give one or the other."

@@ -1,8 +1,5 @@
 """The options of every command that reads files."""
 
-import inspect
-from collections.abc import Callable
-from functools import wraps
 from typing import Annotated, Any
 
 from typer import Option
@@ -11,6 +8,7 @@ from spanpulse.errors import InputError
 from spanpulse.reading_options import ReadingOptions
 from spanpulse.times import parse_duration
 from spanpulse_cloud.options.common import names
+from spanpulse_cloud.options.groups import option_group
 
 GUESSED = ReadingOptions()
 
@@ -52,7 +50,7 @@ def _reading_options(
     role: Annotated[list[str] | None, _text("NAME=ROLE", "target, driver or ignored.")] = None,
 ) -> ReadingOptions:
     return ReadingOptions(
-        time_column=_names_or_none(time_column),
+        time_column=names_or_none(time_column),
         time_format=time_format,
         day_first=day_first,
         year_first=year_first,
@@ -61,8 +59,8 @@ def _reading_options(
         header_row=header_row,
         decimal=decimal,
         encoding=encoding,
-        missing=_names_or_none(missing),
-        key_column=_names_or_none(key_column),
+        missing=names_or_none(missing),
+        key_column=names_or_none(key_column),
         same_row_s=None if same_row is None else 0.0 if same_row == "0" else parse_duration(same_row),
         side_by_side=side_by_side,
         quantities=_by_channel("--quantity", quantity),
@@ -71,23 +69,11 @@ def _reading_options(
     )
 
 
-def reads_files(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the reading options. It receives them together, as its parameter ``reading``."""
-    shared = inspect.signature(_reading_options).parameters
-    own = inspect.signature(command, eval_str=True).parameters
-    parameters = [*(own[name] for name in own if name != "reading"), *shared.values()]
-
-    @wraps(command)
-    def with_options(**arguments: Any) -> None:
-        reading = _reading_options(**{name: arguments.pop(name) for name in shared})
-        command(**arguments, reading=reading)
-
-    vars(with_options)["__signature__"] = inspect.Signature(parameters)
-    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return with_options
+reads_files = option_group("reading", _reading_options)
+"""Gives a command the reading options, which it receives together as its parameter ``reading``."""
 
 
-def _names_or_none(listed: str | None) -> list[str] | None:
+def names_or_none(listed: str | None) -> list[str] | None:
     return [] if listed and listed.strip().lower() == "none" else names(listed)
 
 

@@ -10,8 +10,14 @@ from typer import Option
 from spanpulse.files import check_outputs
 from spanpulse.reading_options import ReadingOptions
 from spanpulse.terminal import print_json, print_table, say
-from spanpulse_cloud.desk.commands import training_options as shared
 from spanpulse_cloud.desk.commands.file_options import GUESSED, reads_files
+from spanpulse_cloud.desk.commands.training_options import (
+    DEFAULT_TRAINING,
+    TrainingFlags,
+    read_history,
+    train_from_flags,
+    trains,
+)
 from spanpulse_cloud.options.common import AsJson, Report, TableFiles, Weather, files_name
 from spanpulse_cloud.options.imprint import UNSIGNED, signed
 from spanpulse_cloud.pages.imprint import Imprint
@@ -22,47 +28,25 @@ if TYPE_CHECKING:
 
 @signed
 @reads_files
+@trains
 def train(
     files: TableFiles,
-    baseline: shared.Baseline = None,
+    flags: TrainingFlags = DEFAULT_TRAINING,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="BUNDLE", help="Write the bundle.")
     ] = None,
-    targets: shared.Targets = None,
-    drivers: shared.Drivers = None,
-    model: shared.Model = "auto",
-    kernel: shared.Kernel = None,
-    slope: shared.Slope = None,
-    cointegrate: shared.Cointegrate = None,
-    exclude: shared.Exclude = None,
     weather: Weather = None,
     structure: Annotated[str, Option(metavar="ID", help="The site that the bundle is for.")] = "",
     version: Annotated[int, Option(min=1, help="The bundle's version.")] = 1,
-    seed: shared.Seed = 0,
     as_json: AsJson = False,
     report: Report = None,
     reading: ReadingOptions = GUESSED,
     imprint: Imprint = UNSIGNED,
 ) -> None:
     """Learn a structure's healthy behaviour from a baseline, and compare the models."""
-    check_outputs([output, report], [*files, weather, Path(slope) if slope and "=" not in slope else None])
-    channels = shared.named_channels(targets, drivers)
-    history = shared.read_history(files, weather, channels, reading)
-    training = shared.train_from_options(
-        history,
-        baseline=baseline,
-        targets=targets,
-        drivers=drivers,
-        model=model,
-        kernel=kernel,
-        slope=slope,
-        cointegrate=cointegrate,
-        exclude=exclude,
-        seed=seed,
-        timezone=reading.timezone,
-        structure=structure,
-        version=version,
-    )
+    check_outputs([output, report], [*files, weather, flags.slope_file])
+    history = read_history(files, weather, flags.channels, reading)
+    training = train_from_flags(history, flags, reading.timezone, structure=structure, version=version)
     if output:
         training.bundle.save(output)
     else:

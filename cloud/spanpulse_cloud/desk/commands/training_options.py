@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from spanpulse.errors import InputError
 from spanpulse.terminal import progress, say
+from spanpulse_cloud.desk.commands.file_options import names_or_none
 from spanpulse_cloud.options.common import names
+from spanpulse_cloud.options.groups import option_group
 
 if TYPE_CHECKING:
     from spanpulse.reading_options import ReadingOptions
-    from spanpulse.settings.alarms import AlarmSettings
     from spanpulse.table import Table
-    from spanpulse_models.options import ModelOptions
-    from spanpulse_models.training import Training
+    from spanpulse_models.training import Training, TrainingOptions
 
 _MODELS = "auto, linear, gp, ann, pinn, cointegration, lagged-mlp, leave-one-out or autoencoder."
 _KERNELS = (
@@ -25,24 +26,56 @@ _KERNELS = (
     "quasi-periodic, squared-exponential, matern32, se-plus-periodic or se-times-periodic."
 )
 
-Baseline = Annotated[str | None, Option(metavar="START..END", help="When the structure was healthy.")]
-Targets = Annotated[str | None, Option(metavar="A,B", help="What to model. Default: all but the drivers.")]
-Drivers = Annotated[
-    str | None, Option(metavar="C,D", help="What moves the targets, or 'none'. Default: weather and loads.")
-]
-Model = Annotated[str, Option(metavar="NAME", help=f"{_MODELS} Several, with commas, compete.")]
-Kernel = Annotated[str | None, Option(metavar="NAME", help=f"For gp: {_KERNELS}")]
-Slope = Annotated[
-    str | None,
-    Option(metavar="A=X,B=Y|FILE", help="For pinn: change per °C by target, or the JSON of 'calibrate'."),
-]
-Cointegrate = Annotated[
-    str | None, Option(metavar="SERIES", help="For cointegration: targets (the default), or gp's residuals.")
-]
-Exclude = Annotated[
-    list[str] | None, Option(metavar="START..END", help="Works on the structure. May be given several times.")
-]
-Seed = Annotated[int, Option(min=0, help="For the random parts of training.")]
+
+@dataclass(frozen=True)
+class TrainingFlags:
+    """The training options of a command, as they were typed."""
+
+    baseline: Annotated[str | None, Option(metavar="START..END", help="When the structure was healthy.")] = (
+        None
+    )
+    targets: Annotated[
+        str | None, Option(metavar="A,B", help="What to model. Default: all but the drivers.")
+    ] = None
+    drivers: Annotated[
+        str | None,
+        Option(metavar="C,D", help="What moves the targets, or 'none'. Default: weather and loads."),
+    ] = None
+    model: Annotated[str, Option(metavar="NAME", help=f"{_MODELS} Several, with commas, compete.")] = "auto"
+    kernel: Annotated[str | None, Option(metavar="NAME", help=f"For gp: {_KERNELS}")] = None
+    slope: Annotated[
+        str | None,
+        Option(metavar="A=X,B=Y|FILE", help="For pinn: change per °C by target, or the JSON of 'calibrate'."),
+    ] = None
+    cointegrate: Annotated[
+        str | None,
+        Option(metavar="SERIES", help="For cointegration: targets (the default), or gp's residuals."),
+    ] = None
+    exclude: Annotated[
+        list[str] | None,
+        Option(metavar="START..END", help="Works on the structure. May be given several times."),
+    ] = None
+    seed: Annotated[int, Option(min=0, help="For the random parts of training.")] = 0
+
+    @property
+    def given(self) -> list[str]:
+        """The names of those that differ from their defaults."""
+        return [field.name for field in fields(self) if getattr(self, field.name) != field.default]
+
+    @property
+    def channels(self) -> list[str]:
+        """The targets and drivers that were named."""
+        return [*(names(self.targets) or ()), *(names_or_none(self.drivers) or ())]
+
+    @property
+    def slope_file(self) -> Path | None:
+        return Path(self.slope) if self.slope and "=" not in self.slope else None
+
+
+DEFAULT_TRAINING = TrainingFlags()
+
+trains = option_group("flags", TrainingFlags)
+"""Gives a command the training options, which it receives together as its parameter ``flags``."""
 
 
 def read_history(
@@ -58,49 +91,22 @@ def read_history(
     return join_weather(table, readings, channels)
 
 
-def named_channels(targets: str | None, drivers: str | None) -> list[str]:
-    return [*(names(targets) or ()), *(_drivers(drivers) or ())]
+def train_from_flags(table: Table, flags: TrainingFlags, timezone: str | None, **further: Any) -> Training:
+    """Train, with a progress bar, and say on standard error which channels were used.
 
-
-def train_from_options(
-    table: Table,
-    *,
-    baseline: str | None,
-    targets: str | None = None,
-    drivers: str | None = None,
-    model: str = "auto",
-    kernel: str | None = None,
-    slope: str | None = None,
-    cointegrate: str | None = None,
-    exclude: Sequence[str] | None = None,
-    seed: int = 0,
-    timezone: str | None = None,
-    alarms: AlarmSettings | None = None,
-    structure: str = "",
-    version: int = 1,
-) -> Training:
-    """Train, with a progress bar, and say on standard error which channels were used."""
+    ``further`` are the fields of ``TrainingOptions`` that only one command has.
+    """
     from spanpulse.channels import by_quantity
     from spanpulse.readers import respell
-    from spanpulse.settings.alarms import AlarmSettings
     from spanpulse.times import Period
     from spanpulse_models.training import train
 
-    if baseline is None:
+    if flags.baseline is None:
         raise InputError("Say when the structure was healthy, such as --baseline 2024-01-01..2024-12-31.")
+    baseline, options = Period.parse(flags.baseline, timezone or "UTC"), _options(flags, timezone or "UTC")
     with progress("Training") as on_progress:
         training = train(
-            respell(table, named_channels(targets, drivers)),
-            Period.parse(baseline, timezone or "UTC"),
-            targets=names(targets),
-            drivers=_drivers(drivers),
-            model=model,
-            alarms=alarms or AlarmSettings(),
-            structure=structure,
-            version=version,
-            options=_model_options(model, kernel, slope, cointegrate, seed),
-            exclude=[Period.parse(works, timezone or "UTC") for works in exclude or ()],
-            on_progress=on_progress,
+            respell(table, flags.channels), baseline, options, on_progress=on_progress, **further
         )
     manifest = training.bundle.manifest
     for role, channels in (("Targets", manifest.targets), ("Drivers", manifest.drivers)):
@@ -110,33 +116,40 @@ def train_from_options(
     return training
 
 
-def _drivers(listed: str | None) -> list[str] | None:
-    return [] if listed and listed.strip().lower() == "none" else names(listed)
+def _options(flags: TrainingFlags, timezone: str) -> TrainingOptions:
+    from spanpulse.times import Period
+    from spanpulse_models.training import TrainingOptions
+
+    _check_model_flags(flags)
+    return TrainingOptions(
+        targets=names(flags.targets),
+        drivers=names_or_none(flags.drivers),
+        model=flags.model,
+        exclude=[Period.parse(works, timezone) for works in flags.exclude or ()],
+        kernel=(flags.kernel or TrainingOptions.kernel).lower(),
+        cointegrate=flags.cointegrate or TrainingOptions.cointegrate,
+        slopes=_slopes(flags.slope, flags.slope_file) if flags.slope else {},
+        seed=flags.seed,
+    )
 
 
-def _model_options(
-    model: str, kernel: str | None, slope: str | None, cointegrate: str | None, seed: int
-) -> ModelOptions:
-    from spanpulse_models.options import ModelOptions
-
-    models, default = names(model.lower()) or (), ModelOptions()
-    for option, value, used, user in (
-        ("--kernel", kernel, "gp" in models or cointegrate == "residuals", "gp"),
-        ("--slope", slope, "pinn" in models, "pinn"),
-        ("--cointegrate", cointegrate, "cointegration" in models, "cointegration"),
+def _check_model_flags(flags: TrainingFlags) -> None:
+    models = names(flags.model.lower()) or ()
+    for name, used, user in (
+        ("kernel", "gp" in models or flags.cointegrate == "residuals", "gp"),
+        ("slope", "pinn" in models, "pinn"),
+        ("cointegrate", "cointegration" in models, "cointegration"),
     ):
-        if value is not None and not used:
-            raise InputError(f"{option} has no effect on this model; it goes with --model {user}.")
-    slopes = _slopes(slope) if slope else {}
-    return ModelOptions((kernel or default.kernel).lower(), cointegrate or default.cointegrate, slopes, seed)
+        if name in flags.given and not used:
+            raise InputError(f"--{name} has no effect on this model; it goes with --model {user}.")
 
 
-def _slopes(text: str) -> dict[str, float]:
+def _slopes(text: str, file: Path | None) -> dict[str, float]:
     import json
 
     from spanpulse.textfile import read_text
 
-    document = None if "=" in text else read_text(Path(text))
+    document = read_text(file) if file else None
     try:
         if document is None:
             return {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +14,7 @@ from spanpulse.reading_options import ReadingOptions
 from spanpulse.terminal import print_json, print_table, progress
 from spanpulse_cloud.desk.commands.file_options import GUESSED, reads_files
 from spanpulse_cloud.options.common import AsJson, Channels, Report, TableFiles, Weather, files_name, names
+from spanpulse_cloud.options.groups import option_group
 from spanpulse_cloud.options.imprint import UNSIGNED, signed
 from spanpulse_cloud.pages.imprint import Imprint
 
@@ -21,8 +22,23 @@ if TYPE_CHECKING:
     from spanpulse_models.trends import Trends
 
 
+@dataclass(frozen=True)
+class SearchFlags:
+    """The command's options for the search for proxies."""
+
+    terms: Annotated[int, Option(help="The most terms in a formula.")] = 2
+    proxies: Annotated[int, Option(help="How many formulas to find, each of other sensors.")] = 3
+    max_monotonicity: Annotated[
+        float | None, Option(metavar="RHO", min=0, max=1, help="Leave out sensors that reach this alone.")
+    ] = None
+
+
+_USUAL_SEARCH = SearchFlags()
+
+
 @signed
 @reads_files
+@option_group("search", SearchFlags)
 def trends(
     files: TableFiles,
     sensors: Annotated[
@@ -34,11 +50,7 @@ def trends(
         str | None,
         Option(metavar="START..END", help="Where to learn the weather's effect. Default: the first year."),
     ] = None,
-    terms: Annotated[int, Option(help="The most terms in a formula.")] = 2,
-    proxies: Annotated[int, Option(help="How many formulas to find, each of other sensors.")] = 3,
-    max_monotonicity: Annotated[
-        float | None, Option(metavar="RHO", min=0, max=1, help="Leave out sensors that reach this alone.")
-    ] = None,
+    search: SearchFlags = _USUAL_SEARCH,
     bundle: Annotated[
         Path | None,
         Option("--bundle", metavar="BUNDLE", help="Take the weather out with this, instead of training."),
@@ -60,22 +72,19 @@ def trends(
     from spanpulse.readers import read_columns, read_table, read_weather, respell
     from spanpulse.times import Period
     from spanpulse_cloud.desk.reports.trends_tables import answer, proxy_tables, rate_table
-    from spanpulse_models.trends import study_trends, with_proxies
+    from spanpulse_models.trends import TrendOptions, study_trends, with_proxies
 
     trained = Bundle.load(bundle) if bundle else None
     with progress("Searching for trends") as on_progress:
-        found = study_trends(
-            respell(read_table(files, reading), names(channels) or ()),
-            baseline=Period.parse(baseline, reading.timezone or "UTC") if baseline else None,
-            bundle=trained,
+        table = respell(read_table(files, reading), names(channels) or ())
+        options = TrendOptions(
             channels=names(channels),
             metadata=read_columns(sensors, decimal=reading.decimal) if sensors else None,
             weather=read_weather(weather, reading.for_other_files()) if weather else None,
-            terms=terms,
-            proxies=proxies,
-            max_monotonicity=max_monotonicity,
-            on_progress=on_progress,
+            **asdict(search),
         )
+        period = Period.parse(baseline, reading.timezone or "UTC") if baseline else None
+        found = study_trends(table, options, baseline=period, bundle=trained, on_progress=on_progress)
     if trained and output:
         with_proxies(trained, [proxy for proxy in found.proxies if proxy.significant]).save(output)
     if report:
