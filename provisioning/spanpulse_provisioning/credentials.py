@@ -4,7 +4,7 @@ import base64
 import hashlib
 import ipaddress
 import secrets
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 
 from cryptography import x509
@@ -14,9 +14,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from spanpulse.files import write_whole
 from spanpulse_provisioning.deployment import Deployment
 
-# A gateway may boot years in the past, and nobody will visit it to renew the authority.
+# A gateway may boot years in the past. An end date would lock every gateway out at once, and protect little,
+# since the authority's key is on the front's machine. RFC 5280, 4.1.2.5 gives this date for "never".
 _VALID_FROM = datetime(2020, 1, 1, tzinfo=UTC)
-_AUTHORITY_LIFE, _SERVER_LIFE, _RENEWAL = (timedelta(days=365 * years) for years in (40, 10, 2))
+_VALID_UNTIL = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC)
 _AUTHORITY = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "Spanpulse authority")])
 _SERVER = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "Spanpulse front")])
 _AUTHORITY_KEY = "secrets/authority.key"
@@ -55,13 +56,13 @@ def authority_certificate(deployment: Deployment) -> bytes:
     if not path.exists():
         key = _key(deployment, _AUTHORITY_KEY)
         usage = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
-        builder = _certificate(_AUTHORITY, key, _AUTHORITY_LIFE, authority=True).add_extension(usage, True)
+        builder = _certificate(_AUTHORITY, key, authority=True).add_extension(usage, True)
         _keep(path, builder.sign(key, hashes.SHA256()).public_bytes(_PEM))
     return path.read_bytes()
 
 
 def server_certificate(deployment: Deployment) -> bytes:
-    """The front's certificate, made anew when the hosts or keys have changed, or it nears its end."""
+    """The front's certificate, made anew when the hosts or keys have changed, or it has an end date."""
     path = deployment.folder / "nginx/front.crt"
     names = x509.SubjectAlternativeName([_host_name(host) for host in deployment.hosts])
     key, authority = _key(deployment, "nginx/front.key"), _key(deployment, _AUTHORITY_KEY)
@@ -69,7 +70,7 @@ def server_certificate(deployment: Deployment) -> bytes:
     subject = x509.SubjectKeyIdentifier.from_public_key(key.public_key())
     if not (path.exists() and _still_serves(path.read_bytes(), names, issuer, subject)):
         builder = (
-            _certificate(_SERVER, key, _SERVER_LIFE, authority=False)
+            _certificate(_SERVER, key, authority=False)
             .add_extension(names, False)
             .add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), False)
             .add_extension(issuer, False)
@@ -81,16 +82,16 @@ def server_certificate(deployment: Deployment) -> bytes:
 def _still_serves(content: bytes, *wanted: x509.ExtensionType) -> bool:
     certificate = x509.load_pem_x509_certificate(content)
     unchanged = set(wanted) <= {extension.value for extension in certificate.extensions}
-    return unchanged and certificate.not_valid_after_utc > datetime.now(UTC) + _RENEWAL
+    return unchanged and certificate.not_valid_after_utc == _VALID_UNTIL
 
 
 def _certificate(
-    subject: x509.Name, key: ec.EllipticCurvePrivateKey, life: timedelta, *, authority: bool
+    subject: x509.Name, key: ec.EllipticCurvePrivateKey, *, authority: bool
 ) -> x509.CertificateBuilder:
     return (
         x509.CertificateBuilder(_AUTHORITY, subject, key.public_key(), x509.random_serial_number())
         .not_valid_before(_VALID_FROM)
-        .not_valid_after(datetime.now(UTC) + life)
+        .not_valid_after(_VALID_UNTIL)
         .add_extension(x509.BasicConstraints(authority, 0 if authority else None), True)
         .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), False)
     )

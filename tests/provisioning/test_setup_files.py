@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+from datetime import UTC, datetime
 
 import pytest
 import yaml
@@ -166,6 +167,21 @@ def test_the_fronts_certificate_follows_a_replaced_key(tmp_path, lost):
     front.verify_directly_issued_by(x509.load_pem_x509_certificate(authority_certificate(deployment)))
     key = load_pem_private_key((tmp_path / "nginx/front.key").read_bytes(), None)
     assert front.public_key() == key.public_key()
+
+
+@pytest.mark.parametrize("first_end", [None, datetime(2036, 1, 1, tzinfo=UTC)])
+def test_gateways_still_trust_the_front_a_century_later(tmp_path, monkeypatch, first_end):
+    """Also if its certificate had an end date, as those of version 0.1.0 have."""
+    deployment = deployment_of(tmp_path, "")
+    authority_certificate(deployment)
+    if first_end:
+        with monkeypatch.context() as patch:
+            patch.setattr("spanpulse_provisioning.credentials._VALID_UNTIL", first_end)
+            server_certificate(deployment)
+    assert server_certificate(deployment) == server_certificate(deployment)
+    then = f"{datetime(2130, 1, 1, tzinfo=UTC).timestamp():.0f}"
+    verify = ["openssl", "verify", "-x509_strict", "-purpose", "sslserver", "-attime", then]
+    subprocess.run([*verify, "-CAfile", "secrets/authority.crt", "nginx/front.crt"], cwd=tmp_path, check=True)
 
 
 def test_the_fleets_links_name_a_data_source_however_long_the_name(tmp_path):
