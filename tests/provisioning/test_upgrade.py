@@ -2,11 +2,13 @@
 
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
 from spanpulse_provisioning.upgrade import command as steps
+from spanpulse_provisioning.upgrade import units
 from spanpulse_provisioning.upgrade.health import shortcoming
 from spanpulse_provisioning.upgrade.installation import Installation, SystemdUnit, find_installation
 from spanpulse_provisioning.upgrade.programs import UpgradeError
@@ -63,7 +65,90 @@ def test_going_back_restores_the_old_version_and_its_files(tmp_path, versions):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["env", "journal"]
 
 
-def test_an_interrupted_going_back_is_finished(tmp_path, versions, monkeypatch):
+class Systemd:
+    """Stands in for systemctl, and for `provision --apply`, which enables and starts every unit."""
+
+    def __init__(self, names, runtime):
+        self.names, self.running, self.enabled, self.waiting = set(names), set(names), set(names), set()
+        self.started, self._runtime = set(), runtime
+
+    def __call__(self, _, verb, *words):
+        named = self.names & set(words)
+        if verb == "provision":
+            self.enabled, verb, named = set(self.names), "start", self.names
+        if verb == "start":
+            named = {name for name in named if not any(self._runtime.glob(f"systemd/system/{name}.d/*"))}
+            self.running |= named
+            self.started |= named
+        if verb == "stop":
+            self.running -= named
+        if verb == "disable":
+            self.enabled -= named
+        return self._properties(words[-1])[words[-2]] if verb == "show" else ""
+
+    def _properties(self, name):
+        return {
+            "ActiveState": "active" if name in self.running else "inactive",
+            "UnitFileState": "enabled" if name in self.enabled else "disabled",
+            "Job": "7" if name in self.waiting else "",
+            "SubState": "start",
+        }
+
+
+@pytest.fixture
+def systemd(tmp_path, monkeypatch):
+    names = [f"spanpulse-{name}.service" for name in ("serve", "influxdb", "front", "console", "edge-a")]
+    installed = tuple(SystemdUnit(name, "ExecStart=spanpulse serve") for name in names)
+    systemd = Systemd(names, tmp_path)
+    server = Installation(tmp_path / "env", installed, installed[0])
+    monkeypatch.setattr(steps, "find_installation", lambda _: server)
+    monkeypatch.setattr(steps, "UNITS", tmp_path)
+    monkeypatch.setattr(units, "RUNTIME", tmp_path)
+    monkeypatch.setattr(Installation, "stored", lambda _: [])
+    monkeypatch.setattr(Installation, "provision_arguments", lambda _: [])
+    monkeypatch.setattr(steps, "run", systemd)
+    monkeypatch.setattr(units, "run", systemd)
+    monkeypatch.setattr(steps.signal, "signal", lambda *_: None)
+    monkeypatch.setattr(steps.health, "await_health", lambda *_: None)
+    return systemd
+
+
+def fail(*_):
+    raise UpgradeError("It failed.")
+
+
+@pytest.mark.parametrize("failing", [(Versions, "build"), (steps.health, "await_health"), None])
+def test_what_an_administrator_has_stopped_is_never_started(versions, systemd, monkeypatch, failing):
+    systemd.running -= {"spanpulse-edge-a.service", "spanpulse-serve.service", "spanpulse-console.service"}
+    systemd.waiting = {"spanpulse-console.service"}  # as in the first minutes after a boot
+    systemd.enabled -= {"spanpulse-edge-a.service"}
+    if failing:
+        monkeypatch.setattr(*failing, fail)
+    with pytest.raises(UpgradeError) if failing else nullcontext():
+        steps.upgrade("server", [], [])
+    expected = {f"spanpulse-{name}.service" for name in ("influxdb", "front", "console")}
+    assert systemd.started == systemd.running == expected
+    assert systemd.enabled == expected | {"spanpulse-serve.service"}
+
+
+def test_what_a_killed_upgrade_has_stopped_is_started_again(tmp_path, versions, systemd):
+    note = tmp_path / "spanpulse-upgrade.json"
+    with units.stopped_on_purpose(steps.find_installation("server").units):
+        left_behind = note.read_text()
+    note.write_text(left_behind)
+    systemd.running.clear()
+    steps.upgrade("server", [], [])
+    assert systemd.running == systemd.names and not note.exists()
+
+
+def test_an_upgrade_that_could_not_be_tried_is_refused(versions, systemd):
+    systemd.running -= {"spanpulse-influxdb.service"}
+    with pytest.raises(UpgradeError, match=r"systemctl start spanpulse-influxdb\.service"):
+        steps.upgrade("server", [], [])
+    assert not systemd.started and not versions.folder.exists()
+
+
+def test_an_interrupted_going_back_is_finished(tmp_path, versions, systemd, monkeypatch):
     """Otherwise the new version would start without a journal, and the only copy would be deleted."""
 
     def interrupt(*_):
@@ -77,15 +162,8 @@ def test_an_interrupted_going_back_is_finished(tmp_path, versions, monkeypatch):
         versions.go_back([journal])
     assert not journal.exists()
 
-    gateway = Installation(
-        tmp_path / "env", (SystemdUnit("spanpulse-edge.service", f"ReadWritePaths={tmp_path}"),)
-    )
+    gateway = Installation(tmp_path / "env", (SystemdUnit("spanpulse-edge-a.service", ""),))
     monkeypatch.setattr(steps, "find_installation", lambda _: gateway)
-    monkeypatch.setattr(steps, "UNITS", tmp_path)
-    monkeypatch.setattr(Installation, "stored", lambda _: [])
-    monkeypatch.setattr(steps, "run", lambda *_: "")
-    monkeypatch.setattr(steps.signal, "signal", lambda *_: None)
-    monkeypatch.setattr(steps.health, "await_health", lambda *_: None)
     monkeypatch.setattr(steps, "require_upgraded_server", interrupt)  # where the next attempt begins
     with pytest.raises(KeyboardInterrupt):
         steps.upgrade("gateway", [], [])

@@ -6,13 +6,23 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from spanpulse_provisioning.upgrade import health
-from spanpulse_provisioning.upgrade.front import FRONT, front_held_back, require_upgraded_server
-from spanpulse_provisioning.upgrade.installation import UNITS, Installation, SystemdUnit, find_installation
+from spanpulse_provisioning.upgrade.front import require_upgraded_server
+from spanpulse_provisioning.upgrade.installation import (
+    FRONT,
+    GATEWAY,
+    INFLUXDB,
+    UNITS,
+    Installation,
+    SystemdUnit,
+    find_installation,
+)
 from spanpulse_provisioning.upgrade.programs import UpgradeError, run, say
+from spanpulse_provisioning.upgrade.units import held_back, stopped_on_purpose
 from spanpulse_provisioning.upgrade.versions import Versions
 
 
@@ -40,99 +50,124 @@ def main(release: Path) -> None:
 
 
 def upgrade(part: str, pip_arguments: Sequence[str], provision_options: Sequence[str]) -> None:
-    versions = Versions(find_installation(part).environment)
-    if versions.is_going_back:
-        say("An earlier upgrade was interrupted while going back. Finishing that first.")
-        _go_back(part, versions)
-    elif versions.can_go_back:
-        say("An earlier upgrade was interrupted. Trying what it left.")
-        _start_or_go_back(part, versions, provision_options, before={})
-    old = find_installation(part)
-    if not old.service:
-        require_upgraded_server(old.agents[0])
-    say(f"Installing the new version beside {old.environment}. The old one goes on running.")
-    try:
-        versions.build(*pip_arguments)
-        before = {unit.name: health.latest_heartbeat(unit) for unit in old.agents if health.is_running(unit)}
-        say("Stopping the old version, and saving what it has stored.")
-        _stop(old)
-        versions.switch(old.stored())
-    except BaseException:
-        _go_back(part, versions)
-        raise
-    _start_or_go_back(part, versions, provision_options, before)
+    found = find_installation(part)
+    with stopped_on_purpose(found.units) as stopped:
+        _Upgrade(part, Versions(found.environment), provision_options, stopped).run(pip_arguments)
     say(f"The {part} is upgraded.")
+    for name in stopped:
+        say(f"{name} was stopped before, and still is. To start it, run `systemctl start {name}`.")
 
 
-def _start_or_go_back(
-    part: str, versions: Versions, provision_options: Sequence[str], before: Mapping[str, health.Heartbeat]
-) -> None:
-    say("Starting the new version, and watching it.")
-    try:
-        if part == "server":
-            _start_server(provision_options, before)
-        else:
-            _start(find_installation(part).units, before)
-    except BaseException as error:
-        say(f"The new version did not start. {error}\nGoing back. `journalctl -u 'spanpulse-*'` has its log.")
-        _go_back(part, versions)
-        raise UpgradeError(f"The {part} is not upgraded. Its old version has been started again.") from error
-    versions.discard()
+@dataclass(frozen=True)
+class _Upgrade:
+    """``stopped`` names the units that an administrator has stopped. Neither version starts them."""
 
+    part: str
+    versions: Versions
+    provision_options: Sequence[str]
+    stopped: Collection[str]
 
-def _start_server(provision_options: Sequence[str], before: Mapping[str, health.Heartbeat]) -> None:
-    """The front comes last, so that there is nothing in InfluxDB to take back."""
-    started_s, installed = time.time(), find_installation("server")
-    assert installed.service
-    program, _, *sites = installed.service.command
-    with front_held_back():
-        run("systemctl", "stop", FRONT)
-        run(program, "provision", *installed.provision_arguments(), *provision_options, "--apply")
-        run(*installed.service.as_its_user(program, "status", *sites))  # it opens every ledger
-        units = {unit.name: unit for unit in find_installation("server").units}
-        front = units.pop(FRONT)
-        # An agent that did not run before is no reason to go back.
-        _start(
-            [unit for unit in units.values() if not unit.is_agent or unit.name in before], before, started_s
-        )
-    _start([front], before)
+    def run(self, pip_arguments: Sequence[str]) -> None:
+        if self.versions.is_going_back:
+            say("An earlier upgrade was interrupted while going back. Finishing that first.")
+            self._go_back()
+        self._require_what_the_trial_needs()
+        if self.versions.can_go_back:
+            say("An earlier upgrade was interrupted. Trying what it left.")
+            self._start_or_go_back(before={})
+        old = find_installation(self.part)
+        if not old.service:
+            require_upgraded_server(old.agents[0])
+        say(f"Installing the new version beside {old.environment}. The old one goes on running.")
+        try:
+            self.versions.build(*pip_arguments)
+            before = {one.name: health.latest_heartbeat(one) for one in old.agents if health.is_running(one)}
+            say("Stopping the old version, and saving what it has stored.")
+            _stop(old)
+            self.versions.switch(old.stored())
+        except BaseException:
+            self._go_back()
+            raise
+        self._start_or_go_back(before)
+
+    def _require_what_the_trial_needs(self) -> None:
+        needed = INFLUXDB if self.part == "server" else GATEWAY
+        if needed in self.stopped:
+            raise UpgradeError(
+                f"{needed} is stopped, and the new version cannot be tried without it. "
+                f"Run `systemctl start {needed}`, and then upgrade."
+            )
+
+    def _start_or_go_back(self, before: Mapping[str, health.Heartbeat]) -> None:
+        say("Starting the new version, and watching it.")
+        try:
+            if self.part == "server":
+                self._start_server(before)
+            else:
+                _start(find_installation(self.part).units, before)
+        except BaseException as error:
+            say(f"The new version did not start. {error}")
+            say("Going back. `journalctl -u 'spanpulse-*'` has its log.")
+            self._go_back()
+            message = f"The {self.part} is not upgraded. Its old version has been started again."
+            raise UpgradeError(message) from error
+        self.versions.discard()
+
+    def _start_server(self, before: Mapping[str, health.Heartbeat]) -> None:
+        """The front comes last, so that there is nothing in InfluxDB to take back."""
+        started_s, installed = time.time(), find_installation("server")
+        assert installed.service
+        program, _, *sites = installed.service.command
+        with held_back({FRONT, *self.stopped}):
+            run("systemctl", "stop", FRONT)
+            run(program, "provision", *installed.provision_arguments(), *self.provision_options, "--apply")
+            run(*installed.service.as_its_user(program, "status", *sites))  # it opens every ledger
+            units = {unit.name: unit for unit in self._units_to_start()}
+            front = units.pop(FRONT, None)
+            # An agent that did not run before is no reason to go back.
+            watched = [unit for unit in units.values() if not unit.is_agent or unit.name in before]
+            _start(watched, before, started_s)
+        if front:
+            _start([front], before)
+
+    def _go_back(self) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        if was_switched := self.versions.can_go_back:
+            failed = find_installation(self.part)
+            _stop(failed)
+            self.versions.go_back(failed.stored())
+            for link in UNITS.glob("*.wants/spanpulse-*"):
+                if not link.exists():  # a unit that only the new version has
+                    link.unlink()
+            run("systemctl", "daemon-reload")
+        self.versions.discard()
+        if units := self._units_to_start():
+            run("systemctl", "start", "--no-block", *_names(units))
+        if self.part == "server" and was_switched:
+            run("sh", "-c", "systemctl try-restart grafana-server.service || true")
+
+    def _units_to_start(self) -> list[SystemdUnit]:
+        return [unit for unit in find_installation(self.part).units if unit.name not in self.stopped]
 
 
 def _start(
     units: Sequence[SystemdUnit], before: Mapping[str, health.Heartbeat], since_s: float | None = None
 ) -> None:
     since_s = since_s or time.time()
-    run("systemctl", "start", "--no-block", *(unit.name for unit in units))
+    run("systemctl", "start", "--no-block", *_names(units))
     health.await_health(units, before, since_s)
 
 
 def _stop(installation: Installation) -> None:
     if installation.service:  # first, or it would report that InfluxDB is gone
         run("systemctl", "stop", installation.service.name)
-    run("systemctl", "stop", *_names(installation))
+    run("systemctl", "stop", *_names(installation.units))
     # A unit that is stopped between two restarts keeps their count, and the new version would be blamed.
     run("systemctl", "reset-failed", "--all", "spanpulse-*")
 
 
-def _go_back(part: str, versions: Versions) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if was_switched := versions.can_go_back:
-        failed = find_installation(part)
-        _stop(failed)
-        versions.go_back(failed.stored())
-        for link in UNITS.glob("*.wants/spanpulse-*"):
-            if not link.exists():  # a unit that only the new version has
-                link.unlink()
-        run("systemctl", "daemon-reload")
-    versions.discard()
-    old = find_installation(part)
-    run("systemctl", "start", "--no-block", *_names(old))
-    if old.service and was_switched:
-        run("sh", "-c", "systemctl try-restart grafana-server.service || true")
-
-
-def _names(installation: Installation) -> list[str]:
-    return [unit.name for unit in installation.units]
+def _names(units: Sequence[SystemdUnit]) -> list[str]:
+    return [unit.name for unit in units]
 
 
 def _refuse_a_second_upgrade() -> None:

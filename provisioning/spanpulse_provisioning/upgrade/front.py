@@ -2,8 +2,6 @@
 
 import ssl
 import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from http import HTTPStatus
 from pathlib import Path
 from urllib.error import HTTPError
@@ -11,22 +9,7 @@ from urllib.request import urlopen
 
 from spanpulse_provisioning.addresses import CONSOLE_PATH
 from spanpulse_provisioning.upgrade.installation import SystemdUnit
-from spanpulse_provisioning.upgrade.programs import UpgradeError, run, say
-
-FRONT = "spanpulse-front.service"
-_DROP_IN = Path("/run/systemd/system", f"{FRONT}.d", "upgrade.conf")
-
-
-@contextmanager
-def front_held_back() -> Iterator[None]:
-    """Within the block, systemd skips each start of the front. Gateways keep their results meanwhile."""
-    _DROP_IN.parent.mkdir(exist_ok=True)
-    _DROP_IN.write_text(f"[Unit]\nConditionPathExists=!{_DROP_IN}\n")
-    try:
-        run("systemctl", "daemon-reload")
-        yield
-    finally:
-        _DROP_IN.unlink()  # which also meets the condition
+from spanpulse_provisioning.upgrade.programs import UpgradeError, say
 
 
 def require_upgraded_server(agent: SystemdUnit) -> None:

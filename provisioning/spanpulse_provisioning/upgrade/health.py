@@ -7,6 +7,7 @@ from typing import Any
 
 from spanpulse_provisioning.upgrade.installation import SystemdUnit
 from spanpulse_provisioning.upgrade.programs import UpgradeError, run
+from spanpulse_provisioning.upgrade.units import unit_property
 
 Heartbeat = Mapping[str, Any]
 
@@ -54,15 +55,14 @@ def await_health(units: Sequence[SystemdUnit], before: Mapping[str, Heartbeat], 
 
 
 def is_running(unit: SystemdUnit) -> bool:
-    return _property(unit, "SubState") == "running"
+    return unit_property(unit, "SubState") == "running"
 
 
 def _require_running(units: Sequence[SystemdUnit], started_s: float) -> None:
     for unit in units:
-        if _property(unit, "SubState") not in ("start", "running") or _property(unit, "NRestarts") != "0":
+        if (
+            unit_property(unit, "SubState") not in ("start", "running")
+            or unit_property(unit, "NRestarts") != "0"
+        ):
             log = run("journalctl", "--unit", unit.name, f"--since=@{started_s:.0f}", "--lines=30", "-ocat")
             raise UpgradeError(f"{unit.name} stopped:\n{log}")
-
-
-def _property(unit: SystemdUnit, name: str) -> str:
-    return run("systemctl", "show", "--value", "--property", name, unit.name).strip()

@@ -13,7 +13,8 @@ from spanpulse_provisioning.addresses import ARGUMENTS_FILE
 from spanpulse_provisioning.upgrade.programs import UpgradeError
 
 UNITS = Path("/etc/systemd/system")
-_SERVICE, _INFLUXDB, _GATEWAY = (f"spanpulse-{name}.service" for name in ("serve", "influxdb", "edge"))
+FRONT, INFLUXDB, GATEWAY = "spanpulse-front.service", "spanpulse-influxdb.service", "spanpulse-edge.service"
+_SERVICE = "spanpulse-serve.service"
 _SETUP = (
     *("influxdb", "nginx", "grafana", "systemd", "secrets", "gateways"),
     *("install.sh", "service.env", "compose.yaml", ARGUMENTS_FILE, ".started"),
@@ -100,11 +101,11 @@ def find_installation(part: str, folder: Path = UNITS) -> Installation:
         path.name: SystemdUnit(path.name, path.read_text())
         for path in sorted(folder.glob("spanpulse-*.service"))
     }
-    service, gateway = units.get(_SERVICE), units.pop(_GATEWAY, None)
+    service, gateway = units.get(_SERVICE), units.pop(GATEWAY, None)
     is_shared = service and gateway and service.environment == gateway.environment
     if part == "server" and service:
         own = [*units.values(), gateway] if gateway and is_shared else units.values()
-        server_folder = Path(units[_INFLUXDB].command[-1]).parents[1]
+        server_folder = Path(units[INFLUXDB].command[-1]).parents[1]
         return Installation(service.environment, tuple(own), service, server_folder)
     if part == "gateway" and gateway and not is_shared:
         return Installation(gateway.environment, (gateway,))
