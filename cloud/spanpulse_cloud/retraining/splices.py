@@ -9,9 +9,9 @@ import numpy as np
 from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle import Bundle
 from spanpulse.exchange.orders import Rebaseline
+from spanpulse.running import median
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
-from spanpulse.verdict.detection import median
 
 Splice = tuple[Rebaseline, Bundle]
 """An order, and the bundle from before it."""

@@ -9,10 +9,11 @@ from spanpulse.bundle import ENVIRONMENT, Bundle, Manifest, Prediction, priors
 from spanpulse.bundle.limits import Limits, RegressorTerm, TargetLimits
 from spanpulse.channels import LEAST_FREQUENCY_CHANGE
 from spanpulse.features import Kind, compute_features
+from spanpulse.running import missing, streak
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period
-from spanpulse.verdict.detection import after_cold, frost_thermometers, missing, streak
+from spanpulse.verdict.detection import after_cold, frost_thermometers
 from spanpulse.verdict.tuning import DRIFT_CHANGES
 from spanpulse_models.limits import noise
 from spanpulse_models.limits.channels import channel_limits

@@ -8,10 +8,11 @@ from spanpulse.arrays import Floats
 from spanpulse.bundle import Bundle, priors
 from spanpulse.bundle.limits import LEVEL, QUICK_ERROR, SENSITIVITIES, SLOPE, Limits, UsualDetectable, gather
 from spanpulse.errors import InputError
+from spanpulse.running import median
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
 from spanpulse.times import YEAR_S, Period
-from spanpulse.verdict.detection import Detector, Importance, Regressors, Rows, Sensitivity, median
+from spanpulse.verdict.detection import Detector, Importance, Regressors, Rows, Sensitivity
 from spanpulse.verdict.tuning import DRIFT_CHANGES
 from spanpulse_models.limits.channels import without_faults
 from spanpulse_models.limits.noise import winsorised
@@ -30,7 +31,7 @@ def learnt(
         {name: np.where(trained, table.column(name), np.nan) for name in limits.targets}
     )
     detector = Detector(limits, alarms.false_alarms_per_decade)
-    detector.state = detector.unlearnt(limits.start_s)
+    detector.state = detector.prior_state(limits.start_s)
     passes = [filtered(detector, rows) for rows in _segments(bundle, table, limits.start_s)]
     variances, noise, steps = (np.concatenate(parts, axis=1) for parts in zip(*passes, strict=True))
     state = detector.state
@@ -117,7 +118,7 @@ def filtered(detector: Detector, rows: Rows) -> tuple[Floats, Floats, Floats]:
             detector.state.estimate.mean[:, LEVEL].copy(),
         )
         for stream in np.flatnonzero(certain.any(axis=1)):
-            detector.absorb_spill(int(stream), certain[stream])
+            detector.absorb_crosstalk(int(stream), certain[stream])
         steps[:, done[-1]] = detector.state.estimate.mean[:, LEVEL] - before
         if not detector.rows_left_in_cycle():
             detector.end_cycle()
@@ -133,7 +134,7 @@ def _usual_steps(bundle: Bundle, detector: Detector, variances: Floats, noise: F
 
 def _importance(bundle: Bundle, alarms: AlarmSettings) -> Importance:
     importance = Importance(limits_of(bundle), alarms)
-    importance.follow(bundle.manifest.descriptions)
+    importance.update_least_changes(bundle.manifest.descriptions)
     return importance
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from spanpulse.bundle.limits import ShapeLimits
 from spanpulse.columns import shape_column
+from spanpulse.running import median
 from spanpulse.table import Table
-from spanpulse.verdict.detection import ShapeState, aligned, lasting_means, median
+from spanpulse.verdict.detection import ShapeState, aligned, ewma_amplitudes
 
 _FEWEST_ROWS = 20
 _LEAST_STD = 0.005
@@ -31,7 +32,7 @@ def _shape(table: Table, mode: str) -> ShapeLimits | None:
     amplitudes = median(aligned(shapes, fullest).T)
     if not np.abs(amplitudes).max() > 0:
         return None
-    means = lasting_means(ShapeState(np.zeros((2, len(names)))), table.time_s, aligned(shapes, amplitudes))
+    means = ewma_amplitudes(ShapeState(np.zeros((2, len(names)))), table.time_s, aligned(shapes, amplitudes))
     stds = np.nanquantile(np.abs(means - amplitudes), 0.95, axis=0) / 2
     return ShapeLimits(
         mode=mode,

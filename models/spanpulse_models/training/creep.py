@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from spanpulse.arrays import Floats
+from spanpulse.running import missing
 from spanpulse.times import YEAR_S
-from spanpulse.verdict.detection import after_cold, missing
+from spanpulse.verdict.detection import after_cold
 from spanpulse_models.limits import winsorised
 from spanpulse_models.training.baseline import Baseline
 

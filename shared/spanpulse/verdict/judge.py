@@ -17,14 +17,13 @@ from spanpulse.incidents import Event, Incident, IncidentKind, State
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.sensors import SensorSettings
 from spanpulse.table import Table
-from spanpulse.verdict.alarms.faults import faults
-from spanpulse.verdict.alarms.fixed_limits import breach
+from spanpulse.verdict.alarms.conditions import breach, faults
 from spanpulse.verdict.alarms.wording import Wording
 from spanpulse.verdict.assessment import Assessment
 from spanpulse.verdict.detection.screening import Screened, without_absurd_temperatures
 from spanpulse.verdict.handover import take_over
 from spanpulse.verdict.memory import EVERY_CHANNEL, JudgeMemory
-from spanpulse.verdict.monitor import Monitor, Monitored
+from spanpulse.verdict.monitor import Monitor, MonitorOutput
 from spanpulse.verdict.not_judged import not_judged
 
 _STATES = np.array([str(state) for state in State], dtype=object)
@@ -76,7 +75,7 @@ class Judge:
         monitored, learning = self._monitored(without_absurd_temperatures(conformed, self._known()), works)
         screened = monitored.screened
         conditions = faults(screened, list(memory.faults.running), ~works, self._wording)
-        lasting, fault_events = memory.faults.follow(table.time_s, conditions)
+        lasting, fault_events = memory.faults.update(table.time_s, conditions)
         events += monitored.events + fault_events + self._breaches(table, screened.table, works)
         events = sorted(events + self._vanished(conformed, ~works & ~learning), key=lambda event: event[0])
         faulty = np.any([lasting & ~works, *(condition.bad for condition in conditions)], axis=0)
@@ -113,7 +112,7 @@ class Judge:
         for name in names:
             memory.thermometers.blamed.pop(name, None)
         if self._monitor:
-            self._monitor.past.blank(self._left_out())
+            self._monitor.lookback.blank(self._left_out())
         lasting = [one for episodes in memory.episodes for one in episodes.incidents.values()]
         concerned = [one for one in lasting if set(names) & set(one.channels)]
         closed += [one for incident in concerned for one in memory.close(incident.id, time_s)]
@@ -127,14 +126,14 @@ class Judge:
         memory, limits = self._memory, monitor.limits
         past = _since_rebaselines(past, memory.rebaselined_s)
         if memory.monitor and memory.monitor.fingerprint == monitor.state.fingerprint:
-            monitor.recall(memory.monitor, past, self._in_works(past.time_s))
+            monitor.restore(memory.monitor, past, self._in_works(past.time_s))
             return
         blamed = memory.thermometers.blamed
         for name in [
             name for name, jump in blamed.items() if jump.time_s < limits.start_s or name not in self._known()
         ]:
             del blamed[name]
-        memory.thermometers.trial = None
+        memory.thermometers.suspect = None
         take_over(monitor, memory.changes, past, self._in_works(past.time_s), self._left_out())
         if len(past):
             memory.latest_s = max(memory.latest_s or -np.inf, float(past.time_s[-1]))
@@ -147,30 +146,30 @@ class Judge:
             table = self._bundle.conformed(replace(table, numbers=kept) if other_units else table)
         self._channels |= {name: table.channels[name] for name in table.numbers}
         if self._monitor:
-            self._monitor.follower.importance.follow(self._channels)
+            self._monitor.chart.importance.update_least_changes(self._channels)
         return table, other_units
 
-    def _monitored(self, table: Table, works: Mask) -> tuple[Monitored, Mask]:
+    def _monitored(self, table: Table, works: Mask) -> tuple[MonitorOutput, Mask]:
         """Also gives the rows that are learnt from. A clock that steps back makes no row one of them."""
         memory, monitor = self._memory, self._monitor
         clock_s = np.maximum.accumulate(np.append(memory.latest_s or -np.inf, table.time_s))
         memory.latest_s = float(clock_s[-1])
         if not monitor:
-            return Monitored(Screened(table), np.zeros((len(table), 1), bool), {}, []), np.ones(
+            return MonitorOutput(Screened(table), np.zeros((len(table), 1), bool), {}, []), np.ones(
                 len(table), bool
             )
         limits, left_out = monitor.limits, self._left_out()
-        monitored = monitor.follow_clock(table, works, clock_s, left_out)
+        monitored = monitor.process(table, works, clock_s, left_out)
         inside = (clock_s[1:] >= limits.start_s) & (clock_s[1:] <= limits.end_s)
         return monitored, inside | set(limits.targets).issubset(left_out)
 
     def _vanished(self, table: Table, counted: Mask) -> list[Event]:
         if not self._monitor:
             return []
-        vanishing, episodes, left_out = self._monitor.vanishing, self._memory.vanished, self._left_out()
-        wanted = np.array([name not in left_out for name in vanishing.modes], bool)
-        conditions = vanishing.conditions(self._monitor.state.vanishing, table, counted[:, None] & wanted)
-        return episodes.follow(table.time_s, conditions)[1]
+        lost_modes, episodes, left_out = self._monitor.lost_modes, self._memory.vanished, self._left_out()
+        wanted = np.array([name not in left_out for name in lost_modes.modes], bool)
+        conditions = lost_modes.conditions(self._monitor.state.lost_modes, table, counted[:, None] & wanted)
+        return episodes.update(table.time_s, conditions)[1]
 
     def _breaches(self, given: Table, screened: Table, works: Mask) -> list[Event]:
         """A fixed limit is in the unit that its channel comes in."""
@@ -190,7 +189,7 @@ class Judge:
         closed = [
             one for episode in lifted for one in episodes.close(episode.incident_id, float(given.time_s[0]))
         ]
-        return [(0, incident) for incident in closed] + episodes.follow(given.time_s, conditions)[1]
+        return [(0, incident) for incident in closed] + episodes.update(given.time_s, conditions)[1]
 
     def _in_works(self, time_s: Floats) -> Mask:
         return np.any(

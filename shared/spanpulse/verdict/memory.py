@@ -50,7 +50,7 @@ class JudgeMemory:
         return _MEMORY.validate_python(from_format_1(stored) if version == 1 else stored)
 
     def dump(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, **_MEMORY.dump_python(self, mode="json")}
+        return {"format_version": FORMAT_VERSION, **_MEMORY.dump_python(self, mode="json", by_alias=True)}
 
     @property
     def episodes(self) -> tuple[Episodes, ...]:

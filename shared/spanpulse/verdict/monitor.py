@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import compress
+from typing import Annotated
 
 import numpy as np
 
@@ -20,18 +21,19 @@ from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
 from spanpulse.verdict import tuning
 from spanpulse.verdict.alarms.drift import Slopes
+from spanpulse.verdict.alarms.lost_modes import LostModes, LostModeState
 from spanpulse.verdict.alarms.open_changes import ChangeState
-from spanpulse.verdict.alarms.vanishing import Vanishing, VanishingState
 from spanpulse.verdict.alarms.wording import Wording
+from spanpulse.verdict.chart import ChartOutput, ControlChart
 from spanpulse.verdict.detection.detector import DetectorState
 from spanpulse.verdict.detection.frost import frost_thermometers
-from spanpulse.verdict.detection.past import Past, UsedValues
+from spanpulse.verdict.detection.lookback import Lookback, ValidMask
 from spanpulse.verdict.detection.regressors import Regressors, RegressorState, Rows
 from spanpulse.verdict.detection.screening import Screened, Screening, ScreeningState
 from spanpulse.verdict.detection.sensitivity import Sensitivity, SensitivityState
 from spanpulse.verdict.detection.shapes import ShapeState, shape_means
 from spanpulse.verdict.detection.thermometers import Jump, ThermometerState, offset_effects
-from spanpulse.verdict.following import Followed, Follower
+from spanpulse.verdict.stored import stored_as
 
 _CELLS_AT_ONCE = 30_000
 """Rows × streams in one segment, which keeps the memory flat."""
@@ -43,18 +45,18 @@ class MonitorState:
 
     fingerprint: int
     screening: ScreeningState
-    vanishing: VanishingState
+    lost_modes: Annotated[LostModeState, stored_as("vanishing")]
     regressors: RegressorState
     detector: DetectorState
     sensitivity: SensitivityState
     shapes: ShapeState
     slopes: list[Slopes] = field(default_factory=list)
-    used: UsedValues | None = None
+    used: ValidMask | None = None
     stated: list[tuple[float, float] | None] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Monitored:
+class MonitorOutput:
     """``screened`` also names a thermometer that is blamed. ``judged`` is rows × targets."""
 
     screened: Screened
@@ -80,30 +82,30 @@ class Monitor:
         limits, self._bundle, self._thermometers = self.limits, bundle, jumps
         self._changes = changes
         self._regressors, self._screening = Regressors(bundle.manifest, limits), Screening(limits)
-        self.follower = Follower(limits, alarms, wording, changes, self._regressors.peer_weights)
-        self.vanishing = Vanishing(bundle.manifest, limits, wording)
-        self.sensitivity = Sensitivity(limits, self.follower.detector.bank)
-        self.past = Past([channel.name for channel in limits.channels], bundle.lookback_s)
+        self.chart = ControlChart(limits, alarms, wording, changes, self._regressors.peer_weights)
+        self.lost_modes = LostModes(bundle.manifest, limits, wording)
+        self.sensitivity = Sensitivity(limits, self.chart.detector.bank)
+        self.lookback = Lookback([channel.name for channel in limits.channels], bundle.lookback_s)
         self.state = MonitorState(
             zlib.crc32(limits.model_dump_json().encode()),
             self._screening.start(),
-            self.vanishing.start(),
+            self.lost_modes.start(),
             self._regressors.start(),
-            self.follower.detector.state,
+            self.chart.detector.state,
             self.sensitivity.start(),
             ShapeState.start(limits.shapes),
             stated=[None] * len(limits.targets),
         )
 
     def snapshot(self) -> MonitorState:
-        return replace(self.state, detector=self.follower.detector.state, used=self.past.used())
+        return replace(self.state, detector=self.chart.detector.state, used=self.lookback.used())
 
-    def recall(self, state: MonitorState, past: Table | None, works: Mask) -> None:
+    def restore(self, state: MonitorState, past: Table | None, works: Mask) -> None:
         """After a restart. The state knows which values of the past were used; others are screened anew."""
-        self.state, self.follower.detector.state = state, state.detector
-        if past and not self.past.restore(past, state.used):
-            screened = self._screening.screen(self._screening.start(), past, self._excused(past))
-            self.past.add(self._usable(screened.table, works, ()))
+        self.state, self.chart.detector.state = state, state.detector
+        if past and not self.lookback.restore(past, state.used):
+            screened = self._screening.screen(self._screening.start(), past, self._may_be_missing(past))
+            self.lookback.add(self._usable(screened.table, works, ()))
 
     def detectable(self) -> dict[str, Detectable]:
         """As of the latest value of each target; within the baseline, for ordinary conditions."""
@@ -117,45 +119,47 @@ class Monitor:
         return found
 
     def trends(self) -> list[Trend]:
-        return self.follower.drifts.trends(self.state.slopes)
+        return self.chart.drifts.trends(self.state.slopes)
 
     def silent(self, now_s: float) -> list[str]:
         """The targets that have had no value for longer than their stated time, since the baseline."""
         read_s = self.state.sensitivity.read_s[: len(self.limits.targets)]
         return list(compress(self.limits.targets, now_s - read_s > self.sensitivity.within_s[0]))
 
-    def blind(self) -> list[str]:
+    def insensitive(self) -> list[str]:
         stated = np.array([sizes[0] if sizes else 0 for sizes in self.state.stated])
-        return list(compress(self.limits.targets, stated > self._blind()))
+        return list(compress(self.limits.targets, stated > self._largest_useful_steps()))
 
-    def follow_clock(
-        self, table: Table, works: Mask, clock_s: Floats, left_out: Collection[str]
-    ) -> Monitored:
+    def process(self, table: Table, works: Mask, clock_s: Floats, left_out: Collection[str]) -> MonitorOutput:
         """``clock_s`` is the latest time so far, before the table and at each row.
 
         Rows before the baseline are judged by the prior alone. The baseline is healthy by definition, so a
         change that was seen in them has gone when it begins.
         """
-        limits, detector = self.limits, self.follower.detector
+        limits, detector = self.limits, self.chart.detector
         early = clock_s < limits.start_s
         if early[1] and np.isinf(clock_s[0]):
-            detector.state = detector.unlearnt(2 * clock_s[1] - limits.start_s)
+            detector.state = detector.prior_state(2 * clock_s[1] - limits.start_s)
         first, parts = int(early[1:].sum()), []
         if first:
             parts.append(
-                self.follow(table.rows(slice(first)), works[:first], np.zeros(first, bool), left_out)
+                self.process_period(table.rows(slice(first)), works[:first], np.zeros(first, bool), left_out)
             )
         if first < len(table):
             rows, closed = slice(first, None), []
             if early[first] and np.isfinite(clock_s[first]):
                 closed = self._changes.forget(list(limits.targets), limits.start_s)
-                detector.state = detector.learnt()
-            part = self.follow(table.rows(rows), works[rows], clock_s[1:][rows] <= limits.end_s, left_out)
+                detector.state = detector.baseline_state()
+            part = self.process_period(
+                table.rows(rows), works[rows], clock_s[1:][rows] <= limits.end_s, left_out
+            )
             parts.append(replace(part, events=[(0, one) for one in closed] + part.events))
         return parts[0] if len(parts) == 1 else _joined(*parts)
 
-    def follow(self, table: Table, works: Mask, learning: Mask, left_out: Collection[str]) -> Monitored:
-        screened = self._screening.screen(self.state.screening, table, self._excused(table))
+    def process_period(
+        self, table: Table, works: Mask, learning: Mask, left_out: Collection[str]
+    ) -> MonitorOutput:
+        screened = self._screening.screen(self.state.screening, table, self._may_be_missing(table))
         usable = self._usable(screened.table, works, left_out)
         shapes = shape_means(self.state.shapes, self.limits.shapes, usable)
         usable = usable.only({name: usable.column_or_nan(name) for name in self._inputs()})
@@ -166,18 +170,18 @@ class Monitor:
             for name, jump in self._thermometers.blamed.items():
                 blamed[name][start:stop] = np.maximum(table.time_s[start:stop] - jump.time_s, 1e-3)
             rows = _without(usable.rows(slice(start, stop)), self._thermometers.blamed)
-            columns, followed = self._segment(
+            columns, output = self._segment(
                 rows, shapes[start:stop], left_out, learning=bool(learning[start])
             )
-            events += [(start + row, incident) for row, incident in followed.events]
+            events += [(start + row, incident) for row, incident in output.events]
             parts.append(columns)
-            pending.append(followed.pending.T[: followed.rows])
-            start += followed.rows
+            pending.append(output.pending.T[: output.rows])
+            start += output.rows
         joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         stated = np.column_stack([joined[name + DETECTABLE] for name in self.limits.targets])
         repeats = np.maximum(np.vstack(pending) - 1, 0).sum(axis=1, keepdims=True)
-        judged = (stated <= self._blind()) & (repeats < tuning.PENDING_REPEATS)
-        return Monitored(_with_blame(screened, blamed), judged, joined, events)
+        judged = (stated <= self._largest_useful_steps()) & (repeats < tuning.PENDING_REPEATS)
+        return MonitorOutput(_with_blame(screened, blamed), judged, joined, events)
 
     def _segment_end(self, start: int, time_s: Floats, learning: Mask, screened: Screened) -> int:
         """Note the jumps of this row. A segment lies on one side of the baseline's ends, and has no other."""
@@ -185,7 +189,7 @@ class Monitor:
             jump = Jump(name, float(time_s[start]), float(sizes[start]))
             absurd = bool(screened.absurd[name][start])
             if jump.size and not learning[start] and self._thermometers.note(jump, absurd=absurd):
-                self.follower.detector.restart_offset()
+                self.chart.detector.restart_offset()
         alike = (
             learning[start : start + max(_CELLS_AT_ONCE // len(self.limits.streams), 1)] == learning[start]
         )
@@ -194,44 +198,42 @@ class Monitor:
 
     def _segment(
         self, table: Table, shapes: Floats, left_out: Collection[str], *, learning: bool
-    ) -> tuple[dict[str, Floats], Followed]:
+    ) -> tuple[dict[str, Floats], ChartOutput]:
         """The derived columns of the rows, or of those until a thermometer is blamed."""
-        state, trial = self.state, self._thermometers.trial
+        state, suspect = self.state, self._thermometers.suspect
         rows, regressors, proxies = self._rows(table)
         if learning:
-            followed = self.follower.pass_over(rows)
+            output = self.chart.skip(rows)
         else:
-            on_trial = self._thermometers.on_trial(table.time_s)
-            if trial and on_trial[0]:
+            under_test = self._thermometers.under_test(table.time_s)
+            if suspect and under_test[0]:
                 effects = offset_effects(
-                    self._bundle, trial, table.rows(slice(int(on_trial.sum()))), self.past.table, rows
+                    self._bundle, suspect, table.rows(slice(int(under_test.sum()))), self.lookback.table, rows
                 )
                 rows.offset_effects[:, : effects.shape[1]] = effects
-            followed = self.follower.follow(
-                rows, shapes, state.slopes, left_out, trial if on_trial[0] else None
-            )
-        if followed.rows < len(table):
-            table = table.rows(slice(followed.rows))
+            output = self.chart.run(rows, shapes, state.slopes, left_out, suspect if under_test[0] else None)
+        if output.rows < len(table):
+            table = table.rows(slice(output.rows))
             rows, regressors, proxies = self._rows(table)
         state.regressors = regressors
-        self.past.add(table)
-        if trial and followed.blames:
-            self._thermometers.blamed[trial.thermometer], self._thermometers.trial = trial, None
-            self.past.blank([trial.thermometer], since_s=trial.time_s)
-        return self._columns(rows, followed) | proxies, followed
+        self.lookback.add(table)
+        if suspect and output.blames:
+            self._thermometers.blamed[suspect.thermometer], self._thermometers.suspect = suspect, None
+            self.lookback.blank([suspect.thermometer], since_s=suspect.time_s)
+        return self._columns(rows, output) | proxies, output
 
     def _rows(self, table: Table) -> tuple[Rows, RegressorState, dict[str, Floats]]:
-        prediction = self._bundle.predict(table, self.past.table)
-        rows, state = self._regressors.rows(self.state.regressors, table, self.past.table, prediction)
+        prediction = self._bundle.predict(table, self.lookback.table)
+        rows, state = self._regressors.rows(self.state.regressors, table, self.lookback.table, prediction)
         if not np.isfinite(rows.expected).all():
             raise InputError("The bundle gives expected values that are not numbers.")
         return rows, state, dict(prediction.proxies)
 
-    def _columns(self, rows: Rows, followed: Followed) -> dict[str, Floats]:
+    def _columns(self, rows: Rows, output: ChartOutput) -> dict[str, Floats]:
         """The expected values hold the weather that the filter has learnt, and none of its level."""
-        done, state = slice(followed.rows), self.state
-        weather = np.einsum("srk,srk->sr", rows.design[..., SENSITIVITIES], followed.sensitivities[:, done])
-        spread, columns = self.follower.detector.spreads(rows), {SCORE: followed.score[done]}
+        done, state = slice(output.rows), self.state
+        weather = np.einsum("srk,srk->sr", rows.design[..., SENSITIVITIES], output.sensitivities[:, done])
+        spread, columns = self.chart.detector.spreads(rows), {SCORE: output.score[done]}
         for index, stream in enumerate(self.limits.streams):
             name = stream.target + ("" if stream.view == self.limits.views[0] else COHERENCE)
             columns[name + EXPECTED], columns[name + SPREAD] = (
@@ -240,26 +242,27 @@ class Monitor:
             )
             columns[name + RESIDUAL] = rows.residuals[index] - weather[index]
         steps = self.sensitivity.steps(
-            followed.variances[:, done], followed.noise[:, done], self.follower.importance.least
+            output.variances[:, done], output.noise[:, done], self.chart.importance.least
         )
         stated, state.sensitivity = self.sensitivity.stated(state.sensitivity, rows.time_s, steps)
         for index, name in enumerate(self.limits.targets):
             judged = np.isfinite(steps[:, 0, index])
             columns[name + DETECTABLE] = np.where(judged, stated[:, 0, index], np.nan)
-            columns[name + TOTAL_CHANGE] = np.where(judged, followed.totals[index, done], np.nan)
+            columns[name + TOTAL_CHANGE] = np.where(judged, output.totals[index, done], np.nan)
             if judged.any():
                 state.stated[index] = tuple(stated[judged, :, index][-1].tolist())
         return columns
 
-    def _blind(self) -> Floats:
+    def _largest_useful_steps(self) -> Floats:
         usual = [self.limits.detectable[name].day for name in self.limits.targets]
         return np.maximum(
-            tuning.BLIND_CHANGES * self.follower.importance.least, tuning.BLIND_FACTOR * np.array(usual)
+            tuning.INSENSITIVE_CHANGES * self.chart.importance.least,
+            tuning.INSENSITIVE_FACTOR * np.array(usual),
         )
 
-    def _excused(self, table: Table) -> dict[str, Mask]:
+    def _may_be_missing(self, table: Table) -> dict[str, Mask]:
         """While other modes are found, a missing one is no dead sensor."""
-        return dict.fromkeys(self.vanishing.modes, self.vanishing.sought(table)[0])
+        return dict.fromkeys(self.lost_modes.modes, self.lost_modes.modes_found(table)[0])
 
     def _inputs(self) -> list[str]:
         proxied = [name for names in self._bundle.manifest.proxies.values() for name in names]
@@ -270,9 +273,9 @@ class Monitor:
         return _without(table.with_numbers(blanked), left_out)
 
 
-def _joined(first: Monitored, second: Monitored) -> Monitored:
+def _joined(first: MonitorOutput, second: MonitorOutput) -> MonitorOutput:
     tables, lead_s = (first.screened.table, second.screened.table), first.screened.lead_s
-    return Monitored(
+    return MonitorOutput(
         Screened(
             Table.concatenate(tables),
             {name: np.append(lead_s[name], second.screened.lead_s[name]) for name in lead_s},

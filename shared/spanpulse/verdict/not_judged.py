@@ -29,6 +29,6 @@ def not_judged(
     if monitor:
         for name in monitor.silent(float(table.time_s[-1])):
             reasons.setdefault(name, "it has had no usable value lately")
-        for name in monitor.blind():
+        for name in monitor.insensitive():
             reasons.setdefault(name, "only a very large change would show in these conditions")
     return [NotJudged(name, reason) for name, reason in reasons.items()]

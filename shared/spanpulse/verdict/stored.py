@@ -5,8 +5,13 @@ from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import GetPydanticSchema
+from pydantic import Field, GetPydanticSchema
 from pydantic_core import core_schema
+
+
+def stored_as(key: str) -> Any:
+    """Annotates a field whose key in the stored memory is not its name."""
+    return Field(alias=key)
 
 
 def encode(array: NDArray[Any]) -> list[Any]:

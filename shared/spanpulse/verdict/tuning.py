@@ -8,9 +8,9 @@ from spanpulse.times import DAY_S, HOUR_S
 # The tests
 TAILS = 1.35
 """Thresholds are this many times the Gaussian quantile of the budget, since real noise has heavier tails."""
-SHORTEST_LOOK_S = 6 * HOUR_S
-"""Hypotheses younger than this overlap so much that together they count as one look at the data."""
-LONGEST_LOOK_S = 60 * DAY_S
+SHORTEST_INTERVAL_S = 6 * HOUR_S
+"""Hypotheses younger than this overlap so much that together they count as one test."""
+LONGEST_INTERVAL_S = 60 * DAY_S
 """Older ones get no lower threshold, since a baseline says little of wander that is slower than this."""
 RETURN_Z = 4.0
 """The threshold for a change to go back. There is only one place and one direction to look in."""
@@ -19,7 +19,7 @@ SUPPORT_Z = 3.0
 WEAK_SUPPORT_Z = 2.0
 """The least that the environment view must show of a slow or small change that the other view has found."""
 TREND_Z = 3.0
-"""The threshold for a trend, which amounts to about one look a year."""
+"""The threshold for a trend, which amounts to about one test a year."""
 CYCLE_ROWS = (4, 24)
 """Hypotheses are renewed after a day's rows, but after no fewer and no more rows than these."""
 LONGEST_STEP_S = 30 * DAY_S
@@ -31,7 +31,7 @@ WHITE_CYCLES = 4
 WANDER_CYCLES = 20
 SLOW_CYCLES = 90
 """The memories, in days or cycles if those are longer, of the factors on white noise and on the wanders."""
-LARGEST_SURPRISE = 16.0
+LARGEST_SQUARED_Z = 16.0
 """No squared z counts for more than this in those factors, so that a real change does not widen them."""
 WHITE_SHARE = 0.3
 """The share of the model's error that differs from row to row, when inputs are missing or there is ice."""
@@ -55,7 +55,7 @@ SUN_S = 12 * HOUR_S
 """Sun and showers move other channels by up to this many of their residual's spreads, for up to this long."""
 CLEAR_STEP = 1.75
 """In least changes. A sudden step of this size is not taken for sun."""
-PASSING_MARGIN = 1.5
+TRANSIENT_MARGIN = 1.5
 """A change under this many times the largest that has passed by itself must outlast the weather too."""
 GONE = 0.75
 """A change has gone when it is under this share of a least change, and under half of its peak."""
@@ -64,18 +64,18 @@ RETURN_S = 60 * DAY_S
 CLEAR_S = DAY_S
 """An incident closes when nothing of its cause has shown for this long."""
 NOTICE_S = 30 * DAY_S
-"""A notice of a change closes this long after the last news of it. The trend's total still holds it."""
+"""A notice of a change closes this long after it last moved. The trend's total still holds it."""
 
 # What is stated
 POWER_Z = 1.645
 """A stated step lies this many standard deviations beyond the threshold, so 19 in 20 are caught."""
 POWER_MARGIN = 1.1
-"""For the evidence that is lost while the filter doubts the first rows of a step. It grows by the share of
-the stated time's rows that are doubted, as far as the filter follows them meanwhile."""
+"""For the evidence that is lost while the filter down-weights the first rows of a step. It grows by the
+share of the stated time's rows that are down-weighted, as far as the filter follows them meanwhile."""
 PENDING_REPEATS = 2
-"""A row is not ``normal`` once wild values of a least change have recurred this often, in all targets."""
-BLIND_CHANGES = 8
-BLIND_FACTOR = 3
+"""A row is not ``normal`` once outliers of a least change have recurred this often, in all targets."""
+INSENSITIVE_CHANGES = 8
+INSENSITIVE_FACTOR = 3
 """A row judges a target unless the detectable step is over this many least changes, and times the usual."""
 
 # Frost
@@ -101,7 +101,7 @@ TOGETHER_S = 6 * HOUR_S
 """Faults of one kind that begin within this time share an incident."""
 ABSURD_JUMP_C = 12.0
 """No weather does this in an hour, as a switch to °F does."""
-JUMP_TRIAL_S = (12 * HOUR_S, 4 * DAY_S)
+JUMP_TEST_S = (12 * HOUR_S, 4 * DAY_S)
 """A smaller jump is blamed between these times after it. A shower's cooling has passed by the first."""
 JUMP_MATCH = (0.5, 1.5)
 """The offset that the structure shows, as a share of the jump, which holds one step's weather too."""

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from spanpulse.bundle.limits import ANCHOR, FADING, LEVEL, SLOPE, WANDERS
-from spanpulse.verdict.detection import median, missing, streak
+from spanpulse.running import held, last_values, median, missing, streak
 from spanpulse.verdict.detection.kalman import Dynamics, Estimate, Filtered, Measurements
-from spanpulse.verdict.detection.running import held, last_values
 
 STATES, ROWS = 11, 20
 

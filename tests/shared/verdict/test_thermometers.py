@@ -59,6 +59,6 @@ def test_a_thermometer_is_not_blamed_for_coming_back_from_a_glitch(small, hours)
 
 
 def test_an_absurd_jump_is_blamed_though_an_opposite_one_came_long_before():
-    state = ThermometerState(trial=Jump("temperature", STEP_S - 5 * DAY_S, -14))
+    state = ThermometerState(suspect=Jump("temperature", STEP_S - 5 * DAY_S, -14))
     state.note(Jump("temperature", STEP_S, 17), absurd=True)
     assert list(state.blamed) == ["temperature"]

@@ -13,12 +13,12 @@ from spanpulse.times import DAY_S
 from spanpulse.verdict import tuning
 from spanpulse.verdict.alarms.episodes import incident_id
 from spanpulse.verdict.alarms.open_changes import Change, ChangeState, Movement
-from spanpulse.verdict.alarms.wording import WholeChange, Wording
+from spanpulse.verdict.alarms.wording import ChangeSummary, Wording
 from spanpulse.verdict.detection.attribution import Finding, clearest_view
 from spanpulse.verdict.detection.detector import Detector
-from spanpulse.verdict.detection.importance import Importance, Stage, Weather
+from spanpulse.verdict.detection.importance import Disturbances, Importance, Stage
 
-_LIKE_SIZED = 3
+_SIMILAR_SIZE = 3
 """A finding of more than this many times a young change is a change of its own, with its own onset."""
 
 
@@ -46,14 +46,14 @@ class Changes:
                 sizes[target] = max(abs(change.size), abs(change.size - change.stage.before))
         return sizes
 
-    def take_in(self, finding: Finding) -> None:
+    def add_finding(self, finding: Finding) -> None:
         """Add a finding to its target's change, and to the filter."""
         detector, name = self._detector, self._names[finding.target]
         now_s, change = detector.state.time_s, self._state.changes.get(name)
         earlier_movement, movement = change.movement if change else None, self._movement(change, finding)
         z = tuple(finding.z.tolist())
         stage = Stage(finding.onset_s, now_s, finding.gradual, 0.0, z, finding.unseen_s)
-        if change and self._goes_on(change, finding):
+        if change and self._continues_stage(change, finding):
             z, unseen_s = np.maximum(change.stage.z, z).tolist(), max(change.stage.unseen_s, stage.unseen_s)
             change.stage = replace(change.stage, seen_s=now_s, z=tuple(z), unseen_s=unseen_s)
         elif change and self._state.is_paged(name):
@@ -87,7 +87,7 @@ class Changes:
         if movement.lasting and len(movement.slopes) == self._detector.shape[0]:
             self._detector.slopes(target)[:] = movement.slopes
 
-    def take_in_drift(self, name: str, since_s: float, total: float, std: float) -> Iterator[Incident]:
+    def raise_drift(self, name: str, since_s: float, total: float, std: float) -> Iterator[Incident]:
         """Raise an incident for a drift from the approved reference."""
         now_s, old = self._detector.state.time_s, self._state.changes.get(name)
         stage = Stage(since_s, now_s, True, 0.0, (abs(total) / std,) + (0.0,) * (self._detector.shape[0] - 1))
@@ -101,7 +101,7 @@ class Changes:
     def review(self, *, icy: bool, spreads: Floats, places: Sequence[str]) -> list[Incident]:
         """Measure each change anew. Returns what that raised, revised or closed."""
         state, detector, now_s = self._state, self._detector, self._detector.state.time_s
-        weather, due = Weather(now_s, icy, spreads, self.passed()), []
+        disturbances, due = Disturbances(now_s, icy, spreads, self.passed()), []
         sizes, stds = detector.changes()
         state.moving = False
         for target, name, change in self._changes():
@@ -111,25 +111,25 @@ class Changes:
             if state.is_paged(name) and not change.drift:
                 since_s = max(state.reviewed_s, stage.seen_s)
                 detector.shift(
-                    target, 0.0, self._importance.loosening(target, stage, change.size, since_s, now_s)
+                    target, 0.0, self._importance.level_walk(target, stage, change.size, since_s, now_s)
                 )
             # A stage on the way back pages nobody.
             if stage.paged or change.gone_s or moved * change.size <= 0:
                 continue
-            if self._importance.may_pass(target, stage, moved, weather):
+            if self._importance.may_be_transient(target, stage, moved, disturbances):
                 # Its level is freed, so that it shows what is left when the weather should have passed.
                 share = np.clip(
-                    (now_s - max(state.reviewed_s, stage.seen_s)) / self._importance.passing_s[target], 0, 1
+                    (now_s - max(state.reviewed_s, stage.seen_s)) / self._importance.transient_s[target], 0, 1
                 )
                 detector.shift(target, 0.0, abs(moved) * np.sqrt(share))
                 stage.waited = state.moving = True
-            elif self._importance.matters(
+            elif self._importance.pages(
                 target, stage, self._confirmed(target, change, sizes, stds), state.reviewed_s
             ):
                 due.append(name)
         state.reviewed_s = now_s
         events = list(self._page(due, places)) if due else []
-        return [*events, *self._tend_incidents(places), *self._tend_notices()]
+        return [*events, *self._update_incidents(places), *self._update_notices()]
 
     def passed(self) -> Floats:
         """By target: the largest change that has gone by itself, in the baseline or since."""
@@ -144,7 +144,7 @@ class Changes:
         if abs(change.size) - change.std > abs(change.peak) - change.peak_std:
             change.peak, change.peak_std = change.size, change.std
         stage.z = tuple(np.maximum(stage.z, np.sign(change.size) * (sizes - stage.before) / stds).tolist())
-        gone = self._importance.has_gone(target, change.size, change.std, change.peak)
+        gone = self._importance.has_returned(target, change.size, change.std, change.peak)
         change.gone_s = min(change.gone_s or now_s, now_s) if gone else None
 
     def _confirmed(self, target: int, change: Change, sizes: Floats, stds: Floats) -> float:
@@ -186,7 +186,7 @@ class Changes:
             (self._index[name], name, one) for name, one in self._state.changes.items() if name in self._index
         ]
 
-    def _goes_on(self, change: Change, finding: Finding) -> bool:
+    def _continues_stage(self, change: Change, finding: Finding) -> bool:
         """Whether the finding is more of the change's latest stage, and does not begin another."""
         stage, importance, target = change.stage, self._importance, finding.target
         few_days_s, later_s = importance.few_days_s[target], finding.onset_s - stage.onset_s
@@ -196,13 +196,13 @@ class Changes:
                 not finding.gradual and abs(finding.size) > abs(change.size) and pause_s > tuning.TOGETHER_S
             )
             return pause_s <= few_days_s and not larger
-        if finding.size * change.size < 0 and abs(finding.size) <= tuning.PASSING_MARGIN * abs(change.size):
-            is_weather = stage.waited and later_s <= 2 * importance.passing_s[target]
+        if finding.size * change.size < 0 and abs(finding.size) <= tuning.TRANSIENT_MARGIN * abs(change.size):
+            is_weather = stage.waited and later_s <= 2 * importance.transient_s[target]
             return is_weather or abs(finding.size) < importance.least[target]
         took_s = min(stage.seen_s - stage.onset_s, self._detector.state.time_s - finding.onset_s)
         creeps_on = stage.gradual and finding.gradual and took_s > tuning.RAIN_S
-        young = later_s <= max(few_days_s, importance.passing_s[target]) and not change.gone_s
-        return creeps_on or (young and 0 < finding.size * change.size <= _LIKE_SIZED * change.size**2)
+        young = later_s <= max(few_days_s, importance.transient_s[target]) and not change.gone_s
+        return creeps_on or (young and 0 < finding.size * change.size <= _SIMILAR_SIZE * change.size**2)
 
     def _page(self, names: Sequence[str], places: Sequence[str]) -> Iterator[Incident]:
         """A change that began before an open incident was a day old, and is no larger, belongs to that."""
@@ -232,7 +232,7 @@ class Changes:
         is_larger = self._ranked([name, *incident.channels])[0] == name
         return stage.onset_s <= incident.raised_s + (0 if is_larger else DAY_S)
 
-    def _tend_incidents(self, places: Sequence[str]) -> Iterator[Incident]:
+    def _update_incidents(self, places: Sequence[str]) -> Iterator[Incident]:
         state, now_s = self._state, self._detector.state.time_s
         for incident in list(state.incidents):
             changes = [state.changes[name] for name in incident.channels if name in state.changes]
@@ -245,11 +245,11 @@ class Changes:
                 yield closed
             elif not all(one.gone_s for one in changes):
                 revised = self._described(incident, places)
-                if _is_news(incident, revised):
+                if _is_worth_reporting(incident, revised):
                     state.incidents[state.incidents.index(incident)] = revised
                     yield revised
 
-    def _tend_notices(self) -> Iterator[Incident]:
+    def _update_notices(self) -> Iterator[Incident]:
         state, now_s, kind = self._state, self._detector.state.time_s, IncidentKind.NOTICE
         for target, name, change in self._changes():
             if state.is_paged(name):
@@ -263,7 +263,7 @@ class Changes:
                     incident_id(kind, now_s, name), kind, now_s, change.began_s, (name,), ""
                 )
                 revised = self._described(notice, ())
-                if _is_news(notice, revised):
+                if _is_worth_reporting(notice, revised):
                     change.notice = revised
                     yield revised
 
@@ -281,13 +281,13 @@ class Changes:
         return sorted(dict.fromkeys(names), key=weight, reverse=True)
 
     def _described(self, incident: Incident, places: Sequence[str], *, gone: bool = False) -> Incident:
-        """One that has gone is told by its peak."""
+        """One that has gone is described by its peak."""
         first, *others = incident.channels if gone else self._ranked(incident.channels)
         if first not in self._index or first not in self._state.changes:
             return incident
         change, limits = self._state.changes[first], self._detector.limits
         is_notice = incident.kind == IncidentKind.NOTICE
-        account = WholeChange(
+        summary = ChangeSummary(
             target=first,
             frequency=limits.targets[first].frequency,
             view=limits.views[change.view],
@@ -300,21 +300,21 @@ class Changes:
             others=tuple(others),
             places=tuple(places),
         )
-        evidence = self._wording.change(account)
+        evidence = self._wording.change(summary)
         return replace(
             incident,
             channels=(first, *others),
             evidence=evidence,
-            size=account.size,
-            size_std=account.std,
-            places=account.places,
+            size=summary.size,
+            size_std=summary.std,
+            places=summary.places,
         )
 
 
-def _is_news(told: Incident, now: Incident) -> bool:
+def _is_worth_reporting(reported: Incident, now: Incident) -> bool:
     """Whether a revision is worth a message: other places, a size that has moved, or a far surer one."""
-    if told.size is None or told.size_std is None or now.size is None or now.size_std is None:
-        return told != now
-    moved = abs(now.size - told.size) > max(2 * now.size_std, abs(told.size) / 30)
-    elsewhere = told.channels != now.channels or not set(now.places) <= set(told.places)
-    return moved or now.size_std < told.size_std / 1.5 or elsewhere
+    if reported.size is None or reported.size_std is None or now.size is None or now.size_std is None:
+        return reported != now
+    moved = abs(now.size - reported.size) > max(2 * now.size_std, abs(reported.size) / 30)
+    elsewhere = reported.channels != now.channels or not set(now.places) <= set(reported.places)
+    return moved or now.size_std < reported.size_std / 1.5 or elsewhere

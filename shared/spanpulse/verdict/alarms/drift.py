@@ -111,7 +111,7 @@ class Drifts:
                 change is not None and is_frequency[index] and abs(change.size) >= importance.least[index]
             )
             if pages[index] and not waiting:
-                yield from changes.take_in_drift(
+                yield from changes.raise_drift(
                     name, self._since_s(name), float(totals[index]), float(stds[index])
                 )
             elif faded[index] and noticed[index]:
@@ -120,21 +120,21 @@ class Drifts:
                 yield from self._notice(name, float(totals[index]), float(stds[index]), marks)
 
     def _notice(self, name: str, total: float, std: float, marks: list[Slopes]) -> Iterator[Incident]:
-        told, now_s, kind = (
+        reported, now_s, kind = (
             self._state.drift_notices.get(name),
             self._detector.state.time_s,
             IncidentKind.NOTICE,
         )
         least = self._importance.least[self._names.index(name)]
-        is_old = now_s - self._state.drift_told_s.get(name, now_s) >= _RESTATED_S
-        if told is None or is_old or abs(total - (told.size or 0)) > max(2 * std, least / 4):
-            self._state.drift_told_s[name] = now_s
+        is_old = now_s - self._state.drift_reported_s.get(name, now_s) >= _RESTATED_S
+        if reported is None or is_old or abs(total - (reported.size or 0)) > max(2 * std, least / 4):
+            self._state.drift_reported_s[name] = now_s
             trend = self.trends(marks)[self._names.index(name)]
             evidence = self._wording.trend(trend, self._limits.targets[name].frequency, now_s)
-            told = told or Incident(
+            reported = reported or Incident(
                 incident_id(kind, now_s, f"{name} drift"), kind, now_s, self._since_s(name), (name,), ""
             )
-            self._state.drift_notices[name] = replace(told, evidence=evidence, size=total, size_std=std)
+            self._state.drift_notices[name] = replace(reported, evidence=evidence, size=total, size_std=std)
             yield self._state.drift_notices[name]
 
     def _since_s(self, name: str) -> float:

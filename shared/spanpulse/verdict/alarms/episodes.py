@@ -52,15 +52,15 @@ class Episodes:
     running: dict[str, Episode] = field(default_factory=dict)
     incidents: dict[str, Incident] = field(default_factory=dict)
 
-    def follow(self, time_s: Floats, conditions: Iterable[FaultCondition]) -> tuple[Mask, list[Event]]:
+    def update(self, time_s: Floats, conditions: Iterable[FaultCondition]) -> tuple[Mask, list[Event]]:
         """The rows at which a raised episode had not yet had a good row, and the incidents' events."""
-        lasting, turns = np.zeros(len(time_s), bool), []
+        lasting, transitions = np.zeros(len(time_s), bool), []
         members = [episode for episode in self.running.values() if episode.raised]
         for condition in conditions:
             if condition.key in self.running or condition.bad.any():
-                turns += [(*turn, condition) for turn in self._turns(time_s, condition, lasting)]
+                transitions += [(*turn, condition) for turn in self._transitions(time_s, condition, lasting)]
         events = []
-        for row, begins, episode, condition in sorted(turns, key=lambda turn: (*turn[:2], turn[3].key)):
+        for row, begins, episode, condition in sorted(transitions, key=lambda turn: (*turn[:2], turn[3].key)):
             if begins:
                 events.append((row, self._begin(episode, *condition.describe(row, episode.first_s), members)))
                 members.append(episode)
@@ -77,10 +77,10 @@ class Episodes:
         incident = self.incidents.pop(incident_id, None)
         return [replace(incident, closed_s=time_s)] if incident else []
 
-    def _turns(
+    def _transitions(
         self, time_s: Floats, condition: FaultCondition, lasting: Mask
     ) -> list[tuple[int, bool, Episode]]:
-        episode, turns = self.running.pop(condition.key, None), []
+        episode, transitions = self.running.pop(condition.key, None), []
         too_soon = np.zeros(len(time_s), bool) if condition.too_soon is None else condition.too_soon
         for row, (now_s, bad, good) in enumerate(
             zip(time_s.tolist(), condition.bad, condition.good, strict=True)
@@ -90,17 +90,17 @@ class Episodes:
                 episode.last_s, episode.in_a_row = now_s, episode.in_a_row + 1
                 if episode.in_a_row >= ROWS_TO_RAISE and not (episode.raised or too_soon[row]):
                     episode.raised = True
-                    turns.append((row, True, episode))
+                    transitions.append((row, True, episode))
             elif good and episode:
                 episode.in_a_row = 0
                 if not episode.raised or abs(now_s - episode.last_s) >= CLEAR_S:
-                    turns += [(row, False, episode)] * episode.raised
+                    transitions += [(row, False, episode)] * episode.raised
                     episode = None
             if episode and episode.raised and episode.in_a_row:
                 lasting[row] = True
         if episode:
             self.running[condition.key] = episode
-        return turns
+        return transitions
 
     def _begin(self, episode: Episode, incident: Incident, cause: str, members: list[Episode]) -> Incident:
         for other in members:

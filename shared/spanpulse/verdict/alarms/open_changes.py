@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Annotated
 
 from spanpulse.incidents import Incident
 from spanpulse.verdict.detection.importance import Stage
+from spanpulse.verdict.stored import stored_as
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class ChangeState:
     incidents: list[Incident] = field(default_factory=list)
     accepted: list[Accepted] = field(default_factory=list)
     drift_notices: dict[str, Incident] = field(default_factory=dict)
-    drift_told_s: dict[str, float] = field(default_factory=dict)
+    drift_reported_s: Annotated[dict[str, float], stored_as("drift_told_s")] = field(default_factory=dict)
     passed: dict[str, float] = field(default_factory=dict)
     reviewed_s: float = 0.0
     moving: bool = False

@@ -27,7 +27,7 @@ _VIEWS = {"environment": "for the conditions", "coherence": "from the other chan
 
 
 @dataclass(frozen=True)
-class WholeChange:
+class ChangeSummary:
     """A target's whole change since ``began_s``, as one view shows it, and its latest stage.
 
     ``others`` changed with it, and ``places`` is where mode shapes did.
@@ -59,21 +59,21 @@ class Wording:
     def units(self) -> dict[str, str]:
         return {name: channel.unit for name, channel in self.channels.items() if channel.unit}
 
-    def change(self, account: WholeChange) -> str:
-        side = f"{'below' if account.size < 0 else 'above'} what is expected {_VIEWS[account.view]}"
-        tense = "was up to" if account.gone_s else "is"
+    def change(self, summary: ChangeSummary) -> str:
+        side = f"{'below' if summary.size < 0 else 'above'} what is expected {_VIEWS[summary.view]}"
+        tense = "was up to" if summary.gone_s else "is"
         sentences = [
-            f"{self.channel(account.target)} {tense} {self._size(account)} {side}.",
-            _course(account),
+            f"{self.channel(summary.target)} {tense} {self._size(summary)} {side}.",
+            _course(summary),
         ]
-        if len(account.stage.z) > 1 and min(account.stage.z) >= SUPPORT_Z:
-            verb = "was" if account.gone_s else "is"
+        if len(summary.stage.z) > 1 and min(summary.stage.z) >= SUPPORT_Z:
+            verb = "was" if summary.gone_s else "is"
             sentences.append(f"It {verb} out of step both with the conditions and with the other channels.")
-        if account.others:
-            sentences.append(f"Also changed: {', '.join(map(self.channel, account.others))}.")
-        if account.places:
+        if summary.others:
+            sentences.append(f"Also changed: {', '.join(map(self.channel, summary.others))}.")
+        if summary.places:
             sentences.append(
-                f"Mode shapes have changed; look near {' and '.join(map(self.channel, account.places))}."
+                f"Mode shapes have changed; look near {' and '.join(map(self.channel, summary.places))}."
             )
         return " ".join(sentences)
 
@@ -126,24 +126,24 @@ class Wording:
     def amount(self, channel: str, value: float, digits: int = 4) -> str:
         return f"{value:.{digits}g} {self.units.get(channel, '')}".strip()
 
-    def _size(self, account: WholeChange) -> str:
-        target, frequency = account.target, account.frequency
-        size, std = abs(account.size), account.std
+    def _size(self, summary: ChangeSummary) -> str:
+        target, frequency = summary.target, summary.frequency
+        size, std = abs(summary.size), summary.std
         if frequency:
             percent = f"{100 * size / frequency:.2f} ± {100 * std / frequency:.2f} %"
             return f"{percent} ({self.amount(target, size, 2)})" if target in self.units else percent
         return f"{size:.3g} ± {self.amount(target, std, 2)}"
 
 
-def _course(account: WholeChange) -> str:
-    stage, began = account.stage, readable(account.began_s)
+def _course(summary: ChangeSummary) -> str:
+    stage, began = summary.stage, readable(summary.began_s)
     moved = "has moved gradually since" if stage.gradual else "changed suddenly, at"
-    if account.gone_s:
-        return f"That lasted from about {began} to {readable(account.gone_s)}."
-    if stage.onset_s > account.began_s:
+    if summary.gone_s:
+        return f"That lasted from about {began} to {readable(summary.gone_s)}."
+    if stage.onset_s > summary.began_s:
         last = f"It last {moved.removeprefix('has ')} about {readable(stage.onset_s)}."
         return f"That is the whole change since {began}. {last}"
-    if account.drift:
-        allowed = "ageing may" if account.frequency else "its limit"
+    if summary.drift:
+        allowed = "ageing may" if summary.frequency else "its limit"
         return f"A slow drift since {began} has added up to more than {allowed}."
     return f"It {moved} about {began}."

@@ -4,10 +4,9 @@ from spanpulse.verdict.detection.detector import Detector
 from spanpulse.verdict.detection.frost import after_cold, frost_thermometers
 from spanpulse.verdict.detection.importance import Importance
 from spanpulse.verdict.detection.regressors import Regressors, Rows
-from spanpulse.verdict.detection.running import median, missing, streak
 from spanpulse.verdict.detection.screening import ANY_TEMPERATURE, WINDOW
 from spanpulse.verdict.detection.sensitivity import Sensitivity
-from spanpulse.verdict.detection.shapes import ShapeState, aligned, lasting_means
+from spanpulse.verdict.detection.shapes import ShapeState, aligned, ewma_amplitudes
 
 __all__ = [
     "ANY_TEMPERATURE",
@@ -20,9 +19,6 @@ __all__ = [
     "ShapeState",
     "after_cold",
     "aligned",
+    "ewma_amplitudes",
     "frost_thermometers",
-    "lasting_means",
-    "median",
-    "missing",
-    "streak",
 ]

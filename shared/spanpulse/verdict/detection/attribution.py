@@ -1,7 +1,7 @@
 """Which target a certain hypothesis belongs to.
 
-What the environment view sees is the target's own. But one target's change spills into the coherence
-residuals of all that lean on it, so only the likeliest source of that is blamed.
+What the environment view sees is the target's own. But one target's change also moves the coherence
+residuals of all that are predicted from it. Only the likeliest source of such crosstalk is reported.
 """
 
 from dataclasses import dataclass
@@ -15,12 +15,12 @@ from spanpulse.times import YEAR_S
 from spanpulse.verdict import tuning
 from spanpulse.verdict.detection.detector import Detector
 
-_RAMP_HANDICAP = 0.85
+_RAMP_PENALTY = 0.85
 """On its z², since a change of days is likelier a step than a ramp, and one of weeks likelier a ramp."""
 _GAP_STEPS = 2
 """Rows that are on average further apart than this many usual steps have gaps between them."""
-_SPILL_SHARE = 1 / 3
-"""The peers' weights are averages, so a spill of this share of a change is taken to explain it."""
+_CROSSTALK_SHARE = 1 / 3
+"""The peers' weights are averages, so crosstalk of this share of a change is taken to explain it."""
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,14 @@ class Finding:
     unseen_s: float
 
 
-def attribute(detector: Detector, certain: Mask, spills: Floats, recent: Floats) -> list[Finding]:
-    """``certain`` is views × targets × hypotheses. ``spills`` (targets × targets) is how far each target's
+def attribute(detector: Detector, certain: Mask, crosstalk: Floats, recent: Floats) -> list[Finding]:
+    """``certain`` is views × targets × hypotheses. ``crosstalk`` (targets × targets) is how far each target's
     change moves each coherence residual, and ``recent`` how far each target has lately been seen to move."""
-    z = detector.state.evidence.z.reshape(certain.shape)
+    z = detector.state.glr.z.reshape(certain.shape)
     ratios = np.square(z).sum(axis=0)
     ramps = detector.bank.ramps
     ratios[:, ramps] *= np.where(
-        detector.state.evidence.ages[:, ramps] * YEAR_S < tuning.RAIN_S, _RAMP_HANDICAP, 1 / _RAMP_HANDICAP
+        detector.state.glr.ages[:, ramps] * YEAR_S < tuning.RAIN_S, _RAMP_PENALTY, 1 / _RAMP_PENALTY
     )
     ratios[:, detector.bank.offset] = -np.inf
     is_certain = certain.sum(axis=(0, 2)) > 0
@@ -65,7 +65,7 @@ def attribute(detector: Detector, certain: Mask, spills: Floats, recent: Floats)
         for one in findings
         if one.target not in {known.target for known in own}
         and (not has_environment or _is_compatible(detector, one))
-        and np.abs(spills[one.target]) @ moved < _SPILL_SHARE * abs(one.size)
+        and np.abs(crosstalk[one.target]) @ moved < _CROSSTALK_SHARE * abs(one.size)
     ]
     if not any(is_certain[one.target] for one in others):
         return own
@@ -83,9 +83,9 @@ def _finding(detector: Detector, target: int, hypothesis: int) -> Finding:
     bank, state = detector.bank, detector.state
     sizes, stds = (array[:, target] for array in detector.sizes(hypothesis))
     size = float(sizes[clearest_view(sizes, stds)]) or float(sizes[-1])
-    onset_s = bank.onset_s(state.evidence.ages[target, hypothesis], state.time_s)
+    onset_s = bank.onset_s(state.glr.ages[target, hypothesis], state.time_s)
     step_s = detector.limits.by_target("step_s")[target]
-    seen_s = state.evidence.rows[target, hypothesis] * _GAP_STEPS * step_s
+    seen_s = state.glr.rows[target, hypothesis] * _GAP_STEPS * step_s
     unseen_s = max(state.time_s - onset_s - float(seen_s), 0)
     return Finding(
         target, hypothesis, onset_s, bank.is_ramp(hypothesis), size, np.sign(size) * sizes / stds, unseen_s
@@ -95,7 +95,7 @@ def _finding(detector: Detector, target: int, hypothesis: int) -> Finding:
 def _is_compatible(detector: Detector, finding: Finding) -> bool:
     """The environment view must allow the change. Neighbours drift, so a slow one it must also see."""
     sizes, stds = (array[:, finding.target] for array in detector.sizes(finding.hypothesis))
-    age_s = detector.state.evidence.ages[finding.target, finding.hypothesis] * YEAR_S
+    age_s = detector.state.glr.ages[finding.target, finding.hypothesis] * YEAR_S
     if finding.gradual and age_s > tuning.FEW_DAYS_S and finding.z[0] < tuning.WEAK_SUPPORT_Z:
         return False
     return bool(abs(sizes[0] - sizes[-1]) < tuning.SUPPORT_Z * np.hypot(stds[0], stds[-1]))

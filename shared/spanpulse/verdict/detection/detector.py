@@ -1,8 +1,9 @@
-"""The filter and its hypotheses together: they scan rows for a change, and take it into the estimate."""
+"""The filter and its hypotheses together: they scan rows for a change, and absorb it into the estimate."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -10,10 +11,10 @@ from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle.limits import ANCHOR, FADING, LEVEL, SLOPE, SLOW_ERROR, WANDERS, Limits, gather
 from spanpulse.times import DAY_S, YEAR_S
 from spanpulse.verdict import tuning
-from spanpulse.verdict.detection.hypotheses import Bank, Evidence
+from spanpulse.verdict.detection.hypotheses import GlrStatistics, HypothesisBank
 from spanpulse.verdict.detection.kalman import Dynamics, Estimate, Filtered, Measurements, running_sums
 from spanpulse.verdict.detection.regressors import Rows
-from spanpulse.verdict.stored import Array
+from spanpulse.verdict.stored import Array, stored_as
 
 
 @dataclass
@@ -21,14 +22,14 @@ class DetectorState:
     """As of the row at ``time_s``.
 
     ``scales`` (3 × streams) are the factors on the variance of white noise, of wander, and of a mode's slow
-    wander. ``surprise`` is the sum, over this cycle, of the squared standardised innovation less one.
+    wander. ``excess`` is the sum, over this cycle, of the squared standardised innovation less one.
     """
 
     time_s: float
     estimate: Estimate
-    evidence: Evidence
+    glr: Annotated[GlrStatistics, stored_as("evidence")]
     scales: Array
-    surprise: Array
+    excess: Annotated[Array, stored_as("surprise")]
 
 
 @dataclass(frozen=True)
@@ -50,16 +51,16 @@ class Scan:
 
 class Detector:
     def __init__(self, limits: Limits, false_alarms_per_decade: float) -> None:
-        self.limits, self.bank = limits, Bank(limits, false_alarms_per_decade)
+        self.limits, self.bank = limits, HypothesisBank(limits, false_alarms_per_decade)
         self.shape = len(limits.views), len(limits.targets)
         self._prior, self._walk = gather(limits.streams, "prior"), gather(limits.streams, "walk")
         self._white = gather(limits.streams, "white") ** 2
-        # So ``run`` wild values in a row just pass the threshold, however wild they are, and fewer never do.
-        self._clips = self.bank.young_threshold / np.sqrt(limits.by_stream("run") - 0.5)
+        # So ``run`` outliers in a row just pass the threshold, however large they are, and fewer never do.
+        self._clips = self.bank.new_step_threshold / np.sqrt(limits.by_stream("run") - 0.5)
         self._modes = np.isfinite(limits.by_target("frequency"))
-        self.state = self.learnt()
+        self.state = self.baseline_state()
 
-    def unlearnt(self, time_s: float) -> DetectorState:
+    def prior_state(self, time_s: float) -> DetectorState:
         """The state before any row."""
         count, states = self._prior.shape
         covariance = self._prior[..., None] ** 2 * np.eye(states)
@@ -68,9 +69,9 @@ class Detector:
         )
         return DetectorState(time_s, estimate, self.bank.start(), np.ones((3, count)), np.zeros(count))
 
-    def learnt(self) -> DetectorState:
+    def baseline_state(self) -> DetectorState:
         """The state at the end of the baseline."""
-        state, streams = self.unlearnt(self.limits.end_s), self.limits.streams
+        state, streams = self.prior_state(self.limits.end_s), self.limits.streams
         if all(stream.mean for stream in streams):
             state.estimate.mean, state.estimate.covariance = (
                 gather(streams, "mean"),
@@ -80,40 +81,42 @@ class Detector:
         return state
 
     def rows_left_in_cycle(self) -> int:
-        return self.bank.cycle_rows - self.state.evidence.position
+        return self.bank.cycle_rows - self.state.glr.position
 
     def scan(self, rows: Rows, returning: Floats | None = None) -> Scan:
         """The rows must end within the cycle. ``returning`` is, by stream, the sign of an awaited return."""
-        state, evidence = self.state, self.state.evidence
+        state, glr = self.state, self.state.glr
         steps = np.maximum(rows.time_s - np.concatenate([[state.time_s], rows.time_s[:-1]]), 0) / YEAR_S
-        ages = self.bank.ages(evidence, steps)
+        ages = self.bank.ages(glr, steps)
         noise = (state.scales[0] * self._white)[:, None] + rows.noise
         signatures = self.bank.signatures(ages, rows.offset_effects)
         measurements = Measurements(steps, rows.residuals, rows.design, noise, signatures, self._clips)
         filtered = Filtered(state.estimate, self._dynamics(), measurements)
         weighted = filtered.signatures * filtered.weights[..., None]
-        sums = running_sums(weighted * filtered.innovations[..., None]) + evidence.sums[:, None]
-        informations = running_sums(weighted * filtered.signatures) + evidence.informations[:, None]
+        sums = running_sums(weighted * filtered.innovations[..., None]) + glr.sums[:, None]
+        informations = running_sums(weighted * filtered.signatures) + glr.informations[:, None]
         squared_z = sums * sums / (informations + 1e-300)
         scores = squared_z * self._inverse_squared_thresholds(sums, ages, returning)
-        # Only an ordinary row can pass a lower threshold: after a gap, a few wild ones would be all it has.
-        doubted = filtered.doubted
-        scores[doubted] = np.minimum(scores[doubted], squared_z[doubted] / self.bank.young_threshold**2)
+        # Only an ordinary row can pass a lower threshold: after a gap, a few outliers would be all it has.
+        downweighted = filtered.downweighted
+        scores[downweighted] = np.minimum(
+            scores[downweighted], squared_z[downweighted] / self.bank.new_step_threshold**2
+        )
         return Scan(rows.time_s, filtered, noise, ages, sums, informations, squared_z, scores)
 
     def advance(self, scan: Scan, rows: int) -> None:
         """Move past the first ``rows`` of a scan."""
-        state, evidence, filtered, last = self.state, self.state.evidence, scan.filtered, rows - 1
+        state, glr, filtered, last = self.state, self.state.glr, scan.filtered, rows - 1
         state.time_s, state.estimate = float(scan.time_s[last]), filtered.estimate(rows)
-        evidence.ages, evidence.position = scan.ages[:, last].copy(), evidence.position + rows
-        evidence.sums, evidence.informations = scan.sums[:, last].copy(), scan.informations[:, last].copy()
-        evidence.rows = evidence.rows + np.count_nonzero(scan.ages[:, :rows] > 0, axis=1)
+        glr.ages, glr.position = scan.ages[:, last].copy(), glr.position + rows
+        glr.sums, glr.informations = scan.sums[:, last].copy(), scan.informations[:, last].copy()
+        glr.rows = glr.rows + np.count_nonzero(scan.ages[:, :rows] > 0, axis=1)
         weights = filtered.weights[:, :rows]
-        state.surprise += (filtered.innovations[:, :rows] ** 2 * weights - (weights > 0)).sum(axis=1)
+        state.excess += (filtered.innovations[:, :rows] ** 2 * weights - (weights > 0)).sum(axis=1)
 
-    def wild_rows(self, scan: Scan) -> Floats:
-        """Streams × rows: at a wild value, about how many have come in a row. Each adds c² to a step's z²."""
-        streams, rows = np.nonzero(scan.filtered.doubted & (scan.filtered.weights > 0))
+    def outlier_runs(self, scan: Scan) -> Floats:
+        """Streams × rows: at an outlier, about how many have come in a row. Each adds c² to a step's z²."""
+        streams, rows = np.nonzero(scan.filtered.downweighted & (scan.filtered.weights > 0))
         young = scan.squared_z[streams, rows, : self.bank.fresh_steps.stop + 1].max(axis=1)
         counts = np.zeros(scan.noise.shape)
         counts[streams, rows] = np.floor(young / self._clips[streams] ** 2 + 0.25)
@@ -126,23 +129,23 @@ class Detector:
         recent ramps' z for wander. None goes below what the baseline showed.
         """
         state, bank = self.state, self.bank
-        squares = np.minimum(state.evidence.z[:, bank.recent_ramps] ** 2, tuning.LARGEST_SURPRISE)
+        squares = np.minimum(state.glr.z[:, bank.recent_ramps] ** 2, tuning.LARGEST_SQUARED_Z)
         pace = min(bank.cycle_s / DAY_S, 1)
-        white = state.surprise / bank.cycle_rows / tuning.WHITE_CYCLES
+        white = state.excess / bank.cycle_rows / tuning.WHITE_CYCLES
         wander = (squares.mean(axis=1) - 1) / tuning.WANDER_CYCLES
         state.scales = np.maximum(
-            state.scales * (1 + pace * np.array([white, wander, self._slow_surprise() / tuning.SLOW_CYCLES])),
+            state.scales * (1 + pace * np.array([white, wander, self._slow_excess() / tuning.SLOW_CYCLES])),
             1,
         )
-        state.surprise = np.zeros_like(state.surprise)
-        bank.renew(state.evidence, state.estimate.responses)
+        state.excess = np.zeros_like(state.excess)
+        bank.renew(state.glr, state.estimate.responses)
 
     def sizes(self, hypothesis: int) -> tuple[Floats, Floats]:
         """Views × targets: how far the hypothesis has moved each stream by now, and the spread of that."""
-        evidence = self.state.evidence
-        reach = np.maximum(evidence.ages[:, hypothesis], 1e-12) if self.bank.is_ramp(hypothesis) else 1.0
-        informations = (evidence.informations * evidence.counts)[:, hypothesis].reshape(self.shape) + 1e-100
-        sums = (evidence.sums * evidence.counts)[:, hypothesis].reshape(self.shape)
+        glr = self.state.glr
+        reach = np.maximum(glr.ages[:, hypothesis], 1e-12) if self.bank.is_ramp(hypothesis) else 1.0
+        informations = (glr.informations * glr.active)[:, hypothesis].reshape(self.shape) + 1e-100
+        sums = (glr.sums * glr.active)[:, hypothesis].reshape(self.shape)
         return reach * sums / informations, reach / np.sqrt(informations)
 
     def absorb_target(
@@ -156,9 +159,9 @@ class Detector:
             self._absorb(stream, hypothesis, likely_size, [LEVEL], lasting=lasting)
         self._restart_hypotheses(target)
 
-    def absorb_spill(self, stream: int, certain: Mask) -> None:
+    def absorb_crosstalk(self, stream: int, certain: Mask) -> None:
         """Take the likeliest certain hypothesis into one stream, as no change of its target's own."""
-        hypothesis = int(np.argmax(certain * np.abs(self.state.evidence.z[stream])))
+        hypothesis = int(np.argmax(certain * np.abs(self.state.glr.z[stream])))
         self._absorb(stream, hypothesis, float(self.sizes(hypothesis)[0].ravel()[stream]), [LEVEL, ANCHOR])
 
     def remove_offset(self) -> None:
@@ -181,35 +184,33 @@ class Detector:
         ``likely_size`` serves as a vague prior, for a view that has seen little of the change. A ramp is
         taken to end now, unless it has lasted long enough to be a new slope.
         """
-        estimate, evidence = self.state.estimate, self.state.evidence
+        estimate, glr = self.state.estimate, self.state.glr
         effect = np.zeros(estimate.mean.shape[1])
-        age = evidence.ages[stream % self.shape[1], hypothesis]
+        age = glr.ages[stream % self.shape[1], hypothesis]
         effect[moved] = age if self.bank.is_ramp(hypothesis) else 1
         effect[SLOPE] = self.bank.is_ramp(hypothesis) and (lasting or age * YEAR_S > tuning.LONGEST_STEP_S)
-        likely, counts = likely_size / effect[LEVEL], evidence.counts[stream, hypothesis]
-        information = counts * evidence.informations[stream, hypothesis] + likely**-2
-        size = (counts * evidence.sums[stream, hypothesis] + 1 / likely) / information
+        likely, counts = likely_size / effect[LEVEL], glr.active[stream, hypothesis]
+        information = counts * glr.informations[stream, hypothesis] + likely**-2
+        size = (counts * glr.sums[stream, hypothesis] + 1 / likely) / information
         correction = effect - estimate.responses[stream, :, hypothesis]
         estimate.mean[stream] += size * correction
         estimate.covariance[stream] += np.outer(correction, correction) / information
         estimate.covariance[stream, SLOPE, SLOPE] += (effect[SLOPE] * size / 2) ** 2
-        evidence.counts[stream] = False
+        glr.active[stream] = False
 
     def _restart_hypotheses(self, target: int) -> None:
         """From the next row on."""
-        estimate, evidence, streams = self.state.estimate, self.state.evidence, self.streams_of(target)
+        estimate, glr, streams = self.state.estimate, self.state.glr, self.streams_of(target)
         own = slice(self.bank.offset)
-        evidence.ages[target] = np.minimum(evidence.ages[target], 0)
-        evidence.rows[target], evidence.thresholds[target] = 0, self.bank.young_threshold
-        evidence.sums[streams, own] = evidence.informations[streams, own] = estimate.responses[
-            streams, :, own
-        ] = 0
-        evidence.counts[streams] = True
+        glr.ages[target] = np.minimum(glr.ages[target], 0)
+        glr.rows[target], glr.thresholds[target] = 0, self.bank.new_step_threshold
+        glr.sums[streams, own] = glr.informations[streams, own] = estimate.responses[streams, :, own] = 0
+        glr.active[streams] = True
 
     def restart_offset(self) -> None:
-        estimate, evidence, offset = self.state.estimate, self.state.evidence, self.bank.offset
-        evidence.sums[:, offset] = evidence.informations[:, offset] = estimate.responses[..., offset] = 0
-        evidence.counts[:, offset] = True
+        estimate, glr, offset = self.state.estimate, self.state.glr, self.bank.offset
+        glr.sums[:, offset] = glr.informations[:, offset] = estimate.responses[..., offset] = 0
+        glr.active[:, offset] = True
 
     def anchor(self, target: int) -> None:
         """Measure the target's change from its present level: the anchor becomes a copy of that state."""
@@ -235,7 +236,7 @@ class Detector:
         estimate.mean[streams, LEVEL] += size
         estimate.covariance[streams, LEVEL, LEVEL] += std**2
 
-    def spill(self, sizes: Floats) -> None:
+    def allow_for_crosstalk(self, sizes: Floats) -> None:
         """Allow for what such a change does to the other targets' residuals in the last view."""
         estimate, view = self.state.estimate, slice(-self.shape[1], None)
         for state in (LEVEL, ANCHOR):
@@ -275,18 +276,18 @@ class Detector:
     def streams_of(self, target: int) -> slice:
         return slice(target, None, self.shape[1])
 
-    def _slow_surprise(self) -> Floats:
+    def _slow_excess(self) -> Floats:
         """By stream: the mean z² of the slow ramps, less one, pooled over a view's modes.
 
         Only rises count, and twice over, so that fatigue cannot widen its own test.
         """
-        evidence, surprise = self.state.evidence, np.zeros(self.shape)
-        slow = self._modes[:, None] & (evidence.ages[:, self.bank.ramps] * YEAR_S > tuning.LONGEST_STEP_S)
+        glr, excess = self.state.glr, np.zeros(self.shape)
+        slow = self._modes[:, None] & (glr.ages[:, self.bank.ramps] * YEAR_S > tuning.LONGEST_STEP_S)
         if slow.any():
-            rises = np.maximum(evidence.z[:, self.bank.ramps].reshape(*self.shape, -1)[:, slow], 0)
-            squares = 2 * np.minimum(rises**2, tuning.LARGEST_SURPRISE).mean(axis=1, keepdims=True)
-            surprise[:, self._modes] = squares - 1
-        return surprise.ravel()
+            rises = np.maximum(glr.z[:, self.bank.ramps].reshape(*self.shape, -1)[:, slow], 0)
+            squares = 2 * np.minimum(rises**2, tuning.LARGEST_SQUARED_Z).mean(axis=1, keepdims=True)
+            excess[:, self._modes] = squares - 1
+        return excess.ravel()
 
     def _dynamics(self) -> Dynamics:
         variances, (white, wander, slow) = self._walk**2, self.state.scales
@@ -298,9 +299,9 @@ class Detector:
         return Dynamics(np.array(self.limits.memories_s) / YEAR_S, variances)
 
     def _inverse_squared_thresholds(self, sums: Floats, ages: Floats, returning: Floats | None) -> Floats:
-        counts = self.state.evidence.counts.copy()
+        counts = self.state.glr.active.copy()
         counts[:, self.bank.offset] = False
-        inverse = (counts / np.concatenate([self.state.evidence.thresholds] * self.shape[0]) ** 2)[:, None]
+        inverse = (counts / np.concatenate([self.state.glr.thresholds] * self.shape[0]) ** 2)[:, None]
         if returning is None:
             return inverse
         old = np.tile(ages * YEAR_S > self.bank.cycle_s + 1, (self.shape[0], 1, 1))

@@ -11,9 +11,9 @@ import numpy as np
 from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle import COHERENCE, Manifest
 from spanpulse.bundle.limits import Limits, gather
+from spanpulse.running import held, last_values, median, missing
 from spanpulse.table import Table
 from spanpulse.verdict import tuning
-from spanpulse.verdict.detection.running import held, last_values, median, missing
 from spanpulse.verdict.stored import Array
 
 _RISING_ROWS = 3

@@ -36,7 +36,7 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Weather:
+class Disturbances:
     """What may disturb the targets at ``now_s``: ice, each one's ``spreads`` about its level, and the
     largest change that has ``passed`` by itself in each."""
 
@@ -54,13 +54,13 @@ class Importance:
         self.ageing_per_year = self.frequencies * alarms.ageing_percent_per_year / 100
         self.few_days_s = np.maximum(tuning.FEW_DAYS_S, limits.by_target("run") * limits.by_target("step_s"))
         weather_s = np.where(np.isfinite(self.frequencies), tuning.RAIN_S, tuning.SUN_S)
-        self.passing_s = np.maximum(weather_s, limits.by_target("run") * limits.by_target("step_s"))
+        self.transient_s = np.maximum(weather_s, limits.by_target("run") * limits.by_target("step_s"))
         self._targets = limits.targets
         self._ageing = self.frequencies * alarms.ageing_percent / 100
         self._stiffens = np.isfinite(limits.by_target("ceiling"))
         self._stiffest = tuning.STIFFEST * limits.by_target("median")
 
-    def follow(self, channels: Mapping[str, Channel]) -> None:
+    def update_least_changes(self, channels: Mapping[str, Channel]) -> None:
         """Take the least changes that the site now states."""
         self.least = np.array(
             [channels[name].least_change or one.least_change for name, one in self._targets.items()]
@@ -71,7 +71,7 @@ class Importance:
         """The total at which a slow drift is an incident."""
         return np.where(np.isfinite(self._ageing), self._ageing, tuning.DRIFT_CHANGES * self.least)
 
-    def matters(self, target: int, stage: Stage, moved: float, reviewed_s: float) -> bool:
+    def pages(self, target: int, stage: Stage, moved: float, reviewed_s: float) -> bool:
         """Whether a stage in which the target has ``moved`` this far is large and quick enough to page.
 
         ``reviewed_s`` is the time of the review before this one.
@@ -84,33 +84,33 @@ class Importance:
         )
         if np.isnan(self.frequencies[target]):
             # One that has waited is decided once, as the weather ends and before the next day's sun.
-            passed_s = max(stage.seen_s, stage.watched_from_s + self.passing_s[target])
+            passed_s = max(stage.seen_s, stage.watched_from_s + self.transient_s[target])
             in_time = reviewed_s < passed_s if stage.waited else reviewed_s - stage.seen_s <= few_days_s
             return bool(quick and in_time)
         outruns_ageing = -moved * YEAR_S / took_s > self.ageing_per_year[target]
         outruns_ageing &= abs(moved) >= tuning.GONE * self.least[target]
         return bool(quick or (stage.gradual and took_s > tuning.RAIN_S and outruns_ageing))
 
-    def may_pass(self, target: int, stage: Stage, moved: float, weather: Weather) -> bool:
-        """Whether passing weather could have done this, so that it has to outlast that weather to page."""
+    def may_be_transient(self, target: int, stage: Stage, moved: float, disturbances: Disturbances) -> bool:
+        """Whether rain, sun or ice could have done this, so that it has to outlast them to page."""
         size, least = abs(moved), self.least[target]
-        if weather.icy and self._stiffens[target] and 0 < moved < self._stiffest[target]:
+        if disturbances.icy and self._stiffens[target] and 0 < moved < self._stiffest[target]:
             return True
         if (
-            weather.now_s - stage.watched_from_s >= self.passing_s[target]
+            disturbances.now_s - stage.watched_from_s >= self.transient_s[target]
             or size >= tuning.DRIFT_CHANGES * least
         ):
             return False
-        if size < tuning.PASSING_MARGIN * weather.passed[target]:
+        if size < tuning.TRANSIENT_MARGIN * disturbances.passed[target]:
             return True
         if np.isnan(self.frequencies[target]):
             clear_step = not stage.gradual and size >= tuning.CLEAR_STEP * least
-            return bool(size < tuning.SUN_SPREADS * weather.spreads[target] and not clear_step)
+            return bool(size < tuning.SUN_SPREADS * disturbances.spreads[target] and not clear_step)
         sudden = not stage.gradual or stage.seen_s - stage.onset_s <= tuning.SUN_S
         clear_fall = moved < 0 and sudden and stage.z[0] >= tuning.SUDDEN_FALL_Z
         return bool(size < tuning.RAIN * self.frequencies[target] and not clear_fall)
 
-    def loosening(self, target: int, stage: Stage, size: float, since_s: float, now_s: float) -> float:
+    def level_walk(self, target: int, stage: Stage, size: float, since_s: float, now_s: float) -> float:
         """How far the level of a frequency in alarm may have walked since then, for a return to show."""
         if np.isnan(self.frequencies[target]):
             return 0.0
@@ -120,5 +120,5 @@ class Importance:
         share = np.clip((now_s - since_s) / (tuning.RAIN_S if may_be_rain else tuning.RETURN_S), 0, 1)
         return float(min(abs(size), 2 * self.least[target]) * np.sqrt(share))
 
-    def has_gone(self, target: int, size: float, std: float, peak: float) -> bool:
+    def has_returned(self, target: int, size: float, std: float, peak: float) -> bool:
         return abs(size) < min(max(tuning.GONE * self.least[target], 2 * std), abs(peak) / 2)

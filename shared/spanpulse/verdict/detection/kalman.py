@@ -14,7 +14,7 @@ from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle.limits import FADING, LEVEL, SLOPE
 from spanpulse.verdict.stored import Array
 
-_FORGOTTEN = 20.0
+_LARGEST_DECAY = 20.0
 """No state fades by more than this exponent from row to row, so that a block's products stay in range."""
 
 
@@ -66,7 +66,7 @@ class Filtered:
         count, states = rows.design.shape[1:]
         self._prior, self._elapsed = prior, np.cumsum(rows.steps)
         self._kept = np.ones((count, states))
-        exponents = np.minimum(rows.steps[:, None] / dynamics.memories, _FORGOTTEN)
+        exponents = np.minimum(rows.steps[:, None] / dynamics.memories, _LARGEST_DECAY)
         self._kept[:, FADING] = np.exp(-np.cumsum(exponents, axis=0))
         growth = np.repeat(self._elapsed[:, None], states, axis=1)
         growth[:, FADING] = 1 - self._kept[:, FADING] ** 2
@@ -88,8 +88,8 @@ class Filtered:
         )
 
     @cached_property
-    def doubted(self) -> Mask:
-        """The values that are missing, or so wild that their variance was inflated."""
+    def downweighted(self) -> Mask:
+        """The values that are missing, or so far out that their variance was inflated."""
         return self.weights * self.variances < 1 - 1e-9
 
     def means(self) -> Floats:
@@ -149,12 +149,12 @@ def _eliminate(table: Floats, present: Mask, clips: Floats) -> Floats:
     ``table`` starts with the rows' covariance, of which the upper triangle is used, and then their errors.
     """
     count = present.shape[1]
-    weights, wildness = np.empty(present.shape), clips**-2.0
+    weights, inverse_squared_clips = np.empty(present.shape), clips**-2.0
     rows, used = table.transpose(1, 0, 2), present.T.astype(float)
     for index, row in enumerate(rows):
         if index:
             gains = table[:, :index, index] * weights[:, :index]
             row -= (gains[:, None] @ table[:, :index])[:, 0]
         error = row[:, count]
-        weights[:, index] = used[index] / np.maximum(row[:, index], error * error * wildness)
+        weights[:, index] = used[index] / np.maximum(row[:, index], error * error * inverse_squared_clips)
     return weights

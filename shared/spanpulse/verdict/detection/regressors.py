@@ -20,10 +20,10 @@ from spanpulse.bundle.limits import (
     gather,
 )
 from spanpulse.features import Kind, compute_features
+from spanpulse.running import held, missing
 from spanpulse.table import Table
 from spanpulse.verdict import tuning
 from spanpulse.verdict.detection.frost import Frost, FrostState
-from spanpulse.verdict.detection.running import held, missing
 from spanpulse.verdict.stored import Array
 
 
@@ -87,23 +87,23 @@ class Regressors:
         )
         measured = table.matrix(list(self._limits.targets))
         residuals = np.tile(measured.T, (len(views), 1)) - expected
-        terms, term_doubts = self._terms(state, table, past)
+        terms, term_errors = self._terms(state, table, past)
         latest = held(state.residuals, measured - views[0].expected)
         weather = prediction.views[ENVIRONMENT].expected if ENVIRONMENT in prediction.views else None
         ice, frost_state = self._frost.ice(state.frost, table, measured, weather)
 
         # A peer that is missing has been filled in as if it had not changed.
         peer_error = self.peer_weights @ np.where(np.isnan(measured), np.nan_to_num(latest), 0).T
-        doubt = np.fmax(spread**2 - self._scatter**2, 0) + self._sensitivities @ term_doubts.T**2
+        model_variance = np.fmax(spread**2 - self._scatter**2, 0) + self._sensitivities @ term_errors.T**2
         no_driver = np.isnan(prediction.features[:, self._value_features()]).any(axis=1)
         lacking = no_driver | (self._is_coherence & np.isnan(measured).any(axis=1))
         design = np.zeros((*expected.shape, TERMS.start + len(self._centres)))
         design[..., LEVEL] = design[..., WANDERS] = 1
-        design[..., QUICK_ERROR] = np.sqrt(doubt + ice.errors**2)
-        design[..., SLOW_ERROR] = np.sqrt(doubt + self._seasons**2)
+        design[..., QUICK_ERROR] = np.sqrt(model_variance + ice.errors**2)
+        design[..., SLOW_ERROR] = np.sqrt(model_variance + self._seasons**2)
         design[..., GAIN] = (expected - self._expected_centres) / self._expected_scales
         design[..., ICE], design[..., TERMS] = ice.shared, np.nan_to_num(terms)
-        noise = tuning.WHITE_SHARE**2 * (lacking * doubt + ice.errors**2) + peer_error**2
+        noise = tuning.WHITE_SHARE**2 * (lacking * model_variance + ice.errors**2) + peer_error**2
         rows = Rows(table.time_s, ice.icy, expected, residuals, design, noise, np.zeros_like(noise))
         return rows, RegressorState(terms[-1], latest[-1], frost_state)
 

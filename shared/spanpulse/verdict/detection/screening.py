@@ -1,4 +1,4 @@
-"""Which values cannot be believed, from the table alone and from the faults that the gateway found."""
+"""Data validation: which values are faulty, by the table itself and by what the gateway reported."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -9,9 +9,9 @@ from spanpulse.arrays import Floats, Integers, Mask
 from spanpulse.bundle.limits import ChannelLimits, Limits, gather
 from spanpulse.columns import FAULT
 from spanpulse.observation import Fault
+from spanpulse.running import held, last_values, median, missing, streak
 from spanpulse.table import Table
 from spanpulse.times import HOUR_S
-from spanpulse.verdict.detection.running import held, last_values, median, missing, streak
 from spanpulse.verdict.stored import Array
 from spanpulse.verdict.tuning import ABSURD_JUMP_C
 
@@ -65,8 +65,8 @@ class Screening:
         count = len(self._names)
         return ScreeningState(missing(count, WINDOW), missing(count), *np.zeros((3, count)))
 
-    def screen(self, state: ScreeningState, table: Table, excused: Mapping[str, Mask]) -> Screened:
-        """``excused`` gives, for some channels, the rows from which they may be missing."""
+    def screen(self, state: ScreeningState, table: Table, may_be_missing: Mapping[str, Mask]) -> Screened:
+        """``may_be_missing`` gives, for some channels, the rows from which they may be missing."""
         values, never = table.matrix(self._names), np.zeros(len(table), bool)
         reported = np.column_stack(
             [
@@ -74,22 +74,22 @@ class Screening:
                 for name in self._names
             ]
         )
-        may_lack = np.column_stack([excused.get(name, never) for name in self._names])
+        may_lack = np.column_stack([may_be_missing.get(name, never) for name in self._names])
         size = max(_CELLS_AT_ONCE // len(self._names), 16)
         parts = [
             self._check(state, table.time_s[rows], values[rows], reported[rows], may_lack[rows])
             for rows in (slice(start, start + size) for start in range(0, len(table), size))
         ]
-        codes, believed, lead_s, jumps, absurd = map(np.concatenate, zip(*parts, strict=True))
+        codes, valid, lead_s, jumps, absurd = map(np.concatenate, zip(*parts, strict=True))
         return Screened(
-            self._marked(table, believed, codes),
+            self._marked(table, valid, codes),
             dict(zip(self._names, lead_s.T, strict=True)),
             {name: column for name, column in zip(self._names, jumps.T, strict=True) if column.any()},
             dict(zip(self._names, absurd.T, strict=True)),
         )
 
     def _check(
-        self, state: ScreeningState, time_s: Floats, values: Floats, reported: Mask, excused: Mask
+        self, state: ScreeningState, time_s: Floats, values: Floats, reported: Mask, may_be_missing: Mask
     ) -> tuple[Integers, Floats, Floats, Floats, Mask]:
         limit, absent = self._limit, np.isnan(values)
         # While the whole logger is down, or until the baseline has ended, no one channel is missed.
@@ -99,7 +99,7 @@ class Screening:
         usable = ~(absent | impossible | reported)
         measured = np.where(usable, values, np.nan)
         recent = last_values(state.recent, measured)
-        gap_s = streak(state.gap_s, absent * logged_s[:, None], ~absent | excused)
+        gap_s = streak(state.gap_s, absent * logged_s[:, None], ~absent | may_be_missing)
         step, may_repeat = recent[..., -1] - recent[..., -2], usable & (values != limit["rests"])
         same = may_repeat & (step == 0)
         repeats = streak(state.repeats, same, usable & ~same)
@@ -114,12 +114,12 @@ class Screening:
             usable & (noisy > 0),
         ]
         codes = np.where(reported, 0, np.select(found, list(range(1, len(found) + 1))))
-        believed = np.where((codes == 0) & (repeats <= limit["usual_repeats"]), measured, np.nan)
+        valid = np.where((codes == 0) & (repeats <= limit["usual_repeats"]), measured, np.nan)
         lead_s = self._step_s * np.select(found, [gap_s / self._step_s - 1, 0, 0, repeats - 1, WINDOW // 2])
         jumps, absurd = self._jumps(state, time_s, usable, np.where(codes == 0, step, 0))
         state.recent, state.time_s = recent[-1].copy(), float(time_s[-1])
         state.gap_s, state.repeats, state.noisy = gap_s[-1], repeats[-1], noisy[-1]
-        return codes, believed, lead_s, jumps, absurd
+        return codes, valid, lead_s, jumps, absurd
 
     def _jumps(
         self, state: ScreeningState, time_s: Floats, usable: Mask, step: Floats
@@ -136,13 +136,13 @@ class Screening:
             pace > np.maximum(ABSURD_JUMP_C, 2 * usual)
         )
 
-    def _marked(self, table: Table, believed: Floats, codes: Integers) -> Table:
+    def _marked(self, table: Table, valid: Floats, codes: Integers) -> Table:
         faults = {
             name + FAULT: np.where(code > 0, _TEXTS[code], table.text(name + FAULT))
             for name, code in zip(self._names, codes.T, strict=True)
             if code.any()
         }
-        numbers = dict(zip(self._names, believed.T, strict=True))
+        numbers = dict(zip(self._names, valid.T, strict=True))
         return replace(table, numbers={**table.numbers, **numbers}, texts={**table.texts, **faults})
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from spanpulse.arrays import Floats
 from spanpulse.bundle import COHERENCE
 from spanpulse.bundle.limits import Limits
+from spanpulse.running import held, last_values, median, missing
 from spanpulse.times import DAY_S
 from spanpulse.verdict import tuning
-from spanpulse.verdict.detection.hypotheses import Bank
-from spanpulse.verdict.detection.running import held, last_values, median, missing
+from spanpulse.verdict.detection.hypotheses import HypothesisBank
 from spanpulse.verdict.stored import Array
 
 _SMOOTHED_ROWS = 5
@@ -36,7 +36,7 @@ class SensitivityState:
 class Sensitivity:
     """``within_s`` is 2 × targets: a day and a month, or as long as it takes to collect enough rows."""
 
-    def __init__(self, limits: Limits, bank: Bank) -> None:
+    def __init__(self, limits: Limits, bank: HypothesisBank) -> None:
         steps_s = limits.by_target("step_s")
         enough_s = (limits.by_target("run") + _SPARE_ROWS) * steps_s
         self.within_s = np.maximum([[DAY_S], [tuning.LONGEST_STEP_S]], enough_s)
@@ -45,7 +45,7 @@ class Sensitivity:
             / steps_s
         )
         self._z = bank.threshold(self.within_s / 4) + tuning.POWER_Z
-        self._doubted = limits.by_target("run") / self._rows
+        self._downweighted = limits.by_target("run") / self._rows
         self._end_s = limits.end_s
         self._views, self._frequencies = limits.views, np.nan_to_num(limits.by_target("frequency"))
 
@@ -65,7 +65,7 @@ class Sensitivity:
         if COHERENCE in self._views:
             waits = self.within_s <= tuning.RAIN_S
             floors[self._views.index(COHERENCE)] = np.maximum(least, waits * tuning.RAIN * self._frequencies)
-        margin = tuning.POWER_MARGIN + self._doubted * (1 - noise / variances)
+        margin = tuning.POWER_MARGIN + self._downweighted * (1 - noise / variances)
         # The quick step must seem a least change at first sight; the slow one can be measured at leisure.
         large_enough = floors + np.array([[2], [1]]) * tuning.POWER_Z * std
         return np.maximum(margin * self._z * std, large_enough).min(axis=1)

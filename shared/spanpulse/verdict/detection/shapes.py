@@ -47,11 +47,11 @@ def shape_means(state: ShapeState, shapes: Sequence[ShapeLimits], table: Table) 
         )
         for shape in shapes
     ]
-    return lasting_means(state, table.time_s, np.hstack(columns))
+    return ewma_amplitudes(state, table.time_s, np.hstack(columns))
 
 
-def lasting_means(state: ShapeState, time_s: Floats, amplitudes: Floats) -> Floats:
-    """Means over twelve hours, and at least twelve rows, so that one poor estimate is no change."""
+def ewma_amplitudes(state: ShapeState, time_s: Floats, amplitudes: Floats) -> Floats:
+    """The EWMA over twelve hours, and at least twelve rows, so that one poor estimate is no change."""
     steps_s = np.clip(np.diff(time_s, prepend=state.time_s or time_s[0]), 0, HOUR_S)
     sums = np.stack([np.nan_to_num(amplitudes), np.isfinite(amplitudes)], axis=1)
     previous = state.sums

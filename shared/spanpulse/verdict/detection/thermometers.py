@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Annotated
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from spanpulse.table import Table
 from spanpulse.verdict import tuning
 from spanpulse.verdict.detection.detector import Detector, Scan
 from spanpulse.verdict.detection.regressors import Rows
+from spanpulse.verdict.stored import stored_as
 
 _UNEXPLAINED_SHARE = 0.5
 """Of a stream's z², for the model's own error in the effect of an offset."""
@@ -28,19 +30,19 @@ class Jump:
     size: float
 
     def undoes(self, earlier: Jump) -> bool:
-        """Whether this takes the thermometer back to about where it was before a jump that is on trial."""
+        """Whether this takes the thermometer back to about where it was before a jump that is under test."""
         least, most = tuning.JUMP_MATCH
-        is_recent = self.time_s - earlier.time_s <= tuning.JUMP_TRIAL_S[1]
+        is_recent = self.time_s - earlier.time_s <= tuning.JUMP_TEST_S[1]
         is_opposite = least < -self.size / earlier.size < most
         return self.thermometer == earlier.thermometer and is_recent and is_opposite
 
 
 @dataclass
 class ThermometerState:
-    """The latest jump, while it is on ``trial``; by thermometer, the one for which it is ``blamed``, and the
-    largest that was ``weather`` after all."""
+    """``suspect`` is the jump under test. By thermometer, ``blamed`` has the jump that proved an offset, and
+    ``weather`` the size up to which its jumps have proved to be weather."""
 
-    trial: Jump | None = None
+    suspect: Annotated[Jump | None, stored_as("trial")] = None
     blamed: dict[str, Jump] = field(default_factory=dict)
     weather: dict[str, float] = field(default_factory=dict)
 
@@ -52,29 +54,29 @@ class ThermometerState:
         return stop
 
     def note(self, jump: Jump, *, absurd: bool) -> bool:
-        """Returns whether the jump goes on trial. A blamed thermometer is believed once it jumps back."""
-        name, trial = jump.thermometer, self.trial
+        """Returns whether the jump is to be tested. A blamed thermometer is used again once it jumps back."""
+        name, suspect = jump.thermometer, self.suspect
         if abs(jump.size) <= self.weather.get(name, 0):
             return False
         if name in self.blamed:
             if -jump.size / self.blamed[name].size > tuning.JUMP_MATCH[0]:
                 del self.blamed[name]
             return False
-        if absurd and trial and jump.undoes(trial):
-            self.trial = None
+        if absurd and suspect and jump.undoes(suspect):
+            self.suspect = None
             return False
         if absurd:
             self.blamed[name] = jump
             return False
-        if trial:
-            self.weather[trial.thermometer] = tuning.JUMP_MATCH[0] * abs(trial.size)
-        self.trial = jump
+        if suspect:
+            self.weather[suspect.thermometer] = tuning.JUMP_MATCH[0] * abs(suspect.size)
+        self.suspect = jump
         return True
 
-    def on_trial(self, time_s: Floats) -> Mask:
-        if self.trial is None:
+    def under_test(self, time_s: Floats) -> Mask:
+        if self.suspect is None:
             return np.zeros(len(time_s), bool)
-        return np.abs(time_s - self.trial.time_s) <= tuning.JUMP_TRIAL_S[1]
+        return np.abs(time_s - self.suspect.time_s) <= tuning.JUMP_TEST_S[1]
 
 
 def offset_effects(bundle: Bundle, jump: Jump, table: Table, past: Table, rows: Rows) -> Floats:
@@ -90,7 +92,7 @@ def offset_effects(bundle: Bundle, jump: Jump, table: Table, past: Table, rows: 
     return mended.T - rows.expected[:, : len(table)]
 
 
-def weigh_offset(detector: Detector, scan: Scan, jump: Jump) -> tuple[Mask, Mask]:
+def offset_explains(detector: Detector, scan: Scan, jump: Jump) -> tuple[Mask, Mask]:
     """By row: whether an offset about as large as the jump explains all streams, and whether surely."""
     offset, main = detector.bank.offset, slice(detector.shape[1])
     sums, informations = scan.sums[..., offset], scan.informations[..., offset]
@@ -98,11 +100,11 @@ def weigh_offset(detector: Detector, scan: Scan, jump: Jump) -> tuple[Mask, Mask
     share = sums[main].sum(axis=0) / information
     gains = 2 * share * sums - share**2 * informations
     rivals = np.where(scan.squared_scores > 0, scan.squared_z, 0).max(axis=2)
-    unexplained = (rivals >= detector.bank.young_threshold**2 / 2) & (
+    unexplained = (rivals >= detector.bank.new_step_threshold**2 / 2) & (
         (1 - _UNEXPLAINED_SHARE) * rivals - gains > tuning.SUPPORT_Z**2
     )
     age_s = scan.time_s - jump.time_s
     explains = (share > tuning.JUMP_MATCH[0]) & (share < tuning.JUMP_MATCH[1]) & ~unexplained.any(axis=0)
-    explains &= age_s <= tuning.JUMP_TRIAL_S[1]
+    explains &= age_s <= tuning.JUMP_TEST_S[1]
     certain = share * np.sqrt(information) >= detector.bank.threshold(tuning.LONGEST_STEP_S)
-    return explains, explains & certain & (age_s >= tuning.JUMP_TRIAL_S[0])
+    return explains, explains & certain & (age_s >= tuning.JUMP_TEST_S[0])

@@ -10,8 +10,8 @@ from spanpulse.verdict.stored import Array
 
 
 @dataclass(frozen=True)
-class UsedValues:
-    """Which values of the ``rows`` up to ``last_s`` were believed, as packed bits.
+class ValidMask:
+    """Which values of the ``rows`` up to ``last_s`` passed the screening, as packed bits.
 
     A fault that began before those rows could not be found in them again.
     """
@@ -21,7 +21,7 @@ class UsedValues:
     bits: Array
 
 
-class Past:
+class Lookback:
     def __init__(self, channels: Sequence[str], lookback_s: float) -> None:
         self._channels, self._lookback_s = channels, lookback_s
         self.table = Table(np.empty(0), {})
@@ -44,20 +44,20 @@ class Past:
         }
         self.table = table.with_numbers(blanked)
 
-    def used(self) -> UsedValues | None:
+    def used(self) -> ValidMask | None:
         if not len(self.table):
             return None
         bits = np.packbits(np.isfinite(self.table.matrix(self._channels)), axis=0)
-        return UsedValues(float(self.table.time_s[-1]), len(self.table), bits)
+        return ValidMask(float(self.table.time_s[-1]), len(self.table), bits)
 
-    def restore(self, rows: Table, used: UsedValues | None) -> bool:
+    def restore(self, rows: Table, used: ValidMask | None) -> bool:
         """Take measured rows for the past. Returns False, and does nothing, if ``used`` is of other rows."""
         if used is None or rows.time_s[-1] != used.last_s:
             return False
         rows = rows.rows(rows.time_s >= used.last_s - self._lookback_s)
         if len(rows) > used.rows:
             return False
-        believed = np.unpackbits(used.bits, axis=0, count=used.rows)[-len(rows) :]
-        values = np.where(believed, rows.matrix(self._channels), np.nan)
+        valid = np.unpackbits(used.bits, axis=0, count=used.rows)[-len(rows) :]
+        values = np.where(valid, rows.matrix(self._channels), np.nan)
         self.add(rows.only(dict(zip(self._channels, values.T, strict=True))))
         return True

@@ -12,17 +12,17 @@ from spanpulse.bundle.limits import Limits
 from spanpulse.channels import Role
 from spanpulse.columns import FAULT
 from spanpulse.incidents import Incident, IncidentKind
+from spanpulse.running import held, missing, streak
 from spanpulse.table import Table
 from spanpulse.verdict import tuning
 from spanpulse.verdict.alarms.episodes import FaultCondition, incident_id
 from spanpulse.verdict.alarms.wording import Wording
 from spanpulse.verdict.detection.frost import after_cold, frost_thermometers
-from spanpulse.verdict.detection.running import held, missing, streak
 from spanpulse.verdict.stored import Array
 
 
 @dataclass
-class VanishingState:
+class LostModeState:
     """By mode, the rows from which it has been ``missed``, and when it was last ``found_s``."""
 
     missed: Array
@@ -30,7 +30,7 @@ class VanishingState:
     cold_s: Array
 
 
-class Vanishing:
+class LostModes:
     """A mode that the baseline seldom lacked is an incident of the structure, and any other a notice."""
 
     def __init__(self, manifest: Manifest, limits: Limits, wording: Wording) -> None:
@@ -38,25 +38,25 @@ class Vanishing:
         self.modes = [name for name, target in limits.targets.items() if target.frequency]
         self._others = {*manifest.targets, *manifest.drivers} - set(self.modes)
 
-    def start(self) -> VanishingState:
-        return VanishingState(np.zeros(len(self.modes)), missing(len(self.modes)), missing(1))
+    def start(self) -> LostModeState:
+        return LostModeState(np.zeros(len(self.modes)), missing(len(self.modes)), missing(1))
 
-    def sought(self, table: Table) -> tuple[Mask, Mask]:
+    def modes_found(self, table: Table) -> tuple[Mask, Mask]:
         """By row: whether the analysis found modes, and whether one of them is unknown to the bundle."""
         new = [
             name
             for name in table.named(Role.TARGET)
             if table.channels[name].is_frequency and name not in self.modes
         ]
-        strange = np.isfinite(table.matrix(new)).sum(axis=1) > 0
-        return strange | np.isfinite(table.matrix(self.modes)).any(axis=1), strange
+        has_unknown_mode = np.isfinite(table.matrix(new)).sum(axis=1) > 0
+        return has_unknown_mode | np.isfinite(table.matrix(self.modes)).any(axis=1), has_unknown_mode
 
-    def conditions(self, state: VanishingState, table: Table, counted: Mask) -> list[FaultCondition]:
-        """``counted`` is rows × modes. A row tells against a mode if the sensors work and half of the other
-        modes are found. Frost hides modes, so an icy row tells less, unless it has an unknown mode."""
+    def conditions(self, state: LostModeState, table: Table, counted: Mask) -> list[FaultCondition]:
+        """``counted`` is rows × modes. A row counts against a mode if the sensors work and half of the other
+        modes are found. Frost hides modes, so an icy row counts less, unless it has an unknown mode."""
         if not self.modes:
             return []
-        found, strange = np.isfinite(table.matrix(self.modes)), self.sought(table)[1]
+        found, has_unknown_mode = np.isfinite(table.matrix(self.modes)), self.modes_found(table)[1]
         icy, state.cold_s = after_cold(state.cold_s, table.time_s, table.matrix(self._thermometers))
         marks = [
             text != ""
@@ -65,8 +65,8 @@ class Vanishing:
         ]
         working = ~np.any([np.zeros(len(table), bool), *marks], axis=0)
         others = 2 * found.sum(axis=1) >= max(len(self.modes) - 1, 1)
-        telling = working * np.maximum(strange, others * np.where(icy, tuning.ICY_ABSENCE, 1))
-        missed = streak(state.missed, (~found & counted) * telling[:, None], found | ~counted)
+        weights = working * np.maximum(has_unknown_mode, others * np.where(icy, tuning.ICY_ABSENCE, 1))
+        missed = streak(state.missed, (~found & counted) * weights[:, None], found | ~counted)
         found_s = held(state.found_s, np.where(found, table.time_s[:, None], np.nan))
         state.missed, state.found_s = missed[-1], found_s[-1]
         return [

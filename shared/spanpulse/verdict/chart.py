@@ -1,4 +1,7 @@
-"""The verdict's inner loop: scan a block of rows, stop at the first certain change, decide, and go on."""
+"""The control chart's loop: scan a block of rows, stop at the first signal, act on it, and go on.
+
+A signal is a hypothesis whose likelihood ratio has passed its threshold, which is called *certain*.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +13,7 @@ import numpy as np
 from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle.limits import LEVEL, SENSITIVITIES, Limits
 from spanpulse.incidents import Event, Incident
+from spanpulse.running import missing
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.times import DAY_S, YEAR_S
 from spanpulse.verdict import tuning
@@ -21,20 +25,19 @@ from spanpulse.verdict.detection.attribution import attribute
 from spanpulse.verdict.detection.detector import Detector, Scan
 from spanpulse.verdict.detection.importance import Importance
 from spanpulse.verdict.detection.regressors import Rows
-from spanpulse.verdict.detection.running import missing
 from spanpulse.verdict.detection.shapes import changed_places
-from spanpulse.verdict.detection.thermometers import Jump, weigh_offset
+from spanpulse.verdict.detection.thermometers import Jump, offset_explains
 
-_YOUNG_REVIEW_ROWS = 6
+_RECENT_REVIEW_ROWS = 6
 """A change of the last day is reviewed this often, and any other at the end of a cycle."""
 
 
 @dataclass
-class Followed:
+class ChartOutput:
     """What the filter made of the first ``rows``: by row, streams × rows, or targets × rows for ``totals``
-    and ``pending``. The latter counts the wild values in a row that are out by a least change.
+    and ``pending``. The latter counts the outliers in a row that are out by a least change.
 
-    It stops early if it ``blames`` the thermometer whose jump is on trial.
+    It stops early if it ``blames`` the thermometer whose jump is under test.
     """
 
     score: Floats
@@ -48,8 +51,8 @@ class Followed:
     events: list[Event] = field(default_factory=list)
 
 
-class Follower:
-    """While ``rehearsing``, changes go into the filter but nothing is told."""
+class ControlChart:
+    """While ``replaying``, changes go into the filter but nothing is reported."""
 
     def __init__(
         self,
@@ -65,27 +68,32 @@ class Follower:
         )
         self.changes = Changes(state, self.detector, self.importance, wording)
         self.drifts = Drifts(state, self.detector, self.importance, wording)
-        self._names, self.rehearsing = list(limits.targets), False
-        self.held_back = np.zeros(len(limits.streams), bool)
-        self._limits, self._state, self.spills = limits, state, peer_weights[-len(limits.targets) :]
+        self._names, self.replaying = list(limits.targets), False
+        self.deferred = np.zeros(len(limits.streams), bool)
+        self._limits, self._state, self.crosstalk = limits, state, peer_weights[-len(limits.targets) :]
 
-    def pass_over(self, rows: Rows) -> Followed:
+    def skip(self, rows: Rows) -> ChartOutput:
         """For rows of the baseline, which the estimate already holds."""
-        followed = self._blank(rows)
-        followed.sensitivities[:] = self.detector.state.estimate.mean[:, None, SENSITIVITIES]
-        followed.rows = len(rows.time_s)
-        return followed
+        output = self._blank(rows)
+        output.sensitivities[:] = self.detector.state.estimate.mean[:, None, SENSITIVITIES]
+        output.rows = len(rows.time_s)
+        return output
 
-    def follow(
-        self, rows: Rows, shapes: Floats, slopes: list[Slopes], left_out: Collection[str], trial: Jump | None
-    ) -> Followed:
+    def run(
+        self,
+        rows: Rows,
+        shapes: Floats,
+        slopes: list[Slopes],
+        left_out: Collection[str],
+        suspect: Jump | None,
+    ) -> ChartOutput:
         """``slopes`` is kept up to date in place. Rows with no target take no part."""
         filled = np.flatnonzero(np.isfinite(rows.residuals).any(axis=0))
         if len(filled) == len(rows.time_s):
-            return self._follow(rows, shapes, slopes, left_out, trial)
+            return self._run(rows, shapes, slopes, left_out, suspect)
         whole, part = (
-            self.pass_over(rows),
-            self._follow(rows.part(filled), shapes[filled], slopes, left_out, trial),
+            self.skip(rows),
+            self._run(rows.part(filled), shapes[filled], slopes, left_out, suspect),
         )
         done = filled[: part.rows]
         for name in ("variances", "noise", "totals", "pending"):
@@ -99,60 +107,65 @@ class Follower:
         whole.events = [(int(filled[row]), incident) for row, incident in part.events]
         return whole
 
-    def _follow(
-        self, rows: Rows, shapes: Floats, slopes: list[Slopes], left_out: Collection[str], trial: Jump | None
-    ) -> Followed:
-        detector, followed = self.detector, self._blank(rows)
-        while followed.rows < len(rows.time_s) and not followed.blames:
+    def _run(
+        self,
+        rows: Rows,
+        shapes: Floats,
+        slopes: list[Slopes],
+        left_out: Collection[str],
+        suspect: Jump | None,
+    ) -> ChartOutput:
+        detector, output = self.detector, self._blank(rows)
+        while output.rows < len(rows.time_s) and not output.blames:
             until_review = self._rows_until_review()
-            block = rows.part(slice(followed.rows, followed.rows + until_review))
+            block = rows.part(slice(output.rows, output.rows + until_review))
             scan = detector.scan(block, self.changes.returning())
-            count, certain, followed.blames = self._first_stop(scan, trial, followed)
-            self._record(followed, scan, block, count)
+            count, certain, output.blames = self._first_stop(scan, suspect, output)
+            self._record(output, scan, block, count)
             detector.advance(scan, count)
-            row = followed.rows - 1
-            if followed.blames:
+            row = output.rows - 1
+            if output.blames:
                 detector.remove_offset()
             elif certain is not None:
-                self._take_in(certain)
+                self._absorb(certain)
             ends_cycle = not detector.rows_left_in_cycle()
-            if not self.rehearsing and (certain is not None or count == until_review):
+            if not self.replaying and (certain is not None or count == until_review):
                 found = self._review(rows.part(slice(row, row + 1)), shapes[row], slopes, left_out)
-                followed.events += [(row, incident) for incident in found]
+                output.events += [(row, incident) for incident in found]
             if ends_cycle:
                 detector.end_cycle()
                 slopes[:] = self.drifts.marked(slopes)
-        return followed
+        return output
 
     def _rows_until_review(self) -> int:
         if self._limits.step_s >= DAY_S:
             return 1
         left = self.detector.rows_left_in_cycle()
-        return (left - 1) % _YOUNG_REVIEW_ROWS + 1 if self._state.moving else left
+        return (left - 1) % _RECENT_REVIEW_ROWS + 1 if self._state.moving else left
 
     def _first_stop(
-        self, scan: Scan, trial: Jump | None, followed: Followed
+        self, scan: Scan, suspect: Jump | None, output: ChartOutput
     ) -> tuple[int, Mask | None, bool]:
         """How many rows to move past, the certain hypotheses there, and whether the jump is blamed."""
         self._wait_for_size(scan)
         # Reducing over the streams first is several times as quick.
         scores = scan.squared_scores.max(axis=0).max(axis=1)
-        followed.score[followed.rows : followed.rows + len(scan.time_s)] = np.sqrt(scores)
-        if self.held_back.any():
-            scores = scan.squared_scores[~self.held_back].max(axis=(0, 2), initial=0)
+        output.score[output.rows : output.rows + len(scan.time_s)] = np.sqrt(scores)
+        if self.deferred.any():
+            scores = scan.squared_scores[~self.deferred].max(axis=(0, 2), initial=0)
         crossed = scores >= 1
         explained, blamed = (
-            weigh_offset(self.detector, scan, trial) if trial else np.zeros((2, len(crossed)), bool)
+            offset_explains(self.detector, scan, suspect) if suspect else np.zeros((2, len(crossed)), bool)
         )
         stops = np.flatnonzero(blamed | (crossed & ~explained))
         if not len(stops):
             return len(crossed), None, False
         row = int(stops[0])
-        certain = (scan.squared_scores[:, row] >= 1) & ~self.held_back[:, None]
+        certain = (scan.squared_scores[:, row] >= 1) & ~self.deferred[:, None]
         return row + 1, None if blamed[row] else certain, bool(blamed[row])
 
     def _wait_for_size(self, scan: Scan) -> None:
-        """A mode's slow hypothesis is left to grow until it can be told from ageing. Taking it in sooner
+        """A mode's slow hypothesis is left to grow until it can be told from ageing. Absorbing it sooner
         would spend the evidence for fatigue on a notice."""
         if scan.squared_scores.max() < 1:
             return
@@ -167,20 +180,20 @@ class Follower:
         early &= [self._names[target] not in self._state.changes for target in targets]
         scan.squared_scores[streams[early], rows[early], hypotheses[early]] = 1 - 1e-6
 
-    def _take_in(self, certain: Mask) -> None:
-        """What is no target's own change is a neighbour's spill, which only that stream takes in."""
+    def _absorb(self, certain: Mask) -> None:
+        """What is no target's own change is a neighbour's crosstalk, which only that stream absorbs."""
         detector = self.detector
         findings = attribute(
-            detector, certain.reshape(*detector.shape, -1), self.spills, self.changes.recent()
+            detector, certain.reshape(*detector.shape, -1), self.crosstalk, self.changes.recent()
         )
         for stream in np.flatnonzero(certain.any(axis=1)):
             if stream % detector.shape[1] not in {finding.target for finding in findings}:
-                detector.absorb_spill(int(stream), certain[stream])
+                detector.absorb_crosstalk(int(stream), certain[stream])
         for finding in findings:
-            if self.rehearsing:
+            if self.replaying:
                 detector.absorb_target(finding.target, finding.hypothesis, finding.size)
             else:
-                self.changes.take_in(finding)
+                self.changes.add_finding(finding)
 
     def _review(
         self, row: Rows, shapes: Floats, slopes: list[Slopes], left_out: Collection[str]
@@ -193,23 +206,23 @@ class Follower:
             events = self.changes.review(icy=bool(row.icy[0]), spreads=spreads, places=places)
         return [*events, *self.drifts.review(self.changes, slopes, left_out)]
 
-    def _record(self, followed: Followed, scan: Scan, block: Rows, count: int) -> None:
-        rows, means = slice(followed.rows, followed.rows + count), scan.filtered.means()[:, :count]
+    def _record(self, output: ChartOutput, scan: Scan, block: Rows, count: int) -> None:
+        rows, means = slice(output.rows, output.rows + count), scan.filtered.means()[:, :count]
         present = np.isfinite(block.residuals[:, :count])
-        followed.variances[:, rows] = np.where(present, scan.filtered.variances[:, :count], np.nan)
-        followed.noise[:, rows] = scan.noise[:, :count]
-        followed.totals[:, rows] = means[: len(followed.totals), :, LEVEL] - self.drifts.references()[:, None]
-        followed.sensitivities[:, rows] = means[..., SENSITIVITIES]
-        main = slice(len(followed.totals)), slice(count)
+        output.variances[:, rows] = np.where(present, scan.filtered.variances[:, :count], np.nan)
+        output.noise[:, rows] = scan.noise[:, :count]
+        output.totals[:, rows] = means[: len(output.totals), :, LEVEL] - self.drifts.references()[:, None]
+        output.sensitivities[:, rows] = means[..., SENSITIVITIES]
+        main = slice(len(output.totals)), slice(count)
         large = np.abs(scan.filtered.innovations[main]) >= self.importance.least[:, None]
-        followed.pending[:, rows] = self.detector.wild_rows(scan)[main] * large
-        followed.rows += count
+        output.pending[:, rows] = self.detector.outlier_runs(scan)[main] * large
+        output.rows += count
 
-    def _blank(self, rows: Rows) -> Followed:
+    def _blank(self, rows: Rows) -> ChartOutput:
         streams, count = rows.residuals.shape
         sensitivities = np.empty_like(rows.design[..., SENSITIVITIES])
         totals = missing(len(self._limits.targets), count)
-        return Followed(
+        return ChartOutput(
             missing(count),
             missing(streams, count),
             missing(streams, count),
