@@ -203,7 +203,7 @@ def loop_overhead(folder, windows=100):
     timed(observer.WarmStart, "identify", "modes")
     timed(observer.Tracker, "track", "tracking")
     timed(judging.Judge, "judge", "verdict")
-    timed(pipeline.Evidence, "save", "raw ring")
+    timed(pipeline.EvidenceWindows, "save", "raw ring")
     written = psutil.Process().io_counters().write_chars
     agent.Agent(site).run(windows)
     written = psutil.Process().io_counters().write_chars - written

@@ -38,7 +38,7 @@ def measure(folder, influx, years):
     for start in range(0, len(rows), _BATCH):
         client.write(site.database, [line for row in rows[start : start + _BATCH] for line in to_lines(row)])
     with closing(Journal(fill_journal(folder, rows), writable=True)) as journal:
-        journal.settle(range(1, len(rows) + 1))
+        journal.mark_sent(range(1, len(rows) + 1))
         gateway_ms, report = clock_ms(lambda: journal.delivered(0)), JournalReport("id", journal.delivered(0))
 
     def pass_ms(new_heartbeat):

@@ -70,7 +70,7 @@ class Loop:
         past = self.history.during(Period(self.now_s - 33 * DAY_S, self.now_s - 1))
         rows = self.history.during(Period(self.now_s, self.now_s + days * DAY_S - 1))
         judge = Judge(release.bundle, release.alarms, memory=self._memory, past=past)
-        self._done = release.instruct(judge, self._done)
+        self._done = release.apply_orders(judge, self._done)
         assessment = judge.judge(rows)
         verdicts = assessment.verdicts()
         judged = map(JudgedObservation.of, rows.observations(), verdicts)

@@ -17,10 +17,10 @@ from spanpulse.times import Period, readable
 from spanpulse_edge.acquisition.assembly import Assembly
 from spanpulse_edge.acquisition.checks import VibrationChecks
 from spanpulse_edge.acquisition.dating import Dating
+from spanpulse_edge.acquisition.events import LiveEventDetector, OnEvent, RecordedEventDetector
 from spanpulse_edge.acquisition.sampler import Sampler
 from spanpulse_edge.acquisition.trigger import Trigger
 from spanpulse_edge.acquisition.types import Health, Window
-from spanpulse_edge.acquisition.watch import LiveWatch, OnEvent, RecordedWatch
 from spanpulse_edge.sensors.clock import CLOCKS_AGREE_S
 from spanpulse_edge.sensors.hardware import Hardware
 from spanpulse_edge.sensors.registry import make_sensors
@@ -70,7 +70,7 @@ class Acquisition:
         self._dating = Dating(
             self._clock, None if resume_after_s is None else resume_after_s + self._window_s
         )
-        self._watches = {each.name: RecordedWatch(site.events, on_event) for each in self._recorded}
+        self._detectors = {each.name: RecordedEventDetector(site.events, on_event) for each in self._recorded}
         self._checks = VibrationChecks()
         self._closing = threading.Event()
         self._stopped = False
@@ -83,15 +83,17 @@ class Acquisition:
         for sampler in self._samplers:
             self._clock.repeat(f"sensor {sampler.sensor.name}", sampler.poll, sampler.close, self._closing)
         if self._events.enabled and (fast := [each for each in self._samplers if each.sensor.fast]):
-            watch = LiveWatch(self._events, fast, self._clock, self._dating, self._on_event, self._on_peaks)
-            self._clock.repeat("events", watch.look, watch.finish, self._closing)
+            detector = LiveEventDetector(
+                self._events, fast, self._clock, self._dating, self._on_event, self._on_peaks
+            )
+            self._clock.repeat("events", detector.scan, detector.finish, self._closing)
         return self
 
     def __exit__(self, *_: object) -> None:
         self.stop()
         self._closing.set()
-        for watch in self._watches.values():
-            watch.finish()
+        for detector in self._detectors.values():
+            detector.finish()
         self._clock.join(timeout_s=5.0)
 
     def windows(self) -> Iterator[Window]:
@@ -188,5 +190,5 @@ class Acquisition:
             sampler.forget(min(steady_s + self._interval_s, self._clock.steady_s() - self._event_memory_s))
         for sensor in self._recorded:
             if (record := assembly.add_recorded(sensor)) and self._events.enabled:
-                self._watches[sensor.name].look(record)
+                self._detectors[sensor.name].scan(record)
         return assembly.window()

@@ -17,7 +17,7 @@ from spanpulse_edge.acquisition.timebase import Rate
 from spanpulse_edge.sensors.channel import ACCELERATION, SensorChannel
 
 _MOST_CLIPPED = 0.001
-_MOST_RATE_ERROR, _MOST_RATE_DOUBT = 0.08, 3e-4
+_MOST_RATE_ERROR, _MOST_RATE_UNCERTAINTY = 0.08, 3e-4
 _NOISE_FACTOR = 10.0
 _MOST_WHITE_CORRELATION = 0.1
 _MOST_STEADY_ACCELERATION = 3 * GRAVITY
@@ -61,7 +61,7 @@ class VibrationChecks:
 
 def rate_is_sound(rate: Rate, nominal_hz: float) -> bool:
     """Whether a sensor's rate is one that it can have, and known well enough for frequencies."""
-    return rate.error < _MOST_RATE_DOUBT and abs(rate.hz / nominal_hz - 1) < _MOST_RATE_ERROR
+    return rate.error < _MOST_RATE_UNCERTAINTY and abs(rate.hz / nominal_hz - 1) < _MOST_RATE_ERROR
 
 
 def average(

@@ -46,7 +46,7 @@ class Sampler:
         self._is_open = False
         self._retry_s = _FIRST_RETRY_S
         self._polls = self._gaps = self._restarts = 0
-        self._polled_s = self._heard_s = self._opened_s = self._clock.steady_s()
+        self._polled_s = self._last_data_s = self._opened_s = self._clock.steady_s()
 
     @property
     def lag_s(self) -> float:
@@ -101,25 +101,25 @@ class Sampler:
             raise SensorError("its values cannot be right, so it is being restarted")
         if not self._is_open:
             self.sensor.open()
-            self._is_open, self._heard_s = True, self._clock.steady_s()
-            self._opened_s = self._heard_s
-        complaint = "it gives no measurements"
+            self._is_open, self._last_data_s = True, self._clock.steady_s()
+            self._opened_s = self._last_data_s
+        problem = "it gives no measurements"
         try:
             reading = self.sensor.read()
         except Glitch as glitch:
-            reading, complaint = Reading(lost=bool(self.sensor.fast)), str(glitch)
+            reading, problem = Reading(lost=bool(self.sensor.fast)), str(glitch)
         now_s = self._clock.steady_s()
         self.stream.add(reading, now_s)
         self._gaps += reading.lost
         if (reading.burst is not None and len(reading.burst.samples)) or (
             reading.values and not self.sensor.fast
         ):
-            self._hear(now_s)
-        elif now_s - self._heard_s > max(_SILENT_POLLS * self.sensor.poll_s, self.sensor.silence_s):
-            raise SensorError("it loses all its samples" if reading.lost else complaint)
+            self._note_data(now_s)
+        elif now_s - self._last_data_s > max(_SILENT_POLLS * self.sensor.poll_s, self.sensor.silence_s):
+            raise SensorError("it loses all its samples" if reading.lost else problem)
 
-    def _hear(self, now_s: float) -> None:
-        self._heard_s = now_s
+    def _note_data(self, now_s: float) -> None:
+        self._last_data_s = now_s
         if now_s - self._opened_s > self.sensor.silence_s:
             self._retry_s = _FIRST_RETRY_S
         if self.problem:

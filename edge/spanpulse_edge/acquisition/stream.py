@@ -22,7 +22,7 @@ class _GrowingRun:
     samples: bytearray = field(default_factory=bytearray)
     counts: array = field(default_factory=lambda: array("d"))
     times_s: array = field(default_factory=lambda: array("d"))
-    doubts_s: array = field(default_factory=lambda: array("d"))
+    uncertainties_s: array = field(default_factory=lambda: array("d"))
     dropped: int = 0
 
 
@@ -80,7 +80,7 @@ class Stream:
         run.samples += burst.samples.astype(np.float32).tobytes()
         run.counts.append(run.dropped + len(run.samples) // self._row_bytes)
         run.times_s.append((burst.asked_s + burst.answered_s) / 2)
-        run.doubts_s.append((burst.answered_s - burst.asked_s) / 2)
+        run.uncertainties_s.append((burst.answered_s - burst.asked_s) / 2)
 
     def _copy(self, run: _GrowingRun, first: int, end: int) -> UnbrokenSamples:
         before = int(run.counts[first - 1]) if first else run.dropped
@@ -89,7 +89,7 @@ class Stream:
             np.frombuffer(run.samples[low:high], np.float32).reshape(-1, self._width).astype(float),
             np.array(run.counts[first:end]) - before,
             np.array(run.times_s[first:end]),
-            np.array(run.doubts_s[first:end]),
+            np.array(run.uncertainties_s[first:end]),
         )
 
     def _forget(self, before_s: float) -> None:
@@ -99,7 +99,7 @@ class Stream:
             run = self._runs[0]
             dropped = int(run.counts[polls - 1])
             del run.samples[: (dropped - run.dropped) * self._row_bytes]
-            del run.counts[:polls], run.times_s[:polls], run.doubts_s[:polls]
+            del run.counts[:polls], run.times_s[:polls], run.uncertainties_s[:polls]
             run.dropped = dropped
         for times_s, values in self._values.values():
             old = bisect_left(times_s, before_s)

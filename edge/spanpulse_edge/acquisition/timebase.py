@@ -14,18 +14,18 @@ from spanpulse.arrays import Floats
 
 _KNOT_SPACING_S = 15.0
 # How far the rate may be expected to stray from its mean, and to change from one knot to the next.
-_STRAY = 3e-3
-_BEND = 3e-5
+_RATE_DEVIATION = 3e-3
+_RATE_CHANGE = 3e-5
 
 
 @dataclass(frozen=True)
 class UnbrokenSamples:
-    """Samples with none lost between them. At ``times_s`` ± ``doubts_s`` there were ``counts`` of them."""
+    """Samples with none lost between them. There were ``counts`` at ``times_s`` ± ``uncertainties_s``."""
 
     samples: Floats
     counts: Floats
     times_s: Floats
-    doubts_s: Floats
+    uncertainties_s: Floats
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def fit_times(run: UnbrokenSamples, rate_hz: float) -> tuple[Floats, Floats]:
         np.add.at(target, row, weights * row_share * lateness_s)
         for column, column_share in ends:
             np.add.at(normal, (row, column), weights * row_share * column_share)
-    for order, tolerance in ((1, _STRAY), (2, _BEND)):
+    for order, tolerance in ((1, _RATE_DEVIATION), (2, _RATE_CHANGE)):
         change = np.diff(np.eye(size), order, axis=0) / (tolerance * spacing / rate_hz)
         normal += change.T @ change
     return knots, run.times_s[0] + knots / rate_hz + np.linalg.solve(normal, target)
@@ -73,4 +73,4 @@ def fit_times(run: UnbrokenSamples, rate_hz: float) -> tuple[Floats, Floats]:
 
 def _weights(run: UnbrokenSamples, rate_hz: float) -> Floats:
     """A poll that was interrupted says little."""
-    return 12 / (rate_hz**-2 + (4 * run.doubts_s) ** 2)
+    return 12 / (rate_hz**-2 + (4 * run.uncertainties_s) ** 2)

@@ -23,7 +23,7 @@ from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
 from spanpulse.verdict import Judge
-from spanpulse_edge.agent.orphans import Orphans
+from spanpulse_edge.agent.journalled_incidents import JournalOnlyIncidents
 from spanpulse_edge.problems import Problems
 from spanpulse_edge.storage import JournalStore
 from spanpulse_edge.updates import Release, Updates
@@ -44,7 +44,7 @@ class Judging:
         self._sensors, self._store, self._updates, self._problems = site.sensors, store, updates, problems
         self._memory: dict[str, Any] = store.recall("verdict", {"judge": None, "orders_done": []})
         self._current: tuple[Release, Judge] | None = None
-        self._last_time_s, self._orphans = -math.inf, Orphans()
+        self._last_time_s, self._journal_only = -math.inf, JournalOnlyIncidents()
         self._channels: Mapping[str, Channel] = {}
         with suppress(LookupError, TypeError, ValidationError):  # Only a newer one is refused
             Judge(None, site.alarms, memory=self._memory["judge"])
@@ -62,7 +62,7 @@ class Judging:
             if release.bundle and self._works_without_bundle(observation, release):
                 if self._updates.revert(str(error) or repr(error)).bundle is not release.bundle:
                     return self.judge(observation, channels)
-            elif self._memory["judge"] is not None and self._works_afresh(observation, release):
+            elif self._memory["judge"] is not None and self._works_without_memory(observation, release):
                 log.exception("The verdict's memory cannot be used, so it starts afresh.")
                 self._memory = {**self._memory, "judge": None}
                 return self.judge(observation, channels)
@@ -74,8 +74,8 @@ class Judging:
     def _judge(self, observation: Observation, release: Release) -> Verdict:
         time_s, done = observation.time_s, self._memory["orders_done"]
         restated: list[Incident] = []
-        anew = self._current is None or self._current[0] is not release or time_s <= self._last_time_s
-        if anew or self._current is None:
+        is_new_judge = self._current is None or self._current[0] is not release or time_s <= self._last_time_s
+        if is_new_judge or self._current is None:
             checkpoint = (
                 self._checkpoint(*self._current, self._last_time_s, done, {})
                 if self._current
@@ -83,16 +83,18 @@ class Judging:
             )
             judge, restated = self._resumed(release, release.under_new_names(checkpoint, done), time_s)
             restated += self._unrecorded(judge, release, restated)
-            self._current, done = (release, judge), release.instruct(judge, done)
+            self._current, done = (release, judge), release.apply_orders(judge, done)
         judge = self._current[1]
         (verdict,) = judge.judge(self._table(observation, release)).verdicts()
-        verdict = replace(verdict, incidents=self._orphans.continued(judge, verdict.incidents))
+        verdict = replace(verdict, incidents=self._journal_only.continued(judge, verdict.incidents))
         faults = {
-            name: str(fault) for name, fault in observation.faults.items() if name in _screened(release)
+            name: str(fault)
+            for name, fault in observation.faults.items()
+            if name in _bundle_channels(release)
         }
         self._last_time_s = time_s
         if (
-            anew
+            is_new_judge
             or verdict.incidents
             or faults != self._memory["faults"]
             or time_s - self._memory["time_s"] >= CHECKPOINT_S
@@ -123,13 +125,13 @@ class Judging:
     ) -> tuple[Judge, list[Incident]]:
         """A judge that has been through the rows since the checkpoint again.
 
-        What they raised has been told, unless another bundle judged them then; in that case it is returned.
+        What they raise has been reported already, unless another bundle judged them: then it is returned.
         """
         before_s = math.nextafter(time_s, -math.inf)
         until_s = min(checkpoint.get("time_s", math.inf), before_s) if checkpoint["judge"] else before_s
         past = None
         if release.bundle:
-            channels = _screened(release)
+            channels = _bundle_channels(release)
             columns = [*channels, *(name + FAULT for name in channels)]
             past = self._journalled(Period(until_s - release.bundle.lookback_s, until_s), columns)
         judge = Judge(
@@ -140,7 +142,7 @@ class Judging:
         )
         if not rows:
             return judge, []
-        found = {name + FAULT for name in _screened(release)}
+        found = {name + FAULT for name in _bundle_channels(release)}
         renamed = {
             present_name(release.orders.logbook, name.removesuffix(FAULT)) + FAULT: text
             for name, text in rows.texts.items()
@@ -158,7 +160,7 @@ class Judging:
 
     def _table(self, observation: Observation, release: Release) -> Table:
         """With a column for each of the bundle's channels, so that what the site states of them applies."""
-        values = dict.fromkeys(_screened(release), math.nan) | dict(observation.values)
+        values = dict.fromkeys(_bundle_channels(release), math.nan) | dict(observation.values)
         return Table.of([replace(observation, values=values)], self._channels)
 
     def _unrecorded(self, judge: Judge, release: Release, restated: list[Incident]) -> list[Incident]:
@@ -167,15 +169,17 @@ class Judging:
             recorded = self._store.use(lambda journal: journal.messages(Incident, Period()))
         except JournalUnavailableError:
             return []
-        self._orphans = Orphans(recorded, [*judge.open_incidents, *judge.open_notices, *restated])
-        told = {one.id for one in (*recorded, *restated)}
-        missing = [one for one in judge.open_incidents if one.id not in told]
-        return missing + self._orphans.closed_by(release.orders)
+        self._journal_only = JournalOnlyIncidents(
+            recorded, [*judge.open_incidents, *judge.open_notices, *restated]
+        )
+        reported = {one.id for one in (*recorded, *restated)}
+        missing = [one for one in judge.open_incidents if one.id not in reported]
+        return missing + self._journal_only.closed_by(release.orders)
 
     def _works_without_bundle(self, observation: Observation, release: Release) -> bool:
         return self._works(observation, replace(release, bundle=None), self._memory)
 
-    def _works_afresh(self, observation: Observation, release: Release) -> bool:
+    def _works_without_memory(self, observation: Observation, release: Release) -> bool:
         return self._works(observation, replace(release, bundle=None), {"judge": None})
 
     def _works(self, observation: Observation, release: Release, checkpoint: Mapping[str, Any]) -> bool:
@@ -196,6 +200,6 @@ class Judging:
             return None
 
 
-def _screened(release: Release) -> list[str]:
+def _bundle_channels(release: Release) -> list[str]:
     """The channels in which the verdict finds faults of its own."""
     return [*release.bundle.manifest.targets, *release.bundle.manifest.drivers] if release.bundle else []

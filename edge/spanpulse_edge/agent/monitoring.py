@@ -18,11 +18,11 @@ from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.settings.site import Site
 from spanpulse.times import HOUR_S
 from spanpulse_edge.acquisition import Acquisition, Window
-from spanpulse_edge.agent.health import Pulse, agreement
+from spanpulse_edge.agent.heartbeat import HealthReporter, with_sync_state
 from spanpulse_edge.agent.housekeeping import Housekeeping
 from spanpulse_edge.agent.pipeline import Pipeline
-from spanpulse_edge.agent.refusals import check_channel_names, claim_journal
-from spanpulse_edge.agent.trial import CHECK_EVERY_S, Trial, failures
+from spanpulse_edge.agent.settings_trial import CHECK_EVERY_S, SettingsTrial, failures
+from spanpulse_edge.agent.site_checks import check_channel_names, claim_journal
 from spanpulse_edge.footprint import return_free_memory
 from spanpulse_edge.problems import Problems
 from spanpulse_edge.sensors.hardware import Hardware
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 _LONGEST_ANALYSIS_S = HOUR_S / 2
 _RAW_UPLOAD_EVERY_S = 60.0
-_SETTLED_AFTER_S = 15.0
+_SENSORS_START_S = 15.0
 _FAILING = "failing"
 """The memory of what failed under the settings that were last accepted."""
 _HANDOVER_WAIT_S = 10.0
@@ -58,7 +58,7 @@ class Monitoring:
         self._connection = Connection.of_gateway(self._site)
         self._problems, self._housekeeping = Problems(), Housekeeping(self._is_alive)
         self._acquisition: Acquisition | None = None
-        self._beat: Callable[[], None] = lambda: None
+        self._send_heartbeat: Callable[[], None] = lambda: None
         self._busy_since_s: float | None = None
         self._stopped = self.wants_restart = False
         self.windows_done, self.failed_trial = 0, ""
@@ -71,19 +71,19 @@ class Monitoring:
             running.enter_context(closing(store))
             claim_journal(self._site, store)
             continuity = Continuity(store, has_server=self._connection is not None)
-            first_poll_s = self._catch_up(continuity)
+            first_poll_s = self._synchronise(continuity)
             if self.wants_restart:
                 return
             pipeline = Pipeline(self._site, store, raw, self._updates, self._problems)
             acquisition = self._prepare_acquisition(pipeline)
             trial = (
-                Trial(acquisition, self._problems, store.recall(_FAILING, ()))
+                SettingsTrial(acquisition, self._problems, store.recall(_FAILING, ()))
                 if self._settings.on_trial
                 else None
             )
             running.enter_context(self._uploading(pipeline, store, raw, continuity))
-            pulse = Pulse(self._site, acquisition, store, self._updates, self._problems)
-            running.enter_context(self._beating(pipeline, pulse, continuity))
+            health = HealthReporter(self._site, acquisition, store, self._updates, self._problems)
+            running.enter_context(self._heartbeats(pipeline, health, continuity))
             every_s = self._site.updates.every
             self._housekeeping.every(every_s, lambda: self._poll(continuity), first_after_s=first_poll_s)
             if trial:
@@ -105,43 +105,45 @@ class Monitoring:
         self.wants_restart = True
         self.stop()
 
-    def _catch_up(self, continuity: Continuity) -> float:
+    def _synchronise(self, continuity: Continuity) -> float:
         """Take in what has been ordered before anything is judged. Returns how soon to poll again."""
         updates, polled = self._updates, self._options.windows is not None or self._connection is None
         if polled or continuity.may_be_behind:
-            self._poll_first(continuity, patiently=polled)
+            self._poll_first(continuity, no_timeout=polled)
         if updates.receipt and not continuity.awaits_handover:
             continuity.start_anew_if_behind(updates.receipt)
             if continuity.awaits_handover:
-                self._poll_first(continuity, patiently=polled)
+                self._poll_first(continuity, no_timeout=polled)
         if continuity.can_take_over(updates.receipt) and updates.receipt and updates.handover:
             continuity.take_over(updates.handover, updates.receipt)
         updates.wants_handover = continuity.awaits_handover
         if updates.receipt:
             continuity.follow(updates.receipt)
-        self._settings.take_up(updates.installed.orders)
+        self._settings.put_on_trial(updates.installed.orders)
         if self._settings.in_force() == self._site:
             self._settings.note_start()
         self.wants_restart |= self._settings.in_force() != self._site
         return self._site.updates.every if polled else 0
 
-    def _poll_first(self, continuity: Continuity, *, patiently: bool) -> None:
+    def _poll_first(self, continuity: Continuity, *, no_timeout: bool) -> None:
         self._updates.wants_handover = continuity.awaits_handover
         poll = threading.Thread(target=self._updates.poll, daemon=True)
         poll.start()
-        poll.join(None if patiently else _HANDOVER_WAIT_S)
+        poll.join(None if no_timeout else _HANDOVER_WAIT_S)
 
     def _poll(self, continuity: Continuity) -> None:
         """A heartbeat answers each change at once, so that the server need not wait for the next."""
-        updates, before = self._updates, continuity.lineage
+        updates, before = self._updates, continuity.origin
         changed = updates.poll()
         if updates.receipt:
             continuity.follow(updates.receipt)
         updates.wants_handover = continuity.awaits_handover
-        if continuity.can_take_over(updates.receipt) or self._settings.has_news(updates.installed.orders):
+        if continuity.can_take_over(updates.receipt) or self._settings.has_new_sections(
+            updates.installed.orders
+        ):
             self._restart()
-        elif (changed or continuity.lineage != before) and not self._stopped:
-            self._beat()
+        elif (changed or continuity.origin != before) and not self._stopped:
+            self._send_heartbeat()
 
     def _prepare_acquisition(self, pipeline: Pipeline) -> Acquisition:
         site, wait_for_clock = self._site, self._options.windows is None
@@ -168,7 +170,9 @@ class Monitoring:
             return site
         return site.model_copy(update={"alarms": AlarmSettings()})
 
-    def _process_windows(self, pipeline: Pipeline, acquisition: Acquisition, trial: Trial | None) -> None:
+    def _process_windows(
+        self, pipeline: Pipeline, acquisition: Acquisition, trial: SettingsTrial | None
+    ) -> None:
         for window in islice(self._windows(acquisition), self._options.windows):
             self._busy_since_s = time.monotonic()
             self._options.on_window(pipeline.process(window))
@@ -200,23 +204,25 @@ class Monitoring:
         link = Link(
             self._site, self._connection, store, raw, self._problems, continuity, lambda: self._stopped
         )
-        pipeline.on_commit = link.notice
+        pipeline.on_commit = link.on_commit
         self._housekeeping.every(_RAW_UPLOAD_EVERY_S, link.send_files)
         link.start(resend=self._options.resend)
         with closing(link):
             yield
 
     @contextmanager
-    def _beating(self, pipeline: Pipeline, pulse: Pulse, continuity: Continuity) -> Iterator[None]:
+    def _heartbeats(
+        self, pipeline: Pipeline, health: HealthReporter, continuity: Continuity
+    ) -> Iterator[None]:
         def beat(**changes: Any) -> None:
-            heartbeat = pulse.take(pipeline.last_time_s, pipeline.descriptions.channels)
-            heartbeat = agreement(heartbeat, self._updates, self._settings, continuity)
+            heartbeat = health.heartbeat(pipeline.last_time_s, pipeline.descriptions.channels)
+            heartbeat = with_sync_state(heartbeat, self._updates, self._settings, continuity)
             pipeline.commit([replace(heartbeat, **changes)])
 
-        self._beat = pipeline.on_described = beat
+        self._send_heartbeat = pipeline.on_described = beat
         beat(sensors={})  # They have not started yet, and must not pass for broken
-        self._housekeeping.every(pulse.interval_s, beat, first_after_s=_SETTLED_AFTER_S)
-        self._housekeeping.every(HOUR_S, pulse.forget_old)
+        self._housekeeping.every(health.interval_s, beat, first_after_s=_SENSORS_START_S)
+        self._housekeeping.every(HOUR_S, health.forget_old)
         yield
         self._housekeeping.end_jobs()
         beat(running=self.wants_restart)

@@ -21,11 +21,11 @@ from spanpulse.times import DAY_S, Period, readable
 from spanpulse_edge.acquisition import Event, Window
 from spanpulse_edge.agent.descriptions import Descriptions
 from spanpulse_edge.agent.judging import Judging
-from spanpulse_edge.agent.limits import LimitWatch
 from spanpulse_edge.agent.observer import Observer
 from spanpulse_edge.agent.reporting import next_report
+from spanpulse_edge.agent.site_checks import LimitChannelCheck
 from spanpulse_edge.problems import Problems
-from spanpulse_edge.storage import DROPPED_RAW, EvidenceWindows, JournalStore, KeepReason, RawStore, is_new
+from spanpulse_edge.storage import EvidenceWindows, JournalStore, KeepReason, LifetimeCount, RawStore
 from spanpulse_edge.updates import Updates
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class Pipeline:
         self._observer = Observer(site, store, updates, problems)
         self._judging = Judging(site, store, updates, problems)
         self.descriptions = Descriptions(site, store.recall("channels", {}))
-        self._updates, self._limits = updates, LimitWatch(site, problems)
+        self._updates, self._limits = updates, LimitChannelCheck(site, problems)
         self._evidence = EvidenceWindows(site, raw, store.recall("evidence", {}))
         last = store.use(lambda journal: journal.last(JudgedObservation))
         self.last_time_s = last[0].time_s if last else None
@@ -55,7 +55,9 @@ class Pipeline:
         changed = self.descriptions.learn(window.channels)
         observation = self.descriptions.in_stored_units(observation)
         release = self._updates.active()
-        observation = self._limits.mark(release.in_use(observation), window.channels, release.alarms.limits)
+        observation = self._limits.mark(
+            release.without_retired_faults(observation), window.channels, release.alarms.limits
+        )
         verdict = self._judging.judge(observation, self.descriptions.channels)
         judged = JudgedObservation.of(observation, verdict, _dating(window))
         self._evidence.save(window.vibration, judged.time_s, verdict.incidents)
@@ -66,7 +68,7 @@ class Pipeline:
         self.commit(
             [judged, *verdict.incidents, *verdict.notices, *filter(None, [report, checkpoint])],
             **memory,
-            evidence=self._evidence.owed,
+            evidence=self._evidence.windows_due,
             **({"channels": self.descriptions.memory()} if changed else {}),
         )
         _log_incidents(verdict.incidents, judged.time_s)
@@ -86,7 +88,7 @@ class Pipeline:
         log.warning("%s: shaking of %.2g m/s² at %s.", readable(report.time_s), report.peak, report.channel)
 
     def commit(self, messages: Sequence[Message], **memory: Any) -> None:
-        self._store.count(DROPPED_RAW, self._raw.take_dropped())
+        self._store.count(LifetimeCount.RAW_FILES, self._raw.take_dropped())
         self._store.commit(messages, **memory)
         self.on_commit(messages)
 
@@ -96,7 +98,7 @@ class Pipeline:
         return np.empty(0)
 
     def _checkpoint(self, verdict: Verdict, memory: dict[str, Any]) -> Checkpoint | None:
-        """Daily, and with each incident: so the next card neither raises it again nor lacks its closure."""
+        """Daily, and with each incident: so a new SD card neither raises it again nor lacks its closure."""
         is_due = verdict.incidents or verdict.notices or abs(verdict.time_s - self._checkpoint_s) >= DAY_S
         if not (is_due and self._has_server):
             return None
@@ -122,7 +124,7 @@ def _log_incidents(incidents: Sequence[Incident], time_s: float) -> None:
     for incident in incidents:
         if incident.closed_s is not None:
             log.info("%s: incident %s is closed.", readable(time_s), incident.id)
-        elif is_new(incident, time_s):
+        elif incident.raised_s == time_s:
             log.warning(
                 "%s: %s incident %s. %s", readable(time_s), incident.kind, incident.id, incident.evidence
             )

@@ -17,12 +17,12 @@ def check(
 ) -> None:
     """Check the sensors, clock, disk and server, and say what to put right. A failure exits with 1."""
     from spanpulse.settings.site import load_site
-    from spanpulse_edge.commissioning import CheckStatus, survey
+    from spanpulse_edge.commissioning import CheckStatus, run_checks
     from spanpulse_edge.updates import RemoteSettings
 
     site = RemoteSettings(load_site(site_file)).in_force()
     with progress("Listening to the sensors") as on_progress:
-        findings = survey(site, seconds, on_progress=on_progress)
+        findings = run_checks(site, seconds, on_progress=on_progress)
     if as_json:
         print_json({"findings": [asdict(finding) for finding in findings]})
     else:

@@ -41,7 +41,7 @@ def run(
         signal.signal(stop, lambda *_: agent.stop())
     states: Counter[str] = Counter()
 
-    def tell(judged: "JudgedObservation") -> None:
+    def report(judged: "JudgedObservation") -> None:
         states[judged.state] += 1
         if windows is None:
             log.info("%s: %s", readable(judged.time_s), judged.state)
@@ -49,6 +49,6 @@ def run(
             advance(states.total(), windows)
 
     with progress("Windows") if windows else nullcontext(lambda done, total: None) as advance:
-        agent.run(windows, resend=resend, on_window=tell)
+        agent.run(windows, resend=resend, on_window=report)
     counted = ", ".join(f"{count} {state}" for state, count in states.most_common())
     log.info("Windows: %s. The journal is in %s.", counted or "none", site.data_folder)

@@ -9,7 +9,7 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.units import GRAVITY
-from spanpulse_edge.commissioning.findings import CheckResult, Subject
+from spanpulse_edge.commissioning.results import CheckResult, Subject
 from spanpulse_edge.sensors.sensor import LiveSensor, SensorError
 
 _MOST_LEAN_DEGREES = 10.0

@@ -8,7 +8,7 @@ from spanpulse.errors import SpanpulseError
 from spanpulse.history import journal_history
 from spanpulse.settings.site import Site
 from spanpulse.times import readable
-from spanpulse_edge.commissioning.findings import CheckResult, Subject
+from spanpulse_edge.commissioning.results import CheckResult, Subject
 from spanpulse_edge.sensors.clock import Clock
 from spanpulse_edge.upload import server_problem
 

@@ -10,8 +10,8 @@ from spanpulse.terminal import OnProgress
 from spanpulse.times import DAY_S, readable
 from spanpulse_edge.acquisition import Assembly, Sampler, VibrationChecks
 from spanpulse_edge.commissioning.devices import check_device, check_sharing
-from spanpulse_edge.commissioning.findings import CheckResult, CheckStatus, Subject
 from spanpulse_edge.commissioning.gateway import GATEWAY, check_clock, check_disk, check_server
+from spanpulse_edge.commissioning.results import CheckResult, CheckStatus, Subject
 from spanpulse_edge.commissioning.signals import check_channels, check_modes, check_noise, check_rate
 from spanpulse_edge.commissioning.sources import check_feed, check_limits
 from spanpulse_edge.drivers.feed import Feed
@@ -24,7 +24,7 @@ _SETTLING_S = 2.0
 _LEAST_POLLS = 10
 
 
-def survey(
+def run_checks(
     site: Site,
     duration_s: float = 60.0,
     *,

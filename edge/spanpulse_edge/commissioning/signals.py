@@ -13,7 +13,7 @@ from spanpulse.record import Record
 from spanpulse.settings.site import Site
 from spanpulse.units import GRAVITY
 from spanpulse_edge.acquisition import Window
-from spanpulse_edge.commissioning.findings import CheckResult, Subject
+from spanpulse_edge.commissioning.results import CheckResult, Subject
 from spanpulse_edge.sensors.channel import ACCELERATION
 from spanpulse_edge.sensors.sensor import LiveSensor, Sensor
 

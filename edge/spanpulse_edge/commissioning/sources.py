@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from spanpulse.exchange.orders import is_of_a_mode
 from spanpulse.settings.site import Site
 from spanpulse.times import readable
-from spanpulse_edge.agent.limits import cannot_fire
-from spanpulse_edge.commissioning.findings import CheckResult, Subject
+from spanpulse_edge.agent.site_checks import cannot_fire
 from spanpulse_edge.commissioning.gateway import GATEWAY
+from spanpulse_edge.commissioning.results import CheckResult, Subject
 from spanpulse_edge.drivers.feed import Feed
 from spanpulse_edge.sensors.sensor import Sensor, SensorError
 

@@ -58,12 +58,12 @@ class StreamSettings(_Mounting):
 
 def decode_registers(words: Sequence[int], register_map: RegisterMap) -> tuple[float, float, float]:
     """Roll and pitch in degrees, and °C, from the registers that start at 0x3D."""
-    warmth = unpack(words[-1:], "int16") / 100
+    celsius = unpack(words[-1:], "int16") / 100
     if register_map == "standard":
         roll, pitch = (unpack([word], "int16") * _DEGREES_PER_COUNT for word in words[:2])
     else:
         roll, pitch = (unpack(words[at : at + 2], "int32", low_word_first=True) / 1000 for at in (0, 2))
-    return roll, pitch, warmth
+    return roll, pitch, celsius
 
 
 def decode_frames(data: bytes) -> tuple[list[Frame], bytes]:
@@ -108,8 +108,8 @@ class WitMotion(ModbusSensor):
     def read(self) -> Reading:
         settings = self.settings
         words = self.line.read(settings.address, _ANGLES, _ANGLE_WORDS[settings.register_map])
-        roll, pitch, warmth = decode_registers(words, settings.register_map)
-        values = (*settings.radians(roll, pitch), warmth)
+        roll, pitch, celsius = decode_registers(words, settings.register_map)
+        values = (*settings.radians(roll, pitch), celsius)
         return Reading({channel.name: value for channel, value in zip(self.slow, values, strict=True)})
 
     def gravity(self) -> Floats:
@@ -139,7 +139,7 @@ class WitMotionStream(LiveSensor):
         frames, self._rest = decode_frames(self._rest + data)
         if data and not frames:
             raise Glitch("what it sends makes no sense; is the baud rate right?")
-        roll, pitch, warmth = (channel.name for channel in self.slow)
+        roll, pitch, celsius = (channel.name for channel in self.slow)
         values = {}
         if angles := [words for kind, words in frames if kind == _ANGLE_FRAME]:
             radians = [self.settings.radians(*np.multiply(words[:2], _DEGREES_PER_COUNT)) for words in angles]
@@ -147,7 +147,7 @@ class WitMotionStream(LiveSensor):
         if motions := [words for kind, words in frames if kind == _ACCELERATION_FRAME]:
             counts_per_c, offset_c = _THERMOMETERS[self.settings.series]
             self._gravity = np.multiply(motions[-1][:3], _M_S2_PER_COUNT)
-            values[warmth] = motions[-1][3] / counts_per_c + offset_c
+            values[celsius] = motions[-1][3] / counts_per_c + offset_c
         return Reading(values)
 
     def gravity(self) -> Floats:

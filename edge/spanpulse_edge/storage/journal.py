@@ -1,4 +1,4 @@
-"""The agent's hold on its journal, through corruption and a full disk."""
+"""The agent's access to its journal, which goes on through corruption and a full disk."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from enum import StrEnum
 from errno import ENOSPC
 from pathlib import Path
 from typing import Any, TypeVar
@@ -33,8 +34,15 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 MOST_HELD = 1000
-DROPPED_RAW, DROPPED_MESSAGES, RESCUES = "dropped_raw", "dropped_messages", "journal_rescues"
 _COUNTS = "counts"
+
+
+class LifetimeCount(StrEnum):
+    """What is counted over the journal's whole life, for the heartbeat."""
+
+    RAW_FILES = "dropped_raw"
+    MESSAGES = "dropped_messages"
+    RESCUES = "journal_rescues"
 
 
 class JournalStore:
@@ -82,7 +90,7 @@ class JournalStore:
     def recall(self, name: str, default: Any = None) -> Any:
         return self._memory.get(name, default)
 
-    def count(self, name: str, number: int = 1) -> None:
+    def count(self, name: LifetimeCount, number: int = 1) -> None:
         with self._lock:
             self.counts[name] += number
 
@@ -119,13 +127,13 @@ class JournalStore:
                 lambda journal: journal.unsent(limit, [*self._sent, *self._refused], withheld_until_s)
             )
 
-    def settle(self, sent: Sequence[int], refused: Sequence[int] = ()) -> None:
+    def mark_sent(self, sent: Sequence[int], refused: Sequence[int] = ()) -> None:
         """If the journal cannot note this now, it is noted with the next batch, and the upload goes on."""
         with self._lock, suppress(JournalUnavailableError):
             self._held_unsent.difference_update(sent, refused)
             self._sent += [serial for serial in sent if serial > 0]
             self._refused += [serial for serial in refused if serial > 0]
-            self.use(lambda journal: journal.settle(self._sent, self._refused))
+            self.use(lambda journal: journal.mark_sent(self._sent, self._refused))
             self._sent, self._refused = [], []
 
     def use(self, action: Callable[[Journal], Result]) -> Result:
@@ -173,14 +181,14 @@ class JournalStore:
 
     def _free_some_space(self) -> bool:
         dropped = self._make_room()
-        self.counts[DROPPED_RAW] += dropped
+        self.counts[LifetimeCount.RAW_FILES] += dropped
         return dropped > 0
 
     def _rescue(self, damage: JournalDamagedError | None) -> None:
         self._close_journal()
         folder = rescue(self._path)
         self._rescued_at_s, self._sent, self._refused = time.monotonic(), [], []
-        self.counts[RESCUES] += 1
+        self.counts[LifetimeCount.RESCUES] += 1
         self._unsaved.update(self._memory)
         log.error("%s What could be read was rescued; the old files are in %s.", damage or "", folder)
 
@@ -207,12 +215,12 @@ class JournalStore:
     def _drop_excess(self) -> None:
         """What the server already has goes first, then the least urgent, the oldest first."""
 
-        def worth(serial: int) -> tuple[bool, int, int]:
+        def priority(serial: int) -> tuple[bool, int, int]:
             return serial in self._held_unsent, -urgency(self._held[serial]), -serial
 
         while len(self._held) > MOST_HELD:
-            self._release(min(self._held, key=worth))
-            self.counts[DROPPED_MESSAGES] += 1
+            self._release(min(self._held, key=priority))
+            self.counts[LifetimeCount.MESSAGES] += 1
 
     def _release(self, serial: int) -> None:
         del self._held[serial]

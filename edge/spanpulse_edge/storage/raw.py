@@ -12,7 +12,9 @@ from enum import StrEnum
 from errno import ENOSPC
 from pathlib import Path
 
+from spanpulse.incidents import Incident
 from spanpulse.record import Record
+from spanpulse.settings.site import Site
 from spanpulse.settings.storage import StorageSettings
 from spanpulse.writers import write_record
 from spanpulse_edge.problems import Problems
@@ -141,6 +143,31 @@ class RawStore:
         except OSError:
             return False
         return True
+
+
+class EvidenceWindows:
+    """Keeps the windows around an incident's onset and around its raising for good.
+
+    ``windows_due`` says how many more are to be kept for each reason; it must outlast a restart.
+    """
+
+    def __init__(self, site: Site, raw: RawStore, windows_due: dict[str, int]) -> None:
+        self._raw, self.windows_due = raw, windows_due
+        self._each_side = site.storage.windows_around_incident
+        self._reach_s = (self._each_side + 0.5) * site.analysis.interval_s
+
+    def save(self, record: Record | None, time_s: float, incidents: Iterable[Incident]) -> None:
+        due = dict(self.windows_due)
+        for incident in (each for each in incidents if each.raised_s == time_s):
+            reason = KeepReason(incident.kind.value)
+            due[reason.value] = self._each_side + 1
+            for moment_s in (incident.onset_s, time_s):
+                self._raw.keep_from_ring(moment_s - self._reach_s, moment_s + self._reach_s, reason)
+        if record and due:
+            self._raw.keep(record, time_s, next(reason for reason in reversed(KeepReason) if reason in due))
+        elif record:
+            self._raw.add_window(record, time_s)
+        self.windows_due = {reason: count - 1 for reason, count in due.items() if count > 1}
 
 
 def _stamp(time_s: float) -> str:

@@ -22,7 +22,7 @@ class Release:
     orders: Orders
     alarms: AlarmSettings
 
-    def in_use(self, observation: Observation) -> Observation:
+    def without_retired_faults(self, observation: Observation) -> Observation:
         """A channel that the logbook has retired or renamed cannot be faulty."""
         names = retired(self.orders.logbook)
         faults = {name: fault for name, fault in observation.faults.items() if name not in names}
@@ -34,7 +34,7 @@ class Release:
             memory = with_name_replaced(memory, entry.channels[0], entry.new_name)
         return memory
 
-    def instruct(self, judge: Judge, done: Sequence[str]) -> list[str]:
+    def apply_orders(self, judge: Judge, done: Sequence[str]) -> list[str]:
         """Carry out the orders whose ids are not in ``done``, and return the ids of all that now are."""
         closures = [order for order in self.orders.closures if order.id not in done]
         rebaselines = [order for order in self.orders.rebaselines if order.id not in done]

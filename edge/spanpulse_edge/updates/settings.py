@@ -78,17 +78,17 @@ class RemoteSettings:
             )
             return self.own_site
 
-    def has_news(self, orders: Orders) -> bool:
-        return bool(news := self._news(orders)) and _serials(news) != _serials(self._record.trial)
+    def has_new_sections(self, orders: Orders) -> bool:
+        return bool(new := self._new_sections(orders)) and _serials(new) != _serials(self._record.trial)
 
-    def take_up(self, orders: Orders) -> None:
+    def put_on_trial(self, orders: Orders) -> None:
         """Check what is newly ordered, and put it on trial."""
-        if not self.has_news(orders):
+        if not self.has_new_sections(orders):
             return
-        news = self._news(orders)
-        self._save(trial=news, starts=0, reason="")
+        new = self._new_sections(orders)
+        self._save(trial=new, starts=0, reason="")
         try:
-            if self._site_with(self._record.accepted | news) == self._site_with(self._record.accepted):
+            if self._site_with(self._record.accepted | new) == self._site_with(self._record.accepted):
                 self.accept()
         except InputError as error:
             self.undo(str(error))
@@ -124,17 +124,17 @@ class RemoteSettings:
         more = len(found) - _MOST_DIFFERENCES
         return [*found[:_MOST_DIFFERENCES], f"{more} more keys differ"] if more > 0 else found
 
-    def _news(self, orders: Orders) -> dict[str, TakenSection]:
-        """A restored server may order an older section than the gateway has. That is no news."""
+    def _new_sections(self, orders: Orders) -> dict[str, TakenSection]:
+        """A restored server may order an older section than the gateway has. That is passed over."""
         if orders.settings is None:
             return {}
         accepted, values = _serials(self._record.accepted), self._values(orders.settings)
-        news = {
+        new = {
             name: TakenSection(value=values[name], serial=one.serial, replaces=self._own_hash(name))
             for name, one in orders.settings.sections.items()
             if one.serial > accepted.get(name, 0)
         }
-        return news if max(_serials(news).values(), default=0) > self._record.undone_serial else {}
+        return new if max(_serials(new).values(), default=0) > self._record.undone_serial else {}
 
     def _values(self, settings: OrderedSettings) -> dict[str, Any]:
         """On the server's own box, relative paths start from the server's site file."""

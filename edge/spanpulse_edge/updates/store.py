@@ -41,7 +41,7 @@ class Installed(Document):
         return 2
 
 
-class Store:
+class UpdateStore:
     def __init__(self, folder: Path, structure: str) -> None:
         self._folder = folder
         self._file = folder / "installed.json"

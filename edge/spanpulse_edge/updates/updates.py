@@ -25,7 +25,7 @@ from spanpulse.times import HOUR_S
 from spanpulse_edge.updates.checks import check_bundle, check_orders
 from spanpulse_edge.updates.release import Release
 from spanpulse_edge.updates.sources import FolderSource, usual_source
-from spanpulse_edge.updates.store import Installed, Store
+from spanpulse_edge.updates.store import Installed, UpdateStore
 
 log = logging.getLogger(__name__)
 logging.getLogger("tuf").setLevel(logging.WARNING)  # after a change of key it notes each old signature
@@ -43,11 +43,11 @@ class Updates:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._folder = site.data_folder / "updates"
-        self._store = Store(self._folder, site.id)
+        self._store = UpdateStore(self._folder, site.id)
         self._active: tuple[Installed, Release] | None = None
         self._first_seen: Installed | None = None
         self._failed: dict[str, str] = {}
-        self._settled: tuple[bytes, Installed, float] | None = None
+        self._last_checked: tuple[bytes, Installed, float] | None = None
         self._refusal = ""
         self.receipt: Receipt | None = None
         self.handover: Handover | None = None
@@ -143,11 +143,11 @@ class Updates:
                 return
             raise
         lacks_handover = self.wants_handover and self.handover is None
-        if not lacks_handover and self._settled == (timestamp, self._store.installed(), _hour()):
+        if not lacks_handover and self._last_checked == (timestamp, self._store.installed(), _hour()):
             return
         with FileLock(self._folder / "fetch.lock"):
             self._install(self._updater(source))
-        self._settled = timestamp, self._store.installed(), _hour()
+        self._last_checked = timestamp, self._store.installed(), _hour()
 
     def _updater(self, source: FetcherInterface) -> Updater:
         if not (root := root_file(self._site)).is_file():

@@ -39,10 +39,11 @@ _SAME_TIME_S = 0.01
 """InfluxDB keeps milliseconds."""
 
 
-class Lineage(Section):
+class JournalOrigin(Section):
     """``withheld_until_s`` is when the journal was made, until the server has counted the ``inherited`` rows.
 
-    ``refilled`` is the serial of the last refill that was begun.
+    ``refilled`` is the serial of the last refill that was begun. ``told`` has the keys of the server's latest
+    notifications, so that a restored server does not send them again.
     """
 
     id: str
@@ -59,10 +60,10 @@ class Continuity:
         times = store.use(Journal.times)
         self._last_s = times.end_s if times else math.inf
         if remembered := store.recall("lineage"):
-            self.lineage = Lineage.model_validate(remembered)
+            self.origin = JournalOrigin.model_validate(remembered)
         else:
             is_empty = times is None
-            self.lineage = Lineage(
+            self.origin = JournalOrigin(
                 id=new_id(), withheld_until_s=time.time() if is_empty and has_server else None
             )
             self._change()
@@ -73,12 +74,12 @@ class Continuity:
 
         A new card may wake in the past. When its clock is set, the date of the journal's making moves too.
         """
-        step_s, made_s = _booted_s() - self._booted_s, self.lineage.withheld_until_s
+        step_s, made_s = _booted_s() - self._booted_s, self.origin.withheld_until_s
         return -math.inf if made_s is None else made_s + (step_s if step_s > CLOCKS_AGREE_S else 0)
 
     @property
     def awaits_handover(self) -> bool:
-        return self.lineage.withheld_until_s is not None and not self.lineage.taken_over
+        return self.origin.withheld_until_s is not None and not self.origin.taken_over
 
     @property
     def may_be_behind(self) -> bool:
@@ -88,8 +89,8 @@ class Continuity:
     def start_anew_if_behind(self, receipt: Receipt) -> None:
         """A card that was written from an old image, or a journal from a backup, counts as a new one."""
         known_s = max(self._last_s, self._inherited_until_s) + _SAME_TIME_S
-        if self.lineage.withheld_until_s is None and (receipt.stored.last_s or 0) > known_s:
-            self.lineage = Lineage(id=new_id(), withheld_until_s=time.time(), told=self.lineage.told)
+        if self.origin.withheld_until_s is None and (receipt.stored.last_s or 0) > known_s:
+            self.origin = JournalOrigin(id=new_id(), withheld_until_s=time.time(), told=self.origin.told)
             self._change()
 
     def is_inherited(self, message: Message) -> bool:
@@ -119,15 +120,15 @@ class Continuity:
         log.info("This journal is new. It goes on from the server's history, of %s.", readable(until_s))
 
     def follow(self, receipt: Receipt) -> None:
-        """Act on the server's latest word. An empty receipt means that it has no history."""
-        lineage, is_mine = self.lineage, receipt.journal == self.lineage.id
-        if lineage.withheld_until_s is not None:
+        """Act on the server's latest receipt. An empty receipt means that it has no history."""
+        origin, is_mine = self.origin, receipt.journal == self.origin.id
+        if origin.withheld_until_s is not None:
             if self.awaits_handover and not self.can_take_over(receipt):
                 self._change(withheld_until_s=None)
-            elif is_mine and lineage.taken_over:
+            elif is_mine and origin.taken_over:
                 self._change(withheld_until_s=None, inherited=receipt.earlier)
-        self._change(told=tuple(dict.fromkeys([*lineage.told, *receipt.told]))[-2 * MOST_TOLD :])
-        if is_mine and (refill := receipt.refill) and not refill.done and refill.serial > lineage.refilled:
+        self._change(told=tuple(dict.fromkeys([*origin.told, *receipt.told]))[-2 * MOST_TOLD :])
+        if is_mine and (refill := receipt.refill) and not refill.done and refill.serial > origin.refilled:
             since_s = -math.inf if refill.since_s is None else refill.since_s
             with suppress(JournalUnavailableError):
                 self._store.use(lambda journal: journal.requeue_after(since_s))
@@ -135,34 +136,34 @@ class Continuity:
                 log.warning("The server lacks %d observations, which are uploaded again.", refill.missing)
 
     @property
-    def told(self) -> list[str]:
-        return list(self.lineage.told[-MOST_TOLD:])
+    def notification_keys(self) -> list[str]:
+        return list(self.origin.told[-MOST_TOLD:])
 
     def report(self) -> JournalReport:
-        lineage, delivered = self.lineage, RowCount()
-        if lineage.withheld_until_s is None:
+        origin, delivered = self.origin, RowCount()
+        if origin.withheld_until_s is None:
             with suppress(JournalUnavailableError):
                 delivered = self._store.use(lambda journal: journal.delivered(self._inherited_until_s))
-        return JournalReport(lineage.id, delivered, lineage.inherited, self._made_s, lineage.refilled)
+        return JournalReport(origin.id, delivered, origin.inherited, self._made_s, origin.refilled)
 
     def _earlier(self, receipt: Receipt) -> RowCount:
-        return receipt.earlier if receipt.journal == self.lineage.id else receipt.stored
+        return receipt.earlier if receipt.journal == self.origin.id else receipt.stored
 
     @property
     def _made_s(self) -> float | None:
-        return None if self.lineage.withheld_until_s is None else self.withheld_until_s
+        return None if self.origin.withheld_until_s is None else self.withheld_until_s
 
     @property
     def _inherited_until_s(self) -> float:
-        last_s = self.lineage.inherited.last_s
+        last_s = self.origin.inherited.last_s
         return -math.inf if last_s is None else last_s
 
     def _change(
         self, messages: Sequence[Message] = (), memory: dict[str, Any] | None = None, **changes: Any
     ) -> None:
-        self.lineage = self.lineage.model_copy(update={"withheld_until_s": self._made_s} | changes)
+        self.origin = self.origin.model_copy(update={"withheld_until_s": self._made_s} | changes)
         self._booted_s = _booted_s()
-        self._store.commit(messages, lineage=self.lineage.model_dump(mode="json"), **memory or {})
+        self._store.commit(messages, lineage=self.origin.model_dump(mode="json"), **memory or {})
 
 
 def _booted_s() -> float:

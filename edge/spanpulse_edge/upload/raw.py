@@ -35,13 +35,13 @@ class RawUploader:
         self._place = f"/raw/{site.id}"
         self._cap = (site.server.raw_mb_per_day if site.server else 0) * MB
         self._too_large: set[Path] = set()
-        self._resting_on_day: int | None = None
+        self._declined_on_day: int | None = None
         self._busy = threading.Lock()
 
     def send_waiting(self, stopped: Callable[[], bool] = bool) -> None:
         with self._busy:
             waiting = [path for path in self._raw.waiting() if path not in self._too_large]
-            if not (waiting and self._cap) or self._resting_on_day == self._today():
+            if not (waiting and self._cap) or self._declined_on_day == self._today():
                 return
             try:
                 self._client.ping()
@@ -50,7 +50,7 @@ class RawUploader:
                         break
             except ServerError as error:
                 if error.status in _TAKES_NO_FILES:
-                    self._resting_on_day = self._today()
+                    self._declined_on_day = self._today()
                     log.info("%s takes no raw files, so they stay on the gateway.", self._client.url)
                 else:
                     self._problems.report(_SUBJECT, f"Raw files wait on the gateway. {error}")
@@ -62,7 +62,7 @@ class RawUploader:
         except OSError:  # It has just given way to the journal
             return True
         if len(content) > self._cap:
-            return self._pass_over(path, "'raw_mb_per_day' in [server]")
+            return self._skip_too_large(path, "'raw_mb_per_day' in [server]")
         day, spent = self._store.recall("raw_upload", [None, 0])
         spent = len(content) + (spent if day == self._today() else 0)
         if spent > self._cap:
@@ -73,13 +73,13 @@ class RawUploader:
         except ServerError as error:
             if error.status != HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
                 raise
-            return self._pass_over(path, "the server")
+            return self._skip_too_large(path, "the server")
         self._raw.mark_uploaded(path)
         if not self._too_large:
             self._problems.clear(_SUBJECT)
         return True
 
-    def _pass_over(self, path: Path, limit: str) -> bool:
+    def _skip_too_large(self, path: Path, limit: str) -> bool:
         self._too_large.add(path)
         self._problems.report(
             _SUBJECT, f"{path.name} is larger than {limit} allows, and stays on the gateway."

@@ -71,7 +71,7 @@ class Uploader:
                     serial: to_lines(one) for serial, one in batch.items() if not self._is_inherited(one)
                 }
                 refused = self._send(lines) if lines else []
-                self._store.settle([serial for serial in batch if serial not in refused], refused)
+                self._store.mark_sent([serial for serial in batch if serial not in refused], refused)
                 self._batch = min(self._batch + 1 + self._batch // 4, LARGEST_BATCH)
         except Exception as error:
             if isinstance(error, ServerError) and error.status in (None, 408, 504):

@@ -12,16 +12,24 @@ import numpy as np
 from spanpulse.arrays import Floats, Texts
 from spanpulse.columns import BUNDLE_VERSION, FAULT, STATE
 from spanpulse.errors import InputError
-from spanpulse.exchange.messages import DATING, EventReport, Heartbeat, JudgedObservation, VerdictReport
+from spanpulse.exchange.messages import (
+    DATING,
+    EventReport,
+    Heartbeat,
+    JudgedObservation,
+    Message,
+    VerdictReport,
+)
 from spanpulse.history.interface import ALWAYS, History, LatestState
 from spanpulse.incidents import Incident, IncidentKind
-from spanpulse.journal import Journal, JournalDamagedError, Kind, decode_row
+from spanpulse.journal import Journal, JournalDamagedError, decode_row
 from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import Period
 
 _CHUNK_ROWS = 500
 Answer = TypeVar("Answer")
+Kind = TypeVar("Kind", bound=Message)
 
 
 class JournalHistory(History):

@@ -143,7 +143,7 @@ class Journal:
         for body in self._bodies("SELECT body FROM entries"):
             verify(body)
 
-    def checkpoint(self) -> None:
+    def flush_log(self) -> None:
         """Move everything from the write-ahead log into the main file."""
         self._all("PRAGMA wal_checkpoint(TRUNCATE)")
 
@@ -226,7 +226,7 @@ class Journal:
         )
         return {serial: decode(body) for serial, body in rows}
 
-    def settle(self, sent: Sequence[int], refused: Sequence[int] = ()) -> None:
+    def mark_sent(self, sent: Sequence[int], refused: Sequence[int] = ()) -> None:
         """Note what the server stored, and what it refused."""
         waiting = "urgency IN (0, 1, 2) AND serial = ?"
         with self._errors(), self._sql:

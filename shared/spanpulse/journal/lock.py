@@ -10,7 +10,7 @@ from spanpulse.settings.site import Site
 
 # An empty database: SQLite's locks work on every system, and can be tested without the right to write.
 _FILE_NAME = "agent.lock"
-_OUTLAST_A_LOOK_S = 0.2
+_WAIT_S = 0.2  # longer than ``is_running`` holds the lock
 
 
 @contextmanager
@@ -19,7 +19,7 @@ def sole_agent(site: Site) -> Iterator[None]:
     path = site.data_folder / _FILE_NAME
     if not path.exists():
         path.touch()
-    with closing(sqlite3.connect(path, timeout=_OUTLAST_A_LOOK_S)) as lock:
+    with closing(sqlite3.connect(path, timeout=_WAIT_S)) as lock:
         if _is_locked(lock, "PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE"):
             raise InputError(f"Another agent is already running on {site.data_folder}; stop it first.")
         yield

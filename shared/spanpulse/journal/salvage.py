@@ -26,12 +26,12 @@ _BATCH = 500
 def needs_rescue(path: Path) -> bool:
     """Whether a rescue was interrupted, or a write-ahead log has lost its database."""
     orphaned = not path.exists() and log_of(path).exists() and log_of(path).stat().st_size > 0
-    return orphaned or _workplace(path).exists()
+    return orphaned or _work_folder(path).exists()
 
 
 def rescue(path: Path) -> Path:
     """Return the folder that now holds the damaged files. After a kill at any step, call it again."""
-    work = _workplace(path)
+    work = _work_folder(path)
     damaged, rebuilt, moved = work / path.name, work / "rebuilt.sqlite", work / "moved"
     work.mkdir(exist_ok=True)
     if not moved.exists():
@@ -45,7 +45,7 @@ def rescue(path: Path) -> Path:
             found = readable_entries(damaged)
             while batch := list(itertools.islice(found, _BATCH)):
                 journal.restore(batch)
-            journal.checkpoint()
+            journal.flush_log()
         rebuilt.replace(path)
     names = (path.with_name(f"damaged-{number}") for number in itertools.count(1))
     folder = work.rename(next(name for name in names if not name.exists()))
@@ -137,5 +137,5 @@ def _size(file: BinaryIO) -> int:
     return file.seek(0, os.SEEK_END)
 
 
-def _workplace(path: Path) -> Path:
+def _work_folder(path: Path) -> Path:
     return path.with_name("rescuing")

@@ -7,8 +7,8 @@ from spanpulse.record import Record
 from spanpulse.settings.events import EventSettings
 from spanpulse.simulator import START_S, Bridge
 from spanpulse_edge.acquisition import Acquisition
+from spanpulse_edge.acquisition.events import RecordedEventDetector
 from spanpulse_edge.acquisition.trigger import Trigger
-from spanpulse_edge.acquisition.watch import RecordedWatch
 from spanpulse_edge.emulators.accelerometers import EmulatedAdxl345, EmulatedAdxl355
 from spanpulse_edge.emulators.physics import UPRIGHT
 from support.sensors import SPI, bench_with, site_with, windows_of
@@ -68,10 +68,10 @@ def test_every_event_of_a_lively_day_is_reported():
 @pytest.mark.parametrize("at_s", [295, 300.5, 597])
 def test_an_event_at_the_edge_of_a_window_is_reported_once(at_s):
     events, record = [], record_with(impact(TIME_S, at_s, 2.0))
-    watch = RecordedWatch(EventSettings(), events.append)
-    watch.look(record.part(0, 300))
-    watch.look(record.part(300, 300))
-    watch.finish()
+    detector = RecordedEventDetector(EventSettings(), events.append)
+    detector.scan(record.part(0, 300))
+    detector.scan(record.part(300, 300))
+    detector.finish()
     assert [(round(event.time_s - START_S, 1), round(event.peaks["z"], 1)) for event in events] == [
         (at_s, 2.0)
     ]

@@ -125,7 +125,7 @@ def test_settings_on_which_the_agent_keeps_dying_are_undone(pair):
     pair.order(analysis={"every": "2h"})
     (updates := Updates(pair.gateway)).poll()
     for _ in range(3):
-        (settings := RemoteSettings(pair.gateway)).take_up(updates.installed.orders)
+        (settings := RemoteSettings(pair.gateway)).put_on_trial(updates.installed.orders)
         settings.note_start()
     assert step_s(pair.run()) == HOUR_S and "died 3 times" in pair.status
 

@@ -7,7 +7,7 @@ import pytest
 from spanpulse.journal import sole_agent
 from spanpulse.simulator import START_S, Bridge
 from spanpulse.writers import write_record
-from spanpulse_edge.commissioning import survey
+from spanpulse_edge.commissioning import run_checks
 from spanpulse_edge.emulators.accelerometers import EmulatedAdxl345, EmulatedAdxl355
 from spanpulse_edge.emulators.bench import VirtualClock
 from spanpulse_edge.emulators.physics import UPRIGHT, Oscillator, at_rest, shaken
@@ -30,7 +30,7 @@ def hum(time_s):
 
 def troubles(folder, bench, *sensors, **sections):
     site = write_site(folder, **{"sensors": list(sensors), "storage": LITTLE} | sections)
-    findings = [finding for finding in survey(site, hardware=bench) if finding.outcome != "ok"]
+    findings = [finding for finding in run_checks(site, hardware=bench) if finding.outcome != "ok"]
     assert all(finding.advice for finding in findings)
     return [str(finding) for finding in findings]
 
@@ -48,7 +48,7 @@ def test_a_sound_site_passes_and_is_left_untouched(tmp_path, influx):
     ]
     modes = [{"name": "f1", "frequency_hz": 1.17}]
     site = write_site(tmp_path, sensors=sensors, server=server_section(influx), storage=LITTLE, modes=modes)
-    findings = {(each.subject, each.check): each for each in survey(site, hardware=bench)}
+    findings = {(each.subject, each.check): each for each in run_checks(site, hardware=bench)}
     assert {finding.outcome for finding in findings.values()} == {"ok"}
     assert "127.50 Hz, +2.00%" in findings["deck", "rate"].found
     assert {("pier", "mounting"), ("deck", "self-test"), ("f1", "mode"), ("air", "values")} <= set(findings)

@@ -14,7 +14,7 @@ from spanpulse.simulator import START_S
 from spanpulse.times import DAY_S, HOUR_S
 from spanpulse_edge.acquisition import Acquisition
 from spanpulse_edge.agent.agent import Agent
-from spanpulse_edge.commissioning import survey
+from spanpulse_edge.commissioning import run_checks
 from spanpulse_edge.drivers.selection import Queries
 from spanpulse_edge.emulators.bench import VirtualClock
 from support.gateway import stored_messages, write_site
@@ -141,7 +141,7 @@ def test_a_page_that_fails_is_asked_for_again(source, monkeypatch):
 def test_check_says_what_is_wrong(source, tmp_path, settings, cause):
     source.write(tilt("a", 0, 1), tilt("b", 0, 2), ('m note="text"', 0))
     site = write_site(tmp_path, source.sensor(**settings))
-    (failure,) = (one for one in survey(site, 1) if one.outcome == "failed")
+    (failure,) = (one for one in run_checks(site, 1) if one.outcome == "failed")
     assert cause in failure.found
 
 

@@ -17,7 +17,7 @@ from spanpulse.observation import Fault
 from spanpulse.simulator import START_S
 from spanpulse.times import HOUR_S, YEAR_S, Period, iso
 from spanpulse_edge.acquisition import Acquisition
-from spanpulse_edge.commissioning import survey
+from spanpulse_edge.commissioning import run_checks
 from spanpulse_edge.drivers.payloads import MOST_BYTES, FieldMap
 from spanpulse_edge.emulators.bench import VirtualClock
 from spanpulse_edge.sensors.hardware import Hardware
@@ -190,7 +190,7 @@ def test_check_shows_the_values_and_takes_nothing_from_the_agent(broker, tmp_pat
         pass
     broker.publish(tilt(0, 1))
     broker.publish(("b", {"time": time.time(), "crack": 0.25}), retain=True)
-    found = {one.check: (one.outcome, one.found) for one in survey(site, 0.5) if one.subject == "s"}
+    found = {one.check: (one.outcome, one.found) for one in run_checks(site, 0.5) if one.subject == "s"}
     assert found["values"][1].startswith("s_crack 0.25 mm")
     assert found["channels"] == ("warning", "nothing came for s_tilt")
     with listening(site) as listener:

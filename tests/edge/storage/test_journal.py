@@ -46,7 +46,7 @@ def test_damage_that_shows_while_running_is_rescued_with_the_memory(tmp_path):
             lambda journal: journal._all("UPDATE entries SET body = zeroblob(length(body)) WHERE serial = 7")
         )
         store.commit([])
-        store.use(Journal.checkpoint)
+        store.use(Journal.flush_log)
         assert list(store.unsent(100).values()) == rows[:6] + rows[7:]
     with closing(Journal(path)) as journal:
         assert journal.memory()["tracker"] == {"window": 50}
@@ -85,7 +85,7 @@ def test_with_no_room_results_are_uploaded_from_memory_and_committed_later(tmp_p
         assert "disk is full" in problems.current()[0]
         sending = store.unsent(100)
         assert list(sending.values()) == [incident(), *rows]
-        store.settle(list(sending))
+        store.mark_sent(list(sending))
         assert (store.unsent(100), stored(store)) == ({}, [])
         limit_pages(store, 1000)
     with closing(JournalStore(tmp_path, problems)) as store:
@@ -109,8 +109,8 @@ def test_a_backlog_drains_although_the_journal_cannot_note_it(tmp_path):
     fill_journal(tmp_path, rows)
     with closing(JournalStore(tmp_path, Problems())) as store:
         store.use(lambda journal: journal._all("PRAGMA query_only = ON"))
-        store.settle(list(store.unsent(3)))
+        store.mark_sent(list(store.unsent(3)))
         assert list(store.unsent(3).values()) == rows[3:]
         store.use(lambda journal: journal._all("PRAGMA query_only = OFF"))
-        store.settle(list(store.unsent(3)))
+        store.mark_sent(list(store.unsent(3)))
         assert store.use(Journal.backlog) == (0, 0)

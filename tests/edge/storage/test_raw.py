@@ -50,7 +50,7 @@ def test_windows_around_the_onset_and_the_raising_are_kept_across_a_restart(tmp_
     for hour in range(14):
         evidence = EvidenceWindows(site, RawStore(tmp_path, site.storage, Problems()), owed)
         evidence.save(RECORD, at(hour), [raised] if hour >= 9 else [])
-        owed = evidence.owed
+        owed = evidence.windows_due
     assert hours(tmp_path, "kept/structure-*") == [2, 3, 4, 8, 9, 10]
     assert hours(tmp_path, "ring/*") == [0, 1, 5, 6, 7, 11, 12, 13]
 

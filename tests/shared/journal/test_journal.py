@@ -46,7 +46,7 @@ def test_a_revision_during_an_upload_is_still_sent(journal):
     journal.commit([incident()])
     sending = journal.unsent(10)
     journal.commit([incident(closed_s=START_S)])
-    journal.settle(list(sending))
+    journal.mark_sent(list(sending))
     assert list(journal.unsent(10).values()) == [incident(closed_s=START_S)]
     assert journal.backlog() == (1, 0)
 
@@ -54,7 +54,7 @@ def test_a_revision_during_an_upload_is_still_sent(journal):
 def test_what_was_refused_waits_aside_until_it_is_offered_again(journal):
     rows = observations(3)
     journal.commit(rows)
-    journal.settle(sent=[1, 3], refused=[2])
+    journal.mark_sent(sent=[1, 3], refused=[2])
     assert (journal.unsent(10), journal.backlog()) == ({}, (0, 1))
     journal.requeue(everything=False)
     assert journal.unsent(10) == {2: rows[1]}

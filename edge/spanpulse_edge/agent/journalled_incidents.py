@@ -1,4 +1,4 @@
-"""Open incidents that only the journal knows: after a rescue, or if the last card left no memory."""
+"""Open incidents that only the journal knows: after a rescue, or if a replaced gateway left no checkpoint."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from spanpulse.incidents import Incident
 from spanpulse.verdict import Judge
 
 
-class Orphans:
+class JournalOnlyIncidents:
     """People can close them, and a change that the judge finds again goes on under its old id."""
 
     def __init__(self, recorded: Sequence[Incident] = (), known: Sequence[Incident] = ()) -> None:
@@ -20,28 +20,28 @@ class Orphans:
 
     def closed_by(self, orders: Orders) -> list[Incident]:
         closed = []
-        for orphan in list(self._open):
-            times_s = [order.time_s for order in orders.closures if order.incident == orphan.id]
+        for earlier in list(self._open):
+            times_s = [order.time_s for order in orders.closures if order.incident == earlier.id]
             times_s += [
                 order.time_s
                 for order in orders.rebaselines
-                if orphan.raised_s <= order.seen_s
-                and set(order.channels or orphan.channels) >= set(orphan.channels)
+                if earlier.raised_s <= order.seen_s
+                and set(order.channels or earlier.channels) >= set(earlier.channels)
             ]
             if times_s:
-                self._open.remove(orphan)
-                closed.append(replace(orphan, closed_s=max(min(times_s), orphan.raised_s)))
+                self._open.remove(earlier)
+                closed.append(replace(earlier, closed_s=max(min(times_s), earlier.raised_s)))
         return closed
 
     def continued(self, judge: Judge, incidents: Sequence[Incident]) -> tuple[Incident, ...]:
-        """The judge's incidents, each new one in the place of the orphan that it repeats, if there is one."""
+        """The judge's incidents, each new one in the place of any earlier one that it repeats."""
         found = []
         for incident in incidents:
             is_new = incident.closed_s is None and incident.id not in self._recorded
             self._recorded.add(incident.id)
-            if is_new and (orphan := self._repeated_by(incident)):
-                self._open.remove(orphan)
-                found.append(judge.continue_as(incident, orphan))
+            if is_new and (earlier := self._repeated_by(incident)):
+                self._open.remove(earlier)
+                found.append(judge.continue_as(incident, earlier))
             else:
                 found.append(incident)
         return tuple(found)

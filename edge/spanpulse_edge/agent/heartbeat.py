@@ -18,7 +18,7 @@ from spanpulse.journal import Journal, JournalUnavailableError
 from spanpulse.settings.site import Site
 from spanpulse_edge.acquisition import Acquisition
 from spanpulse_edge.problems import Problems
-from spanpulse_edge.storage import DROPPED_MESSAGES, DROPPED_RAW, MB, RESCUES, JournalStore
+from spanpulse_edge.storage import MB, JournalStore, LifetimeCount
 from spanpulse_edge.updates import RemoteSettings, Updates
 from spanpulse_edge.upload import Continuity
 
@@ -28,7 +28,7 @@ _FORGOTTEN_BYTES = 20_000
 _WAITING = "The journal is new. Results that are dated before it wait until `spanpulse serve` has answered."
 
 
-class Pulse:
+class HealthReporter:
     def __init__(
         self, site: Site, acquisition: Acquisition, store: JournalStore, updates: Updates, problems: Problems
     ) -> None:
@@ -38,7 +38,7 @@ class Pulse:
         self._software = version("spanpulse")
         self._started_s, self._started_cpu_s = time.monotonic(), time.process_time()
 
-    def take(self, last_window_s: float | None, channels: Mapping[str, Channel]) -> Heartbeat:
+    def heartbeat(self, last_window_s: float | None, channels: Mapping[str, Channel]) -> Heartbeat:
         health, release, counts = self._acquisition.health(), self._updates.active(), self._store.counts
         uptime_s, (backlog, refused) = time.monotonic() - self._started_s, self._backlog()
         sensors = {
@@ -60,9 +60,9 @@ class Pulse:
             channels=channels,
             backlog=backlog,
             refused=refused,
-            dropped_raw=counts[DROPPED_RAW],
-            dropped_messages=counts[DROPPED_MESSAGES],
-            journal_rescues=counts[RESCUES],
+            dropped_raw=counts[LifetimeCount.RAW_FILES],
+            dropped_messages=counts[LifetimeCount.MESSAGES],
+            journal_rescues=counts[LifetimeCount.RESCUES],
             disk_free_mb=self._disk_free_mb(),
             memory_mb=round(_peak_memory_bytes() / MB),
             cpu_percent=round(100 * (time.process_time() - self._started_cpu_s) / max(uptime_s, 60), 2),
@@ -85,12 +85,12 @@ class Pulse:
         return 0.0
 
 
-def agreement(
+def with_sync_state(
     heartbeat: Heartbeat, updates: Updates, settings: RemoteSettings, continuity: Continuity
 ) -> Heartbeat:
     """The heartbeat, with what the server needs to see whether both sides agree."""
     installed = updates.installed
-    waiting = (_WAITING,) if continuity.lineage.withheld_until_s is not None else ()
+    waiting = (_WAITING,) if continuity.origin.withheld_until_s is not None else ()
     return replace(
         heartbeat,
         orders_format=ORDERS_FORMAT,
@@ -101,7 +101,7 @@ def agreement(
         highest_bundle=installed.highest_version,
         bundle_hash=installed.bundles[0] if installed.bundles else "",
         forgotten_orders=_first_of(installed.forgotten),
-        told=continuity.told,
+        told=continuity.notification_keys,
         problems=(*heartbeat.problems, *waiting),
     )
 

@@ -10,23 +10,23 @@ CHECK_EVERY_S = 20.0
 """Longer than any driver takes to start. A sensor that fails may keep all windows from coming."""
 
 
-class Trial:
-    """``excused`` names the sensors, and the analysis, that failed under the earlier settings too."""
+class SettingsTrial:
+    """``failed_earlier`` names the sensors, and the analysis, that failed under the earlier settings too."""
 
-    def __init__(self, acquisition: Acquisition, problems: Problems, excused: Collection[str]) -> None:
-        self._acquisition, self._problems, self._excused = acquisition, problems, excused
-        self._failed_before = False
+    def __init__(self, acquisition: Acquisition, problems: Problems, failed_earlier: Collection[str]) -> None:
+        self._acquisition, self._problems, self._failed_earlier = acquisition, problems, failed_earlier
+        self._failed_last_call = False
 
     def fault(self) -> str:
         """Empty if all is well."""
         faults = failures(self._acquisition, self._problems)
-        return " ".join(sentence for name, sentence in faults.items() if name not in self._excused)
+        return " ".join(sentence for name, sentence in faults.items() if name not in self._failed_earlier)
 
     def lasting_fault(self) -> str:
         """A fault that was there at the last call too."""
-        fault, failed_before = self.fault(), self._failed_before
-        self._failed_before = bool(fault)
-        return fault if failed_before else ""
+        fault, failed_last_call = self.fault(), self._failed_last_call
+        self._failed_last_call = bool(fault)
+        return fault if failed_last_call else ""
 
 
 def failures(acquisition: Acquisition, problems: Problems) -> dict[str, str]:

@@ -18,12 +18,12 @@ from spanpulse_edge.sensors.resampling import side_by_side
 log = logging.getLogger(__name__)
 
 OnEvent = Callable[[Event], None]
-_LOOK_WHEN_CALM_S, _LOOK_WHEN_LIVELY_S = 1.0, 2.0
-_SLOWEST_SWING_S = 5.0
-_GROWTH_WORTH_TELLING = 1.2
+_CALM_INTERVAL_S, _SHAKING_INTERVAL_S = 1.0, 2.0
+_LONGEST_PERIOD_S = 5.0
+_GROWTH_TO_REPORT = 1.2
 
 
-class LiveWatch:
+class LiveEventDetector:
     """Runs beside sampling and analysis, so that an event waits for neither.
 
     ``on_peaks`` hears of shaking as it starts and as it grows, since the gateway may not outlast it.
@@ -42,56 +42,58 @@ class LiveWatch:
         self._clock, self._dating, self._on_event, self._on_peaks = clock, dating, on_event, on_peaks
         self._rate_hz = common_rate_hz(samplers)
         self._lag_s = max(sampler.lag_s for sampler in samplers)
-        self._looked_s = clock.steady_s()
-        self._told: Event | None = None
+        self._scanned_s = clock.steady_s()
+        self._reported: Event | None = None
         self._offset = dating.offset()
 
-    def look(self, *, last: bool = False) -> float:
+    def scan(self, *, last: bool = False) -> float:
         now_s, trigger = self._clock.steady_s(), self._trigger
-        since_s, self._looked_s = self._looked_s - 2 * self._lag_s, now_s
-        runs = (run for each in self._samplers for run in each.stream.runs(since_s - _SLOWEST_SWING_S, now_s))
+        since_s, self._scanned_s = self._scanned_s - 2 * self._lag_s, now_s
+        runs = (
+            run for each in self._samplers for run in each.stream.runs(since_s - _LONGEST_PERIOD_S, now_s)
+        )
         if not trigger.pending and not any(trigger.could_fire(run.samples) for run in runs):
-            return _LOOK_WHEN_CALM_S
+            return _CALM_INTERVAL_S
         start_s = (trigger.pending.time_s if trigger.pending else since_s) - trigger.lead_s
         try:
-            self._scan(start_s, now_s - self._lag_s - start_s, last)
+            self._scan_span(start_s, now_s - self._lag_s - start_s, last)
         except Exception:  # This thread would end unnoticed, and with it all later events.
             log.exception("Shaking could not be examined.")
-        return _LOOK_WHEN_LIVELY_S
+        return _SHAKING_INTERVAL_S
 
     def finish(self) -> None:
-        self.look(last=True)
+        self.scan(last=True)
 
-    def _scan(self, start_s: float, duration_s: float, last: bool) -> None:
+    def _scan_span(self, start_s: float, duration_s: float, last: bool) -> None:
         records = [each.capture(start_s, duration_s, self._rate_hz).record for each in self._samplers]
         record, trigger = side_by_side(records, start_s, duration_s), self._trigger
         for event in trigger.scan(record, last=last) if record else ():
-            self._tell(event, self._on_event)
+            self._report_dated(event, self._on_event)
         now = trigger.pending
-        if now and now.peak > _GROWTH_WORTH_TELLING * self._told_peak(now):
-            self._tell(now, self._on_peaks)
+        if now and now.peak > _GROWTH_TO_REPORT * self._reported_peak(now):
+            self._report_dated(now, self._on_peaks)
 
-    def _told_peak(self, event: Event) -> float:
-        return self._told.peak if self._told and self._told.time_s == event.time_s else 0.0
+    def _reported_peak(self, event: Event) -> float:
+        return self._reported.peak if self._reported and self._reported.time_s == event.time_s else 0.0
 
-    def _tell(self, event: Event, listener: OnEvent) -> None:
+    def _report_dated(self, event: Event, listener: OnEvent) -> None:
         """An event is known by its time, so it keeps the first that it was given, even if the date steps."""
-        if not self._told_peak(event):
+        if not self._reported_peak(event):
             self._offset = self._dating.offset()
-        self._told, (offset_s, trusted) = event, self._offset
+        self._reported, (offset_s, trusted) = event, self._offset
         old = event.record
         record = Record(old.samples, old.rate_hz, old.channels, old.units, (old.start_s or 0) + offset_s)
         _report(replace(event, time_s=event.time_s + offset_s, record=record, date_trusted=trusted), listener)
 
 
-class RecordedWatch:
+class RecordedEventDetector:
     """Carries the end of one window over to the next, so that an event across the two stays one event."""
 
     def __init__(self, settings: EventSettings, on_event: OnEvent) -> None:
         self._trigger, self._on_event = Trigger(settings), on_event
         self._previous: Record | None = None
 
-    def look(self, record: Record) -> None:
+    def scan(self, record: Record) -> None:
         if not _follows(record, self._previous):
             self.finish()
         previous, self._previous = self._previous, record
