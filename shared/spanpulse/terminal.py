@@ -47,7 +47,9 @@ def command_group(packages: Mapping[str, str], summary: str) -> Callable[[], obj
 
     asked = [name for name in sys.argv[1:2] if name in packages]
     for name in asked or packages:
-        group.command(name)(getattr(import_module(f"{packages[name]}.{name}"), name))
+        command = getattr(import_module(f"{packages[name]}.{name}"), name)
+        first_line = (command.__doc__ or "").partition("\n")[0]  # left to itself, typer cuts it short
+        group.command(name, short_help=first_line)(command)
     return group
 
 

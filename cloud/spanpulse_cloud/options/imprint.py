@@ -21,8 +21,10 @@ def _signing_options(
     *,
     title: Annotated[str, Option(metavar="TEXT", help="The report's title.", show_default=False)] = "",
     client: Annotated[str, Option(metavar="NAME", help="Who the report is for.", show_default=False)] = "",
-    author: Annotated[str, Option(metavar="NAME", help="Who signs it.", show_default=False)] = "",
-    remarks: Annotated[str, Option(metavar="TEXT", help="Shown at its top.", show_default=False)] = "",
+    author: Annotated[str, Option(metavar="NAME", help="Who signs the report.", show_default=False)] = "",
+    remarks: Annotated[
+        str, Option(metavar="TEXT", help="Text for the top of the report.", show_default=False)
+    ] = "",
 ) -> None:
     """Only its signature is used."""
 

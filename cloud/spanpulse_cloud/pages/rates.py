@@ -10,14 +10,15 @@ from spanpulse.phrases import Scale, course, detectable_phrases, is_clear, limit
 from spanpulse.times import YEAR_S, iso
 from spanpulse_cloud.pages.listing import Listing
 
-TREND_TITLE = "Trends, without the weather"
+TREND_TITLE = "Trends, with the weather's effect removed"
 TREND_NOTE = (
-    "A rate has one standard deviation, and leaves steps out; the change so far includes them. "
-    "A drift raises an incident once it has certainly reached its limit."
+    "The trend per year leaves out sudden steps, and the figure after ± is its standard deviation. The "
+    "change so far includes the steps. A drift raises an incident once it has certainly reached its limit."
 )
 SENSITIVITY_NOTE = (
-    "A step of the detectable size would raise an incident 19 times in 20, in the weather and with the "
-    "sensors of the last row. A change that is certain, but smaller than the least change, is a notice."
+    "A sudden change of the detectable size would raise an incident 19 times in 20, with the weather and "
+    "the working sensors of the last reading. The least change is the smallest that is worth an incident; "
+    "a smaller one is reported as a notice."
 )
 _LATEST_DATE_S = 2e11  # dates end with the year 9999
 
@@ -48,7 +49,7 @@ def trend_listing(trends: Sequence[Trend], manifest: Manifest, now_s: float) -> 
                 limit_date(trend, now_s) or "–",
             )
         )
-    headers = ("Channel", "Course", "Trend per year", "Change so far", "Limit", "Reached")
+    headers = ("Channel", "Direction", "Trend per year", "Change so far", "Limit", "Limit reached")
     return Listing(TREND_TITLE, headers, rows)
 
 
@@ -70,7 +71,7 @@ def sensitivity_listing(detectable: Mapping[str, Detectable], manifest: Manifest
             )
         )
     headers = ("Channel", "Least change", "Detectable quickly", "Detectable slowly")
-    return Listing("Sensitivity at the last row", headers, rows)
+    return Listing("The smallest changes that would be detected now", headers, rows)
 
 
 def trend_summary(trends: Sequence[Trend], manifest: Manifest, span_s: float) -> str:
@@ -84,7 +85,7 @@ def trend_summary(trends: Sequence[Trend], manifest: Manifest, span_s: float) ->
     if not trends:
         return "There are too few rows for a trend."
     if not clear:
-        return "No channel has a trend that stands out from its own wander."
+        return "No channel has a trend that stands out from its usual slow variation."
     summary = f"With the weather taken out, there is a clear trend: {some_of(clear)}."
     if span_s < YEAR_S:
         return f"{summary} The record is shorter than a year, so some of that may be the season."

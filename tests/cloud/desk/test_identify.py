@@ -3,7 +3,9 @@ import json
 import numpy as np
 import pytest
 
+from spanpulse.simulator import Bridge
 from spanpulse.visits import VisitOptions, visits_of
+from spanpulse.writers import write_table
 from spanpulse_cloud.desk.reports.identify import identification_page
 from support.commands import refusal, run
 from support.vibration import Structure, noise_record
@@ -77,3 +79,9 @@ def test_a_record_that_cannot_be_analysed_is_refused(tmp_path, samples, options,
 
 def test_the_report_may_not_replace_the_record(file):
     assert "is an input" in refusal("spanpulse", "identify", file, "--report", file)
+
+
+def test_a_table_of_slow_readings_is_sent_on_to_assess(file, tmp_path):
+    write_table(Bridge().history(days=90), tmp_path / "logger.csv")
+    assert "use `spanpulse assess`" in run("spanpulse", "identify", tmp_path / "logger.csv").stderr
+    assert "assess" not in run("spanpulse", "identify", file).stderr

@@ -31,13 +31,26 @@ if TYPE_CHECKING:
 
 _DETECTORS = "3-sigma, z-score, isolation-forest, lof, union, monthly, change-points, or all."
 
-BundleFile = Annotated[Path | None, Option(metavar="FILE", help="Judge by this bundle, instead of training.")]
-Rows = Annotated[Path | None, Option("--output", "-o", metavar="ROWS.csv", help="Write each row's verdict.")]
-Site = Annotated[
-    Path | None, Option(metavar="FILE", help="A site.toml, for its [alarms] and sensors' labels.")
+BundleFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Use a model that 'train' saved, in place of --baseline.")
 ]
-Budget = Annotated[float | None, Option(metavar="N", min=1e-3, max=1e3, help="The budget. Default: 1.")]
-Detectors = Annotated[str | None, Option(metavar="A,B", help=f"Compare with the papers' rules: {_DETECTORS}")]
+Rows = Annotated[
+    Path | None,
+    Option(
+        "--output", "-o", metavar="ROWS.csv", help="Write each row's state, expected values and residuals."
+    ),
+]
+Site = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Take the alarm rules and the channels' descriptions from a site file."),
+]
+Budget = Annotated[
+    float | None,
+    Option(
+        metavar="N", min=1e-3, max=1e3, help="How many false alarms in ten years are acceptable. Default: 1."
+    ),
+]
+Detectors = Annotated[str | None, Option(metavar="A,B", help=f"Also run classic detectors: {_DETECTORS}")]
 
 
 @signed

@@ -28,7 +28,8 @@ def calibrate(
     model: Annotated[Path, Argument(metavar="MODEL.toml", help="A beam or frame, with the springs to fit.")],
     files: TableFiles,
     temperature: Annotated[
-        str | None, Option(metavar="COLUMN", help="Default: the first temperature.")
+        str | None,
+        Option(metavar="COLUMN", help="The column of the temperature. Default: the first one found."),
     ] = None,
     weather: Weather = None,
     as_json: AsJson = False,

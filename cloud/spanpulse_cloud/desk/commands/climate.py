@@ -21,7 +21,7 @@ from spanpulse_cloud.pages.imprint import Imprint
 @reads_files
 def climate(
     bundle: Annotated[
-        Path, Argument(metavar="BUNDLE", help="A bundle with a temperature among its drivers.")
+        Path, Argument(metavar="BUNDLE", help="A model that 'train' saved, with a temperature as a driver.")
     ],
     scenarios: Annotated[
         list[Path],
@@ -37,10 +37,13 @@ def climate(
         float, Option(metavar="PERCENT", help="The yearly loss of frequency to compare with.")
     ] = 2.5,
     daily_range: Annotated[
-        float, Option(metavar="°C", help="From night to day, unless the observations show it.")
+        float, Option(metavar="°C", help="The swing from night to day, if --observed does not show it.")
     ] = 8.0,
     first_year: Annotated[
-        int | None, Option(metavar="YEAR", min=1800, help="Default: the end of the baseline.")
+        int | None,
+        Option(
+            metavar="YEAR", min=1800, help="Where the projection starts. Default: the end of the baseline."
+        ),
     ] = None,
     as_json: AsJson = False,
     report: Report = None,
@@ -59,7 +62,7 @@ def climate(
     loaded = Bundle.load(bundle)
     drivers = thermometers(loaded)
     conventions = replace(reading.for_other_files(), timezone=None)
-    with progress("Driving the bundle") as on_progress:
+    with progress("Computing the projection") as on_progress:
         projection = project_climate(
             loaded,
             [run for path in files for run in read_scenarios(path, conventions, location=location)],

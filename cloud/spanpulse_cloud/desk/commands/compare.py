@@ -19,13 +19,15 @@ Before = Annotated[
     Path, Argument(metavar="BEFORE", help="A record, a folder of its files, a campaign, or saved modes.")
 ]
 After = Annotated[
-    Path | None, Argument(metavar="[AFTER]", help="The same. Not needed if BEFORE has two runs.")
+    Path | None, Argument(metavar="[AFTER]", help="The later visit. Leave it out if BEFORE holds two runs.")
 ]
 Runs = Annotated[
-    tuple[int, int] | None, Option(metavar="A B", help="Which run of each, where there are several.")
+    tuple[int, int] | None,
+    Option(metavar="A B", help="Which run of each visit to use, if there are several."),
 ]
 Temperatures = Annotated[
-    tuple[float, float] | None, Option(metavar="BEFORE AFTER", help="The structure's at each visit, in °C.")
+    tuple[float, float] | None,
+    Option(metavar="BEFORE AFTER", help="The structure's temperature at each visit, in °C."),
 ]
 
 

@@ -26,14 +26,16 @@ def event(
     ],
     rate: options.Rate = None,
     channels: options.Channels = None,
-    damping: Annotated[float, Option(metavar="PERCENT", help="That of the response spectrum.")] = 5.0,
+    damping: Annotated[
+        float, Option(metavar="PERCENT", help="The damping ratio of the response spectrum.")
+    ] = 5.0,
     output: Output = None,
     as_json: options.AsJson = False,
     report: options.Report = None,
     reading: ReadingOptions = GUESSED,
     imprint: Imprint = UNSIGNED,
 ) -> None:
-    """Say how hard it shook: each channel's peaks, trace and response spectrum."""
+    """Give the peaks, traces and response spectrum of an earthquake or an impact."""
     check_outputs([output, report], files)
     from spanpulse.readers import read_record
     from spanpulse.shaking import EVENT_HEADERS, Shaking

@@ -45,9 +45,13 @@ def _reading_options(
     side_by_side: Annotated[
         bool, Option("--side-by-side", help="Records with no dates were taken at the same time.")
     ] = False,
-    quantity: Annotated[list[str] | None, _text("NAME=QUANTITY", "What a channel measures.")] = None,
+    quantity: Annotated[
+        list[str] | None, _text("NAME=QUANTITY", "What a channel measures, such as T1=tilt.")
+    ] = None,
     unit: Annotated[list[str] | None, _text("NAME=UNIT", "The unit of a channel in the file.")] = None,
-    role: Annotated[list[str] | None, _text("NAME=ROLE", "target, driver or ignored.")] = None,
+    role: Annotated[
+        list[str] | None, _text("NAME=ROLE", "target (judged), driver (explains the targets) or ignored.")
+    ] = None,
 ) -> ReadingOptions:
     return ReadingOptions(
         time_column=names_or_none(time_column),

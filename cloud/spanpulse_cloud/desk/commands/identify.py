@@ -23,6 +23,11 @@ if TYPE_CHECKING:
     from spanpulse.modesets import Review
     from spanpulse.visits import Visit
 
+_SLOW_READINGS = (
+    "These readings are too far apart to show how a structure vibrates. "
+    "To look for changes in a table of slow readings, use `spanpulse assess`."
+)
+
 Files = Annotated[
     list[Path], Argument(metavar="FILE...", help="The files of one record, a CAMPAIGN.toml, or saved modes.")
 ]
@@ -58,6 +63,7 @@ def identify(
 ) -> None:
     """Find the modes in a record of vibration, or in a campaign of several set-ups."""
     from spanpulse.modesets import check_export, reviewed, write_modes
+    from spanpulse.readers import SLOWEST_VIBRATION_HZ
     from spanpulse.visits import chosen_run, read_visits
 
     settings, outputs = visit_options(reading, rate, band, channels, geometry), output or []
@@ -78,6 +84,8 @@ def identify(
 
             identification_page(options.files_name(files), visits, settings.layout).write(report, imprint)
     print_json(_document(visits)) if as_json else _print(visits)
+    if any(visit.run and visit.run.record.rate_hz < SLOWEST_VIBRATION_HZ for visit in visits):
+        say(_SLOW_READINGS)
     for path in filter(None, [*outputs, report]):
         say(f"Wrote {path}")
 

@@ -22,7 +22,12 @@ _OVERRULING = "? marks a guess. Overrule it with --quantity, --unit or --role, a
 def inspect(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="A table or record, in one file or more.")],
     read_as: Annotated[
-        str | None, Option("--as", metavar="table|record", help="Default: a record from 0.5 Hz up.")
+        str | None,
+        Option(
+            "--as",
+            metavar="table|record",
+            help="Default: a record if sampled at 0.5 Hz or more, else a table.",
+        ),
     ] = None,
     rate: Rate = None,
     channels: Channels = None,
@@ -49,7 +54,7 @@ def _print(name: str, found: dict[str, Any]) -> None:
     if any(channel["guessed"] for run in runs for channel in run["channels"]):
         print(_OVERRULING, end="\n\n")
     if found.get("texts"):
-        print(f"Columns of text, which are no channels: {', '.join(found['texts'])}.", end="\n\n")
+        print(f"These columns hold text, and are not analysed: {', '.join(found['texts'])}.", end="\n\n")
     if found["guesses"]:
         print_table(("Guess", "Taken as", "Overrule with", "In"), _guess_rows(found["guesses"]))
     for note in found["notes"]:

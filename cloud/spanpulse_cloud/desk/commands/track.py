@@ -19,8 +19,15 @@ from spanpulse_cloud.pages.imprint import Imprint
 @reads_files
 def track(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Records, or folders of them.")],
-    output: Annotated[Path, Option("-o", "--output", metavar="TABLE.csv", help="A row for each window.")],
-    window: Annotated[str, Option(metavar="DURATION", help="How much is analysed at a time.")] = "10min",
+    output: Annotated[
+        Path,
+        Option(
+            "-o", "--output", metavar="TABLE.csv", help="Write the results here, one row for each window."
+        ),
+    ],
+    window: Annotated[
+        str, Option(metavar="DURATION", help="The length of record that gives one row.")
+    ] = "10min",
     rate: Rate = None,
     band: Band = None,
     channels: Channels = None,
@@ -31,7 +38,7 @@ def track(
     reading: ReadingOptions = GUESSED,
     imprint: Imprint = UNSIGNED,
 ) -> None:
-    """Track modes through an archive. Run it again to resume."""
+    """Follow the modes through long records or folders of them. Run it again to resume."""
     from dataclasses import asdict, replace
 
     from spanpulse.settings.site import load_site

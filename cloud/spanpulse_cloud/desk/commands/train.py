@@ -33,11 +33,11 @@ def train(
     files: TableFiles,
     flags: TrainingFlags = DEFAULT_TRAINING,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="BUNDLE", help="Write the bundle.")
+        Path | None, Option("--output", "-o", metavar="BUNDLE", help="Save the trained model in this file.")
     ] = None,
     weather: Weather = None,
     structure: Annotated[str, Option(metavar="ID", help="The site that the bundle is for.")] = "",
-    version: Annotated[int, Option(min=1, help="The bundle's version.")] = 1,
+    version: Annotated[int, Option(min=1, help="A version number to store in the bundle.")] = 1,
     as_json: AsJson = False,
     report: Report = None,
     reading: ReadingOptions = GUESSED,

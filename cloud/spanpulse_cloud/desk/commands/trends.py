@@ -26,10 +26,11 @@ if TYPE_CHECKING:
 class SearchFlags:
     """The command's options for the search for proxies."""
 
-    terms: Annotated[int, Option(help="The most terms in a formula.")] = 2
-    proxies: Annotated[int, Option(help="How many formulas to find, each of other sensors.")] = 3
+    terms: Annotated[int, Option(help="The largest number of terms in a proxy's formula.")] = 2
+    proxies: Annotated[int, Option(help="How many proxies to find. No two of them share a sensor.")] = 3
     max_monotonicity: Annotated[
-        float | None, Option(metavar="RHO", min=0, max=1, help="Leave out sensors that reach this alone.")
+        float | None,
+        Option(metavar="RHO", min=0, max=1, help="Leave out sensors that are this monotonic by themselves."),
     ] = None
 
 
@@ -42,22 +43,33 @@ _USUAL_SEARCH = SearchFlags()
 def trends(
     files: TableFiles,
     sensors: Annotated[
-        Path | None, Option(metavar="META.csv", help="A row for each sensor: name, type, place…")
+        Path | None,
+        Option(metavar="META.csv", help="A table of the sensors' names and properties, to compare groups."),
     ] = None,
     weather: Weather = None,
     channels: Channels = None,
     baseline: Annotated[
         str | None,
-        Option(metavar="START..END", help="Where to learn the weather's effect. Default: the first year."),
+        Option(
+            metavar="START..END",
+            help="The period from which to learn the weather's effect. Default: the first year.",
+        ),
     ] = None,
     search: SearchFlags = _USUAL_SEARCH,
     bundle: Annotated[
         Path | None,
-        Option("--bundle", metavar="BUNDLE", help="Take the weather out with this, instead of training."),
+        Option(
+            "--bundle", metavar="BUNDLE", help="Remove the weather's effect with a model that 'train' saved."
+        ),
     ] = None,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="BUNDLE", help="Write that bundle with the significant proxies."),
+        Option(
+            "--output",
+            "-o",
+            metavar="BUNDLE",
+            help="Save a copy of --bundle that also computes the significant proxies.",
+        ),
     ] = None,
     as_json: AsJson = False,
     report: Report = None,
@@ -67,7 +79,7 @@ def trends(
     """Give each channel's trend, and look for combinations of sensors in which a drift stands out."""
     check_outputs([output, report], [*files, sensors, weather, bundle])
     if output and not bundle:
-        raise InputError("-o needs --bundle: the first is written, and the second is read.")
+        raise InputError("-o saves a copy of a bundle with the proxies added; name that one with --bundle.")
     from spanpulse.bundle import Bundle
     from spanpulse.readers import read_columns, read_table, read_weather, respell
     from spanpulse.times import Period

@@ -16,7 +16,12 @@ if TYPE_CHECKING:
 
 Geometry = Annotated[
     Path | None,
-    Option("--geometry", "--site", metavar="FILE", help="Nodes, lines and a record's channels; or a site."),
+    Option(
+        "--geometry",
+        "--site",
+        metavar="FILE",
+        help="A geometry or site file that says where the sensors are.",
+    ),
 ]
 
 

@@ -71,7 +71,9 @@ def _tell(page: Page, summary: Summary, plotted: Plotted, incident: Incident) ->
             _marked(measured_figure(near, channel, 300), incident), f"{channel} around the change.", half=True
         )
         page.figure(
-            _marked(change_figure(near, channel, 300), incident), "The same, without the weather.", half=True
+            _marked(change_figure(near, channel, 300), incident),
+            "The same, with the weather's effect removed.",
+            half=True,
         )
 
 
@@ -91,7 +93,7 @@ def _sensitivity(page: Page, summary: Summary) -> None:
     text = SENSITIVITY_NOTE
     if any(summary.manifest.descriptions[name].is_frequency for name in summary.manifest.targets):
         text += (
-            " For a frequency, the step is a fall: frost and rain may raise it. It may age by "
+            " For a frequency, the change is a fall, since frost and rain may raise it. It may age by "
             f"{summary.alarms.ageing_percent_per_year:g} % a year, until that adds up to "
             f"{summary.alarms.ageing_percent:g} %."
         )
@@ -131,7 +133,9 @@ def _channels(page: Page, summary: Summary, plotted: Plotted) -> None:
             measured_figure(plotted, name, 250),
             "What was measured. The baseline is shaded, and faulty values are left out.",
         )
-        page.figure(change_figure(plotted, name), "The change, without the weather.", half=bool(driver))
+        page.figure(
+            change_figure(plotted, name), "The change, with the weather's effect removed.", half=bool(driver)
+        )
         if driver:
             page.figure(
                 driver_figure(plotted, name, driver), f"Against {title_of(manifest, driver)}.", half=True
@@ -162,7 +166,7 @@ def _by_interest(summary: Summary) -> list[str]:
 def _papers(page: Page, summary: Summary) -> None:
     title, headers, rows = summary.detector_table()
     page.heading(title)
-    page.text("These flag healthy structures often, so they are evidence only, and raise nothing.")
+    page.text("These detectors often flag healthy structures, so they raise no incident.")
     page.table(headers, rows)
     series = target_series(summary.assessment.table, summary.manifest)
     errors = {target: dict(zip(*monthly_errors(one), strict=True)) for target, one in series.items()}

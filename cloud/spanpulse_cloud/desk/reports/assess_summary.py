@@ -20,6 +20,7 @@ from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.times import DAY_S, iso, readable
 from spanpulse.verdict import Assessment
 from spanpulse_cloud.pages import rates
+from spanpulse_cloud.pages.findings import NOTICES_TITLE
 from spanpulse_cloud.pages.listing import Listing
 from spanpulse_models.classic_detectors import Detection, detect
 
@@ -27,7 +28,7 @@ _ADVICE = {
     State.ALARM: "Have the structure inspected, unless works or a known event explain the change.",
     State.INSTRUMENT: "Have the instruments checked. The channels that work raise no alarm.",
     State.LEARNING: "The table ends within the baseline. Judge later rows, or end the baseline sooner.",
-    State.UNVERIFIED: "The latest rows lack values, fall in works, or lie too far from the baseline.",
+    State.UNVERIFIED: "The latest rows are empty, fall in works, or have weather unlike the baseline's.",
     State.NORMAL: "No action is needed.",
 }
 
@@ -89,7 +90,7 @@ class Summary:
         if self.state == State.NORMAL and self._open_notices:
             return "Normal: no change is large enough for an incident."
         return {
-            State.INSTRUMENT: "Instrument: a sensor cannot be believed.",
+            State.INSTRUMENT: "Instrument: a sensor is giving faulty readings.",
             State.LEARNING: "Learning: there is nothing to judge yet.",
             State.UNVERIFIED: "Unverified: the structure cannot be judged now.",
             State.NORMAL: "Normal: the structure behaves as it did in the baseline.",
@@ -128,7 +129,7 @@ class Summary:
 
     def tables(self) -> Iterator[Listing]:
         yield from self._findings()
-        yield Listing("Rows by state", list(self.counts), [list(self.counts.values())])
+        yield Listing("Number of rows in each state", list(self.counts), [list(self.counts.values())])
         yield from (listing for listing in (self.trend_table(), self.sensitivity_table()) if listing.rows)
         if self.detections:
             yield self.detector_table()
@@ -140,11 +141,11 @@ class Summary:
             times = readable(one.raised_s), readable(one.onset_s), _or(one.closed_s, "open")
             return *times, ", ".join(one.channels), one.evidence
 
-        headers = ("Raised", "Onset", "Closed", "Channels", "Evidence, as last revised")
+        headers = ("Raised", "Onset", "Closed", "Channels", "Evidence (latest estimate)")
         if incidents := self.assessment.incidents:
             yield Listing("Incidents", ("Kind", *headers), [(one.kind, *cells(one)) for one in incidents])
         if notices := self.assessment.notices:
-            yield Listing("Notices: certain, but too small to page", headers, list(map(cells, notices)))
+            yield Listing(NOTICES_TITLE, headers, list(map(cells, notices)))
 
     def trend_table(self) -> Listing:
         return rates.trend_listing(self.assessment.trends, self.manifest, self.now_s)
@@ -164,9 +165,7 @@ class Summary:
             (name, f"{100 * share:.1f} %", len(at_s), _or(min(at_s, default=None), "–"))
             for name, share, at_s in rules
         ]
-        return Listing(
-            "The papers' rules, on the same residuals", ("Rule", "Rows flagged", "Alarms", "First"), rows
-        )
+        return Listing("Classic detectors, for comparison", ("Rule", "Rows flagged", "Alarms", "First"), rows)
 
     def document(self) -> dict[str, Any]:
         """Sizes are in the unit of the channel."""

@@ -63,7 +63,7 @@ def _add_modes(page: Page, visit: Visit, layout: SensorLayout | None) -> None:
             page.text(decision)
     if modeset.modes:
         add_shapes(page, modeset, layout)
-        page.heading("Error bars and likeness")
+        page.heading("Error bars, and how alike the shapes are")
         page.figure(_error_bars(modeset.modes), "The bars reach 1.96 σ each way: 95 % intervals.", half=True)
         page.figure(
             _likeness(modeset.modes), "Modes with a MAC near 1 look alike to these sensors.", half=True

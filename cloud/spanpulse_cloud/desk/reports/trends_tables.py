@@ -35,7 +35,7 @@ def proxy_tables(trends: Trends, most_sensors: int) -> Iterator[Listing]:
         for number, proxy in enumerate(trends.proxies, start=1)
     ]
     yield Listing(
-        "Proxies: combinations in which the weather cancels",
+        "Proxies: combinations of sensors in which the weather's effect cancels",
         ("Proxy", "Formula", "Monotonicity", "p", "Significant"),
         proxies,
     )
