@@ -16,6 +16,7 @@ class Fault(StrEnum):
     GAPS = "gaps"
     CLOCK = "clock"
     JUMPED = "jumped"
+    UNMEASURED = "unmeasured"  # a fixed limit names it, and no sensor has ever given it
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from spanpulse.incidents import Detectable, NotJudged, Trend
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, readable
@@ -102,3 +103,9 @@ def duration(span_s: float) -> str:
 def _decimals(value: float) -> int:
     """For two significant digits."""
     return max(1 - math.floor(math.log10(abs(value))), 0) if value and math.isfinite(value) else 0
+
+
+def unmeasured_limit(name: str, channels: Iterable[str]) -> str:
+    """For a fixed limit on a channel that is not among these, with the nearest name that is."""
+    hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, sorted(channels), n=1))
+    return f"The fixed limit on {name!r} cannot raise an alarm, because no sensor gives that channel.{hint}"

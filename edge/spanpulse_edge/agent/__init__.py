@@ -1,3 +1,3 @@
 """The agent: each window goes through modes, tracking and the verdict into the journal."""
 
-__all__ = ["agent", "site_checks", "status"]
+__all__ = ["agent", "status"]

@@ -1,6 +1,6 @@
 """What each column measures, as its driver says and the site file overrules. It outlasts a restart."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -24,6 +24,10 @@ class Descriptions:
         self._from_drivers = _STORED.validate_python(memory)
         self._latest_units: dict[str, str] = {}
         self.channels = self._with_statements()
+
+    @property
+    def ever_measured(self) -> Collection[str]:
+        return self._from_drivers.keys()
 
     def memory(self) -> dict[str, Any]:
         return dict(_STORED.dump_python(self._from_drivers, mode="json", exclude_defaults=True))

@@ -55,8 +55,9 @@ class Pipeline:
         changed = self.descriptions.learn(window.channels)
         observation = self.descriptions.in_stored_units(observation)
         release = self._updates.active()
+        observation = release.without_retired_faults(observation)
         observation = self._limits.mark(
-            release.without_retired_faults(observation), window.channels, release.alarms.limits
+            observation, window.channels, self.descriptions.ever_measured, release.alarms.limits
         )
         verdict = self._judging.judge(observation, self.descriptions.channels)
         judged = JudgedObservation.of(observation, verdict, _dating(window))

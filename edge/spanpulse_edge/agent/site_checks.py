@@ -1,8 +1,7 @@
 """Mistakes in a site file that show only beside the sensors' channels, or beside the journal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 
 from spanpulse.channels import Channel
 from spanpulse.columns import DAMPING, SHAPE, is_mode_name
@@ -10,6 +9,7 @@ from spanpulse.errors import InputError
 from spanpulse.exchange.orders import is_of_a_mode
 from spanpulse.journal import Journal
 from spanpulse.observation import Fault, Observation
+from spanpulse.phrases import unmeasured_limit
 from spanpulse.settings.alarms import FixedLimit
 from spanpulse.settings.site import Site
 from spanpulse_edge.problems import Problems
@@ -51,8 +51,9 @@ def check_channel_names(site: Site, sensors: Sequence[Sensor]) -> None:
         owner = name.partition(SHAPE)[0].removesuffix(DAMPING)
         of_a_mode = (fast or unknown_yet) and (owner in modes if modes else is_mode_name(owner))
         if not (name in slow or name.startswith(unknown_yet) or of_a_mode):
-            known = ", ".join([*slow, *(modes or ["f1", "f2", "…"] if fast else [])])
-            raise InputError(f"{site.path}: [[alarms.limits]] names {name!r}, and the channels are {known}.")
+            known = [*slow, *(modes or ["f1", "f2", "…"] if fast else [])]
+            cause = unmeasured_limit(name, known)
+            raise InputError(f"{site.path}: {cause} In [[alarms.limits]], use one of: {', '.join(known)}.")
     for mode in site.modes:
         if mode.name in slow:
             raise InputError(f"{site.path}: [[modes]] names {mode.name!r}, which is a sensor's channel.")
@@ -69,25 +70,27 @@ class LimitChannelCheck:
         self._missing_for: dict[str, int] = {}
 
     def mark(
-        self, observation: Observation, channels: Iterable[Channel], limits: Sequence[FixedLimit]
+        self,
+        observation: Observation,
+        channels: Iterable[Channel],
+        ever_measured: Collection[str],
+        limits: Sequence[FixedLimit],
     ) -> Observation:
-        """A channel that has a limit and that no sensor gives is dead, which raises an incident."""
-        known = {*observation.values, *observation.faults, *(channel.name for channel in channels)}
-        missing = (limit.channel for limit in limits if limit.channel not in known)
+        """A channel that has a limit and is not among the window's gets a fault, which raises an incident."""
+        present = {*observation.values, *observation.faults, *(channel.name for channel in channels)}
+        missing = (limit.channel for limit in limits if limit.channel not in present)
         self._missing_for = {name: self._missing_for.get(name, 0) + 1 for name in missing}
-        dead = [name for name in self._missing_for if not is_of_a_mode(self._site, name)]
-        unwatched = [
-            name
-            for name, count in self._missing_for.items()
-            if name in dead or count >= _WINDOWS_WITHOUT_A_MODE
-        ]
-        if unwatched:
-            self._problems.report(_SUBJECT, " ".join(cannot_fire(name, known) for name in unwatched))
+        faults, sentences = {}, []
+        for name, windows in self._missing_for.items():
+            if is_of_a_mode(self._site, name):
+                sentences += [unmeasured_limit(name, present)] * (windows >= _WINDOWS_WITHOUT_A_MODE)
+            elif name in ever_measured:
+                faults[name] = Fault.DEAD
+            else:
+                faults[name] = Fault.UNMEASURED
+                sentences.append(unmeasured_limit(name, {*present, *ever_measured}))
+        if sentences:
+            self._problems.report(_SUBJECT, " ".join(sentences))
         else:
             self._problems.clear(_SUBJECT)
-        return replace(observation, faults={**observation.faults, **dict.fromkeys(dead, Fault.DEAD)})
-
-
-def cannot_fire(name: str, channels: Iterable[str]) -> str:
-    hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, sorted(channels), n=1))
-    return f"The fixed limit on {name!r} cannot fire: nothing of that name is measured.{hint}"
+        return replace(observation, faults={**observation.faults, **faults})

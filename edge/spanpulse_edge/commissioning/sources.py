@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from spanpulse.exchange.orders import is_of_a_mode
+from spanpulse.phrases import unmeasured_limit
 from spanpulse.settings.site import Site
 from spanpulse.times import readable
-from spanpulse_edge.agent.site_checks import cannot_fire
 from spanpulse_edge.commissioning.gateway import GATEWAY
 from spanpulse_edge.commissioning.results import CheckResult, Subject
 from spanpulse_edge.drivers.feed import Feed
@@ -36,4 +36,6 @@ def check_limits(site: Site, sensors: Sequence[Sensor]) -> Iterator[CheckResult]
     names = [channel.name for sensor in sensors for channel in sensor.slow]
     for name in dict.fromkeys(limit.channel for limit in site.alarms.limits):
         if name not in names and not is_of_a_mode(site, name):
-            yield GATEWAY.failed("limits", cannot_fire(name, names), "Correct it in [[alarms.limits]].")
+            yield GATEWAY.failed(
+                "limits", unmeasured_limit(name, names), "Correct the name under [[alarms.limits]]."
+            )

@@ -281,7 +281,7 @@ def test_an_impact_is_saved_and_reported(tmp_path, influx):
     [
         (
             {"alarms": {"limits": [{"channel": "temperature", "high": 1}]}},
-            "the channels are sim_temperature, f1",
+            "Did you mean 'sim_temperature'.*one of: sim_temperature, f1",
         ),
         ({"modes": [{"name": "f1", "frequency_hz": 1, "shape": {"a1": 1}}]}, "the channels are sim_a1"),
         ({"analysis": {"band_hz": [40, 50]}}, "rate is too low"),

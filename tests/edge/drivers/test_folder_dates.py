@@ -123,11 +123,8 @@ def test_a_limit_on_a_misspelt_column_raises_an_incident_and_says_what_was_meant
     limits = [{"channel": "s_tlit", "high": 1}, {"channel": "s_tilt", "high": 100}]
     site = write_site(tmp_path, settings(folder), analysis={"window": "20min"}, alarms={"limits": limits})
     Agent(site, hardware=logger(folder, 5, lambda hour: 8 * HOUR_S * (hour == 1))).run(windows=4)
-    assert [(one.kind, one.channels) for one in stored_messages(site, Incident)] == [
-        ("instrument", ("s_tlit",))
-    ]
-    beat = stored_messages(site, Heartbeat)[-1]
-    assert (
-        "limit on 's_tlit' cannot fire" in beat.problems[0] and "Did you mean 's_tilt'?" in beat.problems[0]
-    )
+    (incident,), beat = stored_messages(site, Incident), stored_messages(site, Heartbeat)[-1]
+    assert (incident.kind, incident.channels) == ("instrument", ("s_tlit",))
+    for message in (incident.evidence, beat.problems[0]):
+        assert "limit on 's_tlit' cannot raise an alarm" in message and "Did you mean 's_tilt'?" in message
     assert "1.csv is dated ahead" in beat.problems[1] and beat.sensors["s"].dropped == 1

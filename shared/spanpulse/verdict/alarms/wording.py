@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from spanpulse.channels import Channel
 from spanpulse.incidents import Trend
 from spanpulse.observation import Fault
-from spanpulse.phrases import Scale, is_clear, trend_sentence
+from spanpulse.phrases import Scale, is_clear, trend_sentence, unmeasured_limit
 from spanpulse.settings.alarms import FixedLimit
 from spanpulse.settings.sensors import SensorSettings
 from spanpulse.times import readable
@@ -22,6 +22,7 @@ _FAULTS = {
     Fault.GAPS: "has gaps in its samples",
     Fault.CLOCK: "is spoilt by a wrong sample clock, as measured by the gateway",
     Fault.JUMPED: "jumped faster than the weather, and the structure did not follow it",
+    Fault.UNMEASURED: "has a fixed limit, but no sensor gives a channel of that name",
 }
 _VIEWS = {"environment": "for the conditions", "coherence": "from the other channels"}
 
@@ -98,6 +99,9 @@ class Wording:
         )
 
     def fault(self, channel: str, fault: str) -> str:
+        if fault == Fault.UNMEASURED:
+            cause = unmeasured_limit(channel, self.channels.keys() - {channel})
+            return f"{cause} Check its name under [[alarms.limits]] in the site file."
         what = fault_clause(fault)
         return f"{self.channel(channel)} {what}. It is left out, and the other channels are still judged."
 
