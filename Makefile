@@ -9,7 +9,7 @@ PROGRAMS := influxd:influxdb nginx:nginx-light mosquitto:mosquitto chromium:chro
 missing = $(foreach p,$1,$(if $(shell PATH="$$PATH:/usr/sbin" command -v $(firstword $(subst :, ,$p))),,$(lastword $(subst :, ,$p))))
 need = $(if $(strip $(call missing,$1)),$(APT) update && $(APT) install --no-install-recommends $(call missing,$1))
 
-.PHONY: demo test lint install-check bounds-check system-test arm constraints
+.PHONY: demo test lint install-check bounds-check system-test mutants arm constraints
 
 demo: $(VENV)/.light
 	$(BIN)/spanpulse demo -o demo
@@ -38,6 +38,14 @@ bounds-check: $(VENV)/.dev
 system-test: $(VENV)/.dev
 	$(call need,mmdebstrap:mmdebstrap qemu-system-x86_64:qemu-system-x86 mke2fs:e2fsprogs)
 	$(BIN)/pytest -x -s --tb=short --durations=0 tests/system/stages.py -k '$(STAGES)'
+
+# Mutation testing of one AREA, on a SAMPLE of its mutants. docs/figures/mutation.md has the areas and the results.
+AREA ?= verdict
+SAMPLE ?= 100
+SEED ?= 0
+mutants: $(VENV)/.dev
+	$(call need,$(PROGRAMS))
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/mutants.py $(AREA) --sample $(SAMPLE) --seed $(SEED)
 
 # One window under ARM emulation. It needs micromamba, for ARM's Python.
 arm: $(VENV)/.dev
