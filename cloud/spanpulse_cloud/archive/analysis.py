@@ -54,7 +54,7 @@ class WindowModes:
 
 
 @dataclass(frozen=True)
-class Findings:
+class BatchResult:
     start_s: float | None = None
     duration_s: float = 0.0
     is_short: bool = False
@@ -62,24 +62,24 @@ class Findings:
     problem: str = ""
 
 
-def analyse_in_turn(jobs: Sequence[WindowBatch]) -> list[Findings]:
+def analyse_in_turn(jobs: Sequence[WindowBatch]) -> list[BatchResult]:
     search = WarmStart(jobs[0].options.band_hz)
     return [_analyse(job, search) for job in jobs]
 
 
-def _analyse(job: WindowBatch, search: WarmStart) -> Findings:
+def _analyse(job: WindowBatch, search: WarmStart) -> BatchResult:
     options = job.options
     logging.getLogger("spanpulse.readers").setLevel(logging.ERROR)
     try:
         record, temperatures = read_with_temperatures(job.files, options.reading, options.channels)
     except (InputError, OSError) as error:
-        return Findings(problem=str(error))
+        return BatchResult(problem=str(error))
     count = int(record.duration_s / options.window_s + 1 - _LEAST_SHARE_OF_WINDOW)
     if job.may_join and record.start_s is not None and record.duration_s <= 0.501 * options.window_s:
-        return Findings(record.start_s, record.duration_s, is_short=True)
+        return BatchResult(record.start_s, record.duration_s, is_short=True)
     numbers = [number for number in range(max(count, 1)) if number // IN_A_ROW % job.parts == job.part]
     windows, problem = _identify_windows(record, temperatures, numbers, job, search)
-    return Findings(record.start_s, record.duration_s, windows=windows, problem=problem)
+    return BatchResult(record.start_s, record.duration_s, windows=windows, problem=problem)
 
 
 def _identify_windows(

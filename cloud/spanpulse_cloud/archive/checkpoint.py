@@ -1,4 +1,4 @@
-"""The findings so far, on disk: an interrupted run resumes from them, and memory stays flat."""
+"""The results so far, on disk: an interrupted run resumes from them, and memory stays flat."""
 
 import hashlib
 import json
@@ -13,7 +13,7 @@ import numpy as np
 
 from spanpulse.errors import InputError
 from spanpulse.modal import Mode, WeakMode
-from spanpulse_cloud.archive.analysis import Findings, WindowBatch, WindowModes
+from spanpulse_cloud.archive.analysis import BatchResult, WindowBatch, WindowModes
 
 _FORMAT_VERSION = 2
 _SCHEMA = """
@@ -28,7 +28,7 @@ CREATE TEMP TABLE starts (job TEXT PRIMARY KEY, start_s REAL NOT NULL);
 
 
 class ResumeFile:
-    """Findings count only for the same files, unchanged, with the same options and the same Spanpulse.
+    """Results count only for the same files, unchanged, with the same options and the same Spanpulse.
 
     A file that could not be read is tried again: its disk may be back, or there may be more memory.
     """
@@ -48,17 +48,17 @@ class ResumeFile:
     def close(self) -> None:
         self._database.close()
 
-    def summary(self, job: WindowBatch) -> Findings | None:
-        """A finished job's findings, without its windows."""
+    def summary(self, job: WindowBatch) -> BatchResult | None:
+        """A finished job's results, without its windows."""
         row = self._database.execute(
             "SELECT summary FROM findings WHERE job = ?", [self._key(job)]
         ).fetchone()
-        return row and Findings(**json.loads(row[0]) | {"windows": ()})
+        return row and BatchResult(**json.loads(row[0]) | {"windows": ()})
 
-    def add(self, job: WindowBatch, findings: Findings) -> None:
-        key, summary = self._key(job), json.dumps(asdict(replace(findings, windows=())))
+    def add(self, job: WindowBatch, results: BatchResult) -> None:
+        key, summary = self._key(job), json.dumps(asdict(replace(results, windows=())))
         windows = [
-            (key, window.offset_s, json.dumps(asdict(window), default=_pairs)) for window in findings.windows
+            (key, window.offset_s, json.dumps(asdict(window), default=_pairs)) for window in results.windows
         ]
         with self._database:
             self._database.execute("INSERT INTO findings VALUES (?, ?)", [key, summary])

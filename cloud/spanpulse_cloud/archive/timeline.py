@@ -10,7 +10,7 @@ import numpy as np
 
 from spanpulse.errors import InputError
 from spanpulse.readers import NamedTime, time_in_name, to_utc
-from spanpulse_cloud.archive.analysis import ArchiveOptions, Findings
+from spanpulse_cloud.archive.analysis import ArchiveOptions, BatchResult
 
 Recording = tuple[Path, ...]
 
@@ -30,10 +30,10 @@ class StartTimes:
     guessed: int
 
 
-def lay_out(findings: Mapping[Recording, Findings], options: ArchiveOptions) -> StartTimes:
+def start_times(results: Mapping[Recording, BatchResult], options: ArchiveOptions) -> StartTimes:
     """Recordings whose names give the same time follow one another, as do those of an undated archive."""
-    starts_s = {files: found.start_s for files, found in findings.items() if found.start_s is not None}
-    others = [files for files in findings if files not in starts_s]
+    starts_s = {files: found.start_s for files, found in results.items() if found.start_s is not None}
+    others = [files for files in results if files not in starts_s]
     named = _named_times({files: files[0] for files in others}, options.reading.day_first)
     if not (starts_s or named):
         named = _folder_times(others, options.reading.day_first)
@@ -49,7 +49,7 @@ def lay_out(findings: Mapping[Recording, Findings], options: ArchiveOptions) -> 
         else:
             starts_s[files] = first_s + taken_s[first_s]
             guessed += dated and taken_s[first_s] > 0
-            taken_s[first_s] += findings[files].duration_s
+            taken_s[first_s] += results[files].duration_s
     return StartTimes(starts_s, problems, dated, guessed)
 
 

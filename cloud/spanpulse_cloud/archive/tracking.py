@@ -25,13 +25,13 @@ from spanpulse.writers import table_writer
 from spanpulse_cloud.archive.analysis import (
     IN_A_ROW,
     ArchiveOptions,
-    Findings,
+    BatchResult,
     WindowBatch,
     WindowModes,
     analyse_in_turn,
 )
 from spanpulse_cloud.archive.checkpoint import ResumeFile
-from spanpulse_cloud.archive.timeline import StartTimes, lay_out
+from spanpulse_cloud.archive.timeline import StartTimes, start_times
 from spanpulse_cloud.workers import WorkerLost, in_parallel, worker_count
 
 if TYPE_CHECKING:
@@ -81,14 +81,14 @@ def track_archive(
     progress_file = output.with_name(f".{output.name}.progress")
     with closing(ResumeFile(progress_file)) as checkpoint:
         resumed = sum(checkpoint.summary(job) is not None for job in jobs)
-        findings = _analyse_all(jobs, checkpoint, scheduler, on_progress)
-        findings |= _analyse_all(_joined(findings), checkpoint, scheduler, on_progress)
-        usable = {job: found for job, found in findings.items() if found.duration_s and not found.is_short}
-        timeline = lay_out({job.files: found for job, found in usable.items()}, options)
+        results = _analyse_all(jobs, checkpoint, scheduler, on_progress)
+        results |= _analyse_all(_joined(results), checkpoint, scheduler, on_progress)
+        usable = {job: found for job, found in results.items() if found.duration_s and not found.is_short}
+        timeline = start_times({job.files: found for job, found in usable.items()}, options)
         checkpoint.place(
             {job: timeline.starts_s[job.files] for job in usable if job.files in timeline.starts_s}
         )
-        problems = _problems(findings, timeline, checkpoint.repeats())
+        problems = _problems(results, timeline, checkpoint.repeats())
         table, modes = _write(_tracked(checkpoint.windows(), known), output)
     progress_file.unlink()
     if not len(table):
@@ -127,15 +127,15 @@ def _check_is_our_table(output: Path) -> None:
 
 def _analyse_all(
     jobs: list[WindowBatch], checkpoint: ResumeFile, scheduler: str | None, on_progress: OnProgress
-) -> dict[WindowBatch, Findings]:
+) -> dict[WindowBatch, BatchResult]:
     waiting = [batch for batch in _batches(jobs) if any(checkpoint.summary(job) is None for job in batch)]
     done = sum(checkpoint.summary(job) is not None for job in jobs)
-    for job, found in _findings(waiting, scheduler):
+    for job, found in _results(waiting, scheduler):
         if checkpoint.summary(job) is None:
             checkpoint.add(job, found)
             done += 1
             on_progress(done, len(jobs))
-    return {job: checkpoint.summary(job) or Findings() for job in jobs}
+    return {job: checkpoint.summary(job) or BatchResult() for job in jobs}
 
 
 def _batches(jobs: list[WindowBatch]) -> list[tuple[WindowBatch, ...]]:
@@ -145,25 +145,25 @@ def _batches(jobs: list[WindowBatch]) -> list[tuple[WindowBatch, ...]]:
     return [tuple(jobs[start : start + count]) for start in range(0, len(jobs), count)]
 
 
-def _findings(
+def _results(
     batches: list[tuple[WindowBatch, ...]], scheduler: str | None
-) -> Iterator[tuple[WindowBatch, Findings]]:
+) -> Iterator[tuple[WindowBatch, BatchResult]]:
     """A batch that ends its worker is tried again one job at a time, to find the one at fault."""
     bytes_each = _GROWTH * _largest(job.files for batch in batches for job in batch)
-    for batch, results in in_parallel(analyse_in_turn, batches, scheduler, bytes_each=bytes_each):
-        if not isinstance(results, WorkerLost):
-            yield from zip(batch, results, strict=True)
+    for batch, outcome in in_parallel(analyse_in_turn, batches, scheduler, bytes_each=bytes_each):
+        if not isinstance(outcome, WorkerLost):
+            yield from zip(batch, outcome, strict=True)
         elif len(batch) > 1:
-            yield from _findings([(job,) for job in batch], scheduler)
+            yield from _results([(job,) for job in batch], scheduler)
         else:
-            yield batch[0], Findings(problem=f"{batch[0].files[0]}: {results.reason}.")
+            yield batch[0], BatchResult(problem=f"{batch[0].files[0]}: {outcome.reason}.")
 
 
-def _joined(findings: dict[WindowBatch, Findings]) -> list[WindowBatch]:
+def _joined(results: dict[WindowBatch, BatchResult]) -> list[WindowBatch]:
     """Short recordings that follow one another make a window together. One that stands alone is its own."""
     short = [
         (found.start_s or 0, found.duration_s, job)
-        for job, found in findings.items()
+        for job, found in results.items()
         if found.is_short and not job.part
     ]
     groups: list[tuple[float, list[WindowBatch]]] = []
@@ -181,7 +181,7 @@ def _joined(findings: dict[WindowBatch, Findings]) -> list[WindowBatch]:
 
 
 def _problems(
-    findings: dict[WindowBatch, Findings], timeline: StartTimes, repeats: dict[WindowBatch, WindowBatch]
+    results: dict[WindowBatch, BatchResult], timeline: StartTimes, repeats: dict[WindowBatch, WindowBatch]
 ) -> list[str]:
     """Files that fail alike, as all do for want of a rate, share a line."""
     problems = {
@@ -189,7 +189,7 @@ def _problems(
         for job, first in repeats.items()
     }
     problems |= timeline.problems
-    problems |= {job.files: found.problem for job, found in reversed(findings.items()) if found.problem}
+    problems |= {job.files: found.problem for job, found in reversed(results.items()) if found.problem}
     alike: dict[str, list[str]] = {}
     for files, problem in sorted(problems.items()):
         alike.setdefault(problem.removeprefix(str(files[0])), []).append(problem)

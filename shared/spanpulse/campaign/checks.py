@@ -126,17 +126,17 @@ class Checks:
 
     def _uncertain_scales(self, setups: Sequence[int]) -> Iterator[str]:
         for row, (mode, members) in enumerate(self._groups.items()):
-            doubtful = [
+            uncertain = [
                 self._runs[setup].name
                 for setup in setups
                 if setup in members and len(members) > 1
                 if self._macs[row, setup] < _POOR_MAC
                 or self._reference_size(members[setup], setup) < _LEAST_REFERENCE
             ]
-            if doubtful:
+            if uncertain:
                 yield (
                     f"In the mode at {mode.frequency_hz:.4g} Hz, the references barely move or disagree in "
-                    f"{', '.join(doubtful)}, so the size and sign of that part of its shape are uncertain."
+                    f"{', '.join(uncertain)}, so the size and sign of that part of its shape are uncertain."
                 )
 
     def _reference_size(self, mode: Mode, setup: int) -> float:

@@ -40,11 +40,11 @@ class Grouping:
 
 def group_modes(modes: Sequence[Sequence[Mode]], placement: Placement) -> Grouping:
     """Each set-up is paired with what those before it showed together, starting from a typical one."""
-    clearness = [sum(not isinstance(mode, WeakMode) for mode in own) for own in modes]
-    typical = int(np.argsort(clearness, kind="stable")[len(modes) // 2])
+    mode_counts = [sum(not isinstance(mode, WeakMode) for mode in own) for own in modes]
+    typical = int(np.argsort(mode_counts, kind="stable")[len(modes) // 2])
     grouping, shifts = Grouping([], np.ones((len(modes), len(placement.dofs)))), np.zeros(len(modes))
     for setup in placement.linked(typical):
-        known = [_so_far(members, shifts) for members in grouping.members(modes)]
+        known = [_joined_so_far(members, shifts) for members in grouping.members(modes)]
         pairing = pair_modes(known, modes[setup], BETWEEN_SETUPS)
         shifts[setup] = pairing.shift
         if pairing.reversed_entry is not None:
@@ -60,7 +60,7 @@ def group_modes(modes: Sequence[Sequence[Mode]], placement: Placement) -> Groupi
     return grouping
 
 
-def _so_far(members: dict[int, Mode], shifts: Floats) -> Mode:
+def _joined_so_far(members: dict[int, Mode], shifts: Floats) -> Mode:
     """It counts as weak until some set-up shows it clearly."""
     modes = list(members.values())
     best = max(modes, key=lambda mode: (not isinstance(mode, WeakMode), mode.significance))

@@ -88,8 +88,8 @@ def join_setups(plan: CampaignPlan, runs: Sequence[Run]) -> Campaign:
     parts = grouping.members(modes)
     joined = [joined_mode(list(members.values())) for members in unmixed(parts, placement)]
     groups = dict(sorted(zip(joined, parts, strict=True), key=lambda group: group[0].frequency_hz))
-    doubts = {mode: _doubt(members, len(runs)) for mode, members in groups.items()}
-    listed = {mode: members for mode, members in groups.items() if not doubts[mode]}
+    reasons = {mode: _weak_reason(members, len(runs)) for mode, members in groups.items()}
+    listed = {mode: members for mode, members in groups.items() if not reasons[mode]}
     levels = [vibration_levels(run.record) for run in runs]
     # Where set-ups share an entry, the first speaks for it.
     by_entry = {
@@ -103,7 +103,7 @@ def join_setups(plan: CampaignPlan, runs: Sequence[Run]) -> Campaign:
         tuple(listed),
         names,
         (ACCELERATION_UNIT if to_acceleration(unit := runs[0].record.units[0]) else unit,) * len(names),
-        tuple(WeakMode(**vars(mode), reason=doubt) for mode, doubt in doubts.items() if doubt),
+        tuple(WeakMode(**vars(mode), reason=reason) for mode, reason in reasons.items() if reason),
         placement.dofs,
         plan.geometry,
         tuple(replace(by_entry[entry], channel=name) for entry, name in enumerate(names)),
@@ -147,7 +147,7 @@ def _smoothest(
     return grouping
 
 
-def _doubt(members: dict[int, Mode], setups: int) -> str:
+def _weak_reason(members: dict[int, Mode], setups: int) -> str:
     """Why a group is no mode; empty if it is one."""
     weak = [mode for mode in members.values() if isinstance(mode, WeakMode)]
     if len(weak) == len(members):

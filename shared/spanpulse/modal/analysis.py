@@ -1,4 +1,4 @@
-"""What a record shows as ambient vibration and in its free decays, and which of the two to believe."""
+"""What a record shows as ambient vibration and in its free decays, and which of the two is used."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from spanpulse.modal.candidate import RejectionReason
 from spanpulse.modal.decays import EXACT
-from spanpulse.modal.findings import Identification, Rejection
 from spanpulse.modal.mode import Mode, WeakMode
-from spanpulse.modal.screening.listing import MOST_FREQUENCY_ERROR, Doubt
+from spanpulse.modal.results import Identification, Rejection
+from spanpulse.modal.screening.weak_modes import MOST_FREQUENCY_ERROR, WeakReason
 
 Entry = TypeVar("Entry", Mode, WeakMode, Rejection)
 Span = tuple[float, float]
@@ -16,10 +16,10 @@ Span = tuple[float, float]
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """``ringing`` are the modes of the free decays, the clearest first. See ``Spectrum`` for ``driven``."""
+    """``in_decays`` are the modes of the free decays, the clearest first. See ``Spectrum`` for ``driven``."""
 
     ambient: Identification
-    ringing: tuple[Mode, ...]
+    in_decays: tuple[Mode, ...]
     driven: bool
 
     @property
@@ -28,36 +28,38 @@ class Analysis:
 
     def combined(self) -> Identification:
         """A decay's mode takes the place of whatever else was made of its peak."""
-        found, ringing = self.ambient, self._believed()
+        found, in_decays = self.ambient, self._accepted()
 
         def others(entries: Iterable[Entry]) -> list[Entry]:
-            return [entry for entry in entries if not any(_on_peak(entry, mode) for mode in ringing)]
+            return [entry for entry in entries if not any(_on_peak(entry, mode) for mode in in_decays)]
 
         modes, rejected = others(found.modes), tuple(others(found.rejected))
-        harmonics = [m for m in modes if self.driven and any(_is_multiple(m, each) for each in ringing)]
-        weak = others(found.weak_modes) + [WeakMode(**vars(m), reason=Doubt.HARMONIC) for m in harmonics]
-        unseen = [mode for mode in ringing[1:] if not self._is_seen(mode)]
-        weak += [WeakMode(**vars(mode), reason=Doubt.ONLY_IN_DECAY) for mode in unseen]
+        harmonics = [m for m in modes if self.driven and any(_is_multiple(m, each) for each in in_decays)]
+        weak = others(found.weak_modes) + [WeakMode(**vars(m), reason=WeakReason.HARMONIC) for m in harmonics]
+        unseen = [mode for mode in in_decays[1:] if not self._is_seen(mode)]
+        weak += [WeakMode(**vars(mode), reason=WeakReason.ONLY_IN_DECAY) for mode in unseen]
         return replace(
             found,
-            modes=within(found.band_hz, (mode for mode in ringing + modes if mode not in harmonics + unseen)),
+            modes=within(
+                found.band_hz, (mode for mode in in_decays + modes if mode not in harmonics + unseen)
+            ),
             weak_modes=within(found.band_hz, weak),
             rejected=rejected,
             tones_hz=tuple(tone.frequency_hz for tone in _tones(rejected)),
         )
 
-    def _believed(self) -> list[Mode]:
+    def _accepted(self) -> list[Mode]:
         """A decay that is not exact, as when someone stands on the floor, yields to a precise ambient mode.
 
         If even its clearest mode yields, a load went on, and the fit's other poles may be that load's.
         """
         precise = [mode for mode in self.ambient.modes if _is_precise(mode)]
 
-        def stands(mode: Mode) -> bool:
+        def is_accepted(mode: Mode) -> bool:
             is_best = self._is_seen(mode) and not any(_on_peak(other, mode) for other in precise)
             return is_best or mode.signal_to_noise > EXACT
 
-        return [mode for mode in self.ringing if stands(mode) and stands(self.ringing[0])]
+        return [mode for mode in self.in_decays if is_accepted(mode) and is_accepted(self.in_decays[0])]
 
     def _is_seen(self, mode: Mode) -> bool:
         """Where no blow was seen, a decay's mode needs a peak in the whole record too."""

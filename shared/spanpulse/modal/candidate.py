@@ -54,17 +54,17 @@ class Candidate:
         ratio = (self.half_width + 1) / (other.half_width + 1)
         return max(ratio, 1 / ratio)
 
-    def likeness(self, other: Candidate) -> float:
+    def mac(self, other: Candidate) -> float:
         """The MAC of the two shapes, whatever the channels' units."""
         own, theirs = self.shape / self.levels, other.shape / self.levels
         return float(abs(np.vdot(own, theirs)) ** 2 / (np.vdot(own, own) * np.vdot(theirs, theirs)).real)
 
 
-class Relations:
+class PairwiseComparison:
     """How each of the candidates (row) stands to each other one (column).
 
-    Two are ``inseparable`` if neither the spectrum nor their shapes can tell them apart, and ``twins`` if
-    they overlap and only their shapes can.
+    Two are ``inseparable`` if neither the spectrum nor their shapes can tell them apart, and
+    ``close_modes`` if they overlap and only their shapes can.
     """
 
     def __init__(self, candidates: Sequence[Candidate]) -> None:
@@ -79,11 +79,11 @@ class Relations:
         self._like_widths = np.maximum(widths / widths[:, None], widths[:, None] / widths) < LIKE_WIDTHS
         norms = weights @ np.abs(self.shapes.T) ** 2
         products = (self.shapes.conj() * weights) @ self.shapes.T
-        self.likeness = np.abs(products) ** 2 / (norms * norms.diagonal()[:, None])
+        self.mac = np.abs(products) ** 2 / (norms * norms.diagonal()[:, None])
 
-        alike = self.likeness > (SAME_SHAPE_ON_TWO_CHANNELS if size[1] == 2 else SAME_SHAPE)
+        alike = self.mac > (SAME_SHAPE_ON_TWO_CHANNELS if size[1] == 2 else SAME_SHAPE)
         self.inseparable = self.overlapping(within=0.8) & alike
-        self.twins = self.overlapping(within=1.5) & ~alike
+        self.close_modes = self.overlapping(within=1.5) & ~alike
 
     def overlapping(self, within: float) -> Mask:
         return (self.distance < within) & self._like_widths

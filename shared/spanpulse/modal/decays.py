@@ -13,10 +13,10 @@ import numpy as np
 from scipy import fft
 
 from spanpulse.arrays import Complexes, Floats
-from spanpulse.modal.candidate import MOST_DAMPING, Candidate, Relations
+from spanpulse.modal.candidate import MOST_DAMPING, Candidate, PairwiseComparison
 from spanpulse.modal.mode import Mode
 from spanpulse.modal.peaks.estimates import on_all_channels
-from spanpulse.modal.search.tones import LEAST_DAMPING
+from spanpulse.modal.screening.tones import LEAST_DAMPING
 from spanpulse.modal.spectra.spectrum import FEWEST_CYCLES_OF_DECAY, Spectrum
 
 MOST_POLES = 24
@@ -56,7 +56,7 @@ def decay_modes(starts: Sequence[Candidate], spectrum: Spectrum) -> list[Mode]:
     """
     decays = [_transformed(samples) for samples in spectrum.decays]
     per_line = 2 * np.pi * spectrum.spacing_hz / spectrum.rate_hz
-    distinct = [starts[n] for n in Relations(starts).distinct()]
+    distinct = [starts[n] for n in PairwiseComparison(starts).distinct()]
     poles = [complex(-start.half_width, start.frequency) * per_line for start in distinct]
     if not spectrum.driven:
         return _modes(_searched(poles, decays), spectrum)
@@ -225,7 +225,7 @@ def _needed(fit: _PoleFit) -> np.ndarray:
     order = [n for n in np.argsort(fit.deviations / -poles.real) if fit.signal_to_noise[n] > NEEDED]
     needed, levels, unit = np.zeros(len(poles), bool), np.ones(fit.shapes.shape[1]), poles.imag.min() / 1000
     fitted = [Candidate(poles[n].imag / unit, -poles[n].real / unit, fit.shapes[n], levels, 1) for n in order]
-    needed[[order[n] for n in Relations(fitted).distinct()]] = True
+    needed[[order[n] for n in PairwiseComparison(fitted).distinct()]] = True
     return needed
 
 

@@ -1,4 +1,4 @@
-"""The analysis of a record: each of its runs alone, with or without its loud spells."""
+"""The analysis of a record: each of its runs alone, with or without its transients."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from spanpulse.errors import InputError
 from spanpulse.modal.analysis import Analysis, Span
-from spanpulse.modal.findings import Identification, Run
 from spanpulse.modal.pipeline import analyse
+from spanpulse.modal.results import Identification, Run
 from spanpulse.modal.spectra.runs import separate_runs
 from spanpulse.modal.spectra.spectrum import Spectrum, flattened, spectra_of
 from spanpulse.record import Record
@@ -52,7 +52,7 @@ def identify_run(record: Record, band_hz: Span | None = None, focus_hz: Span | N
         )
     whole, *calm = spectra_of(record)
     analysis = _analysed(whole, band_hz, focus_hz)
-    if calm and flattened(whole, calm[0]):  # only the modes can tell whether the upsets were loads or mishaps
+    if calm and flattened(whole, calm[0]):  # only the modes tell loads from disturbances
         with suppress(InputError):  # the calm part may be too short for the band
             without = _analysed(calm[0], band_hz, focus_hz)
             if without.evidence > CLEARER * analysis.evidence:

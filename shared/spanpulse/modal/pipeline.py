@@ -5,19 +5,19 @@ from collections.abc import Mapping
 from spanpulse.modal.analysis import Analysis, Span, within
 from spanpulse.modal.candidate import Candidate, RejectionReason
 from spanpulse.modal.decays import decay_modes
-from spanpulse.modal.findings import Identification, Rejection
 from spanpulse.modal.mode import Mode, WeakMode
 from spanpulse.modal.peaks.estimates import fitted_mode, rough_mode
-from spanpulse.modal.peaks.harmonics import locked_harmonics
 from spanpulse.modal.peaks.peak import FEW_LOADS, LEAST_SIGNIFICANCE, reweighted
 from spanpulse.modal.peaks.pooling import pooled
-from spanpulse.modal.screening.clarity import Clarity, clarities
+from spanpulse.modal.results import Identification, Rejection
+from spanpulse.modal.screening.dominance import Dominance, dominances
 from spanpulse.modal.screening.edges import upper_edge
-from spanpulse.modal.screening.listing import Doubt, doubts_after_fitting, doubts_before_fitting
+from spanpulse.modal.screening.harmonics import locked_harmonics
 from spanpulse.modal.screening.selection import LEAST_CONTRAST, select
+from spanpulse.modal.screening.tones import tones_among
+from spanpulse.modal.screening.weak_modes import WeakReason, weak_after_fitting, weak_before_fitting
 from spanpulse.modal.search.bands import octave_bands
 from spanpulse.modal.search.candidates import candidates_in
-from spanpulse.modal.search.tones import tones_among
 from spanpulse.modal.spectra.spectrum import FEWEST_CYCLES, Spectrum
 
 BEYOND_BAND = 1.1  # peaks just outside the band are fitted too, because their flanks reach into it
@@ -27,10 +27,10 @@ def analyse(spectrum: Spectrum, band_hz: Span, focus_hz: Span) -> Analysis:
     """The octaves are those of the whole band, so that a narrower focus changes no estimate within it."""
     low, high = _in_lines(focus_hz, spectrum)
     bands = octave_bands(spectrum.lines, *_in_lines(band_hz, spectrum), focus=(low, high))
-    clarity = clarities(candidates_in(bands, spectrum.lines), spectrum.lines)
-    strongest_first = sorted(clarity, key=lambda candidate: -clarity[candidate].power)
-    ringing = decay_modes(strongest_first, spectrum) if spectrum.decays else []
-    modes, weak_modes, rejections = _sorted_out(clarity, (low, high), spectrum)
+    dominance = dominances(candidates_in(bands, spectrum.lines), spectrum.lines)
+    strongest_first = sorted(dominance, key=lambda candidate: -dominance[candidate].power)
+    in_decays = decay_modes(strongest_first, spectrum) if spectrum.decays else []
+    modes, weak_modes, rejections = _classified(dominance, (low, high), spectrum)
     rejected = [Rejection(c.frequency * spectrum.spacing_hz, c.damping_ratio, why) for c, why in rejections]
     found = Identification(
         modes=within(focus_hz, modes),
@@ -40,18 +40,20 @@ def analyse(spectrum: Spectrum, band_hz: Span, focus_hz: Span) -> Analysis:
         left_out=spectrum.left_out,
         set_aside_s=spectrum.set_aside_s,
     )
-    return Analysis(found, within(focus_hz, ringing), spectrum.driven)
+    return Analysis(found, within(focus_hz, in_decays), spectrum.driven)
 
 
-def _sorted_out(
-    clarity: Mapping[Candidate, Clarity], focus: Span, spectrum: Spectrum
+def _classified(
+    dominance: Mapping[Candidate, Dominance], focus: Span, spectrum: Spectrum
 ) -> tuple[list[Mode], list[WeakMode], list[tuple[Candidate, RejectionReason]]]:
-    unpromising = doubts_before_fitting(clarity, upper_edge(spectrum.lines, spectrum.scales))
+    unfitted_reasons = weak_before_fitting(dominance, upper_edge(spectrum.lines, spectrum.scales))
     buried = {
-        candidate: RejectionReason.BURIED for candidate in unpromising if clarity[candidate].over_second < 1
+        candidate: RejectionReason.BURIED
+        for candidate in unfitted_reasons
+        if dominance[candidate].over_second < 1
     }
-    wanted = [c for c in clarity if c not in buried and focus[0] <= c.frequency <= focus[1]]
-    selection = select(wanted, unpromising, spectrum)
+    wanted = [c for c in dominance if c not in buried and focus[0] <= c.frequency <= focus[1]]
+    selection = select(wanted, unfitted_reasons, spectrum)
     tones = tones_among(selection.peaks, spectrum)
     rejections = [*buried.items(), *selection.rejections, *((p.candidate, why) for p, why in tones.items())]
 
@@ -59,18 +61,18 @@ def _sorted_out(
     harmonics = {peak.start for peak in locked_harmonics(selection.peaks, tones)}
     peaks = [reweighted(peak) for peak in pooled(resonances)]
     fitted = {peak: fitted_mode(peak, spectrum) for peak in peaks}
-    doubts = doubts_after_fitting(fitted, clarity, spectrum.lines)
-    doubts |= {peak: Doubt.HARMONIC for peak in peaks if peak.start in harmonics}
+    reasons = weak_after_fitting(fitted, dominance, spectrum.lines)
+    reasons |= {peak: WeakReason.HARMONIC for peak in peaks if peak.start in harmonics}
     if spectrum.clipped_blow:
-        doubts |= {p: Doubt.CLIPPING for p in peaks if p.loads < FEW_LOADS}
-    weak = [WeakMode(**vars(fitted[peak]), reason=doubt) for peak, doubt in doubts.items()]
-    for candidate, beam in selection.unfitted.items():
-        mode = rough_mode(candidate, beam, spectrum)
-        if mode.significance > LEAST_CONTRAST and min(beam.contrasts(candidate)) > LEAST_SIGNIFICANCE:
-            weak.append(WeakMode(**vars(mode), reason=unpromising[candidate]))
+        reasons |= {p: WeakReason.CLIPPING for p in peaks if p.loads < FEW_LOADS}
+    weak = [WeakMode(**vars(fitted[peak]), reason=reason) for peak, reason in reasons.items()]
+    for candidate, response in selection.unfitted.items():
+        mode = rough_mode(candidate, response, spectrum)
+        if mode.significance > LEAST_CONTRAST and min(response.contrasts(candidate)) > LEAST_SIGNIFICANCE:
+            weak.append(WeakMode(**vars(mode), reason=unfitted_reasons[candidate]))
         else:
             rejections.append((candidate, RejectionReason.NO_PEAK))
-    return [mode for peak, mode in fitted.items() if peak not in doubts], weak, rejections
+    return [mode for peak, mode in fitted.items() if peak not in reasons], weak, rejections
 
 
 def _in_lines(span_hz: Span, spectrum: Spectrum) -> Span:

@@ -7,7 +7,7 @@ import numpy as np
 
 from spanpulse.arrays import Floats, Integers
 from spanpulse.modal.candidate import MOST_DAMPING
-from spanpulse.modal.findings import Identification
+from spanpulse.modal.results import Identification
 from spanpulse.modal.search.bands import Band, octave_bands
 from spanpulse.modal.search.candidates import subspaces
 from spanpulse.modal.search.subspace import MOST_STATES, Poles, subspace_of

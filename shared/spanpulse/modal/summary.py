@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from spanpulse.modal.findings import Identification, Run
 from spanpulse.modal.mode import Mode
+from spanpulse.modal.results import Identification, Run
 from spanpulse.record import Record
 
 MODE_HEADERS = ("Mode", "Frequency (Hz) ± σ", "Damping (%) ± σ", "Significance (σ)", "Collinearity")
@@ -76,7 +76,9 @@ def runs_of(record: Record, found: Identification) -> tuple[Run, ...]:
 def remarks(found: Identification) -> list[str]:
     sentences = [f"Channel {name} was left out: it is {why}." for name, why in found.left_out.items()]
     if found.set_aside_s:
-        sentences.append(f"Loud spells that hid the modes were set aside: {found.set_aside_s:.3g} s in all.")
+        sentences.append(
+            f"Loud disturbances that hid the modes were set aside: {found.set_aside_s:.3g} s in all."
+        )
     if found.tones_hz:
         listed = ", ".join(f"{tone_hz:.5g}" for tone_hz in found.tones_hz)
         sentences.append(f"Tones from machinery or hum, which are not modes: {listed} Hz.")

@@ -9,7 +9,7 @@ times. Then ``records``, ``tables`` and ``weather`` make their results. Each gue
 from spanpulse.readers.archive import find_recordings
 from spanpulse.readers.channels import SLOWEST_VIBRATION_HZ
 from spanpulse.readers.file_names import NamedTime, natural_order, time_in_name
-from spanpulse.readers.marks import without_sentinels
+from spanpulse.readers.missing_values import without_sentinels
 from spanpulse.readers.parts import Column, Series, Sheet
 from spanpulse.readers.records import read_record, read_runs, read_with_temperatures
 from spanpulse.readers.source import read_parts

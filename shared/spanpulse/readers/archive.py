@@ -10,14 +10,14 @@ from spanpulse.readers.source import format_of
 
 _FIRST_BYTES = 1 << 16
 _SAME_START_S = 120.0
-_NO_CHANCE = 20  # so many Unix times do not all read as dates too
+_ENOUGH_NAMES = 20  # so many Unix times do not all read as dates too
 
 
 def find_recordings(paths: Iterable[str | PathLike[str]], year_first: bool = False) -> list[tuple[Path, ...]]:
     """The files under ``paths``, by name. Those of one time, a sensor each, go together."""
     files = list({file.resolve(): file for path in paths for file in _files_in(Path(path))}.values())
     times = [time_in_name(file, year_first) for file in files]
-    if len(files) >= _NO_CHANCE and all(time and time.doubt for time in times):
+    if len(files) >= _ENOUGH_NAMES and all(time and time.ambiguity for time in times):
         raise InputError(
             f"All names carry digits that start with a year, as {files[0].name} does; give --year-first."
         )

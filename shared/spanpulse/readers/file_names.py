@@ -25,14 +25,14 @@ _SIDE_SUFFIXES = (
 class NamedTime:
     """What the clock showed, in seconds since 1970. ``after`` is the rest of the name, less its suffix.
 
-    ``doubt`` tells the user of another way to read it.
+    ``ambiguity`` tells the user of another way to read it.
     """
 
     shown_s: float
     is_utc: bool
     has_clock: bool
     after: str
-    doubt: str = ""
+    ambiguity: str = ""
 
     @property
     def is_numbered(self) -> bool:
@@ -43,7 +43,7 @@ class NamedTime:
 def time_in_name(path: Path, year_first: bool = False) -> NamedTime | None:
     """The time in ``deck_2024-03-01_12-00.csv``, ``1709294400.npy`` or ``2024/03/01/120000.npy``."""
     name = re.sub(r"(\.[A-Za-z]\w*)+$", "", path.name)
-    name, doubt = _with_century(name, year_first)
+    name, ambiguity = _with_century(name, year_first)
     in_folders = _DATE.search("/".join([*path.parts[-4:-1], name]))
     match = _DATE.search(name) or (in_folders if in_folders and in_folders[6] else None)
     if match:
@@ -54,9 +54,9 @@ def time_in_name(path: Path, year_first: bool = False) -> NamedTime | None:
         hour, minute, second = (int(field or 0) for field in match.group(5, 6, 7))
         shown = day + timedelta(hours=hour, minutes=minute, seconds=second)
         after = match.string[match.end() :]
-        return NamedTime(shown.timestamp(), bool(match[8]), bool(match[5]), after, doubt)
+        return NamedTime(shown.timestamp(), bool(match[8]), bool(match[5]), after, ambiguity)
     if unix := _UNIX.search(name):
-        return NamedTime(int(unix[1]) + int(unix[2] or 0) / 1000, True, True, name[unix.end() :], doubt)
+        return NamedTime(int(unix[1]) + int(unix[2] or 0) / 1000, True, True, name[unix.end() :], ambiguity)
     return None
 
 
@@ -66,8 +66,8 @@ def _with_century(name: str, year_first: bool) -> tuple[str, str]:
         return name, ""
     unix, digits = _UNIX.search(name), f"The {short[0]} in the file's name"
     if year_first or (unix and int(unix[1]) > time.time() + DAY_S):
-        doubt = "" if year_first else f"{digits} is read as year, month, day, hour and minute."
-        return f"{name[: short.start()]}20{name[short.start() :]}", doubt
+        ambiguity = "" if year_first else f"{digits} is read as year, month, day, hour and minute."
+        return f"{name[: short.start()]}20{name[short.start() :]}", ambiguity
     return name, f"{digits} is read as Unix time; if it starts with a year, give --year-first."
 
 

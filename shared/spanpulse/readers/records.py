@@ -18,7 +18,7 @@ from spanpulse.notes import first_and_more, guessed, listed, naming, note
 from spanpulse.readers.alignment import align, between_gaps, clashing_names, named_apart
 from spanpulse.readers.channels import SLOWEST_SHARE, main_rate, named_channels, vibration_channels
 from spanpulse.readers.file_names import time_in_name
-from spanpulse.readers.marks import without_marks
+from spanpulse.readers.missing_values import without_marks
 from spanpulse.readers.parts import Part, Series, Sheet
 from spanpulse.readers.series import dated_from, series_of
 from spanpulse.readers.sheets.frames import sheet_of_frame
@@ -152,8 +152,8 @@ def _read_series(file: Path, options: ReadingOptions, several: bool) -> list[Ser
         start_s = float(to_utc(np.array([named.shown_s]), zone)[0])
         series = dated_from(series, start_s, keep_offset=not named.has_clock)
         guessed("Start", f"{readable(start_s)}, from the file's name", "--timezone")
-        if named.doubt:
-            note(named.doubt)
+        if named.ambiguity:
+            note(named.ambiguity)
     owner = file.with_suffix("").as_posix() if several else ""
     return [replace(found, source=f"{owner} {found.source}".strip()) for found in series]
 

@@ -24,8 +24,8 @@ from spanpulse.guessing.headers import (
     tidy,
 )
 from spanpulse.notes import first_and_more, listed, naming, note
-from spanpulse.readers.marks import without_guessed_marks, without_marks, without_sentinels
 from spanpulse.readers.merging import Block, in_shared_rows, merged, named_apart
+from spanpulse.readers.missing_values import without_guessed_marks, without_marks, without_sentinels
 from spanpulse.readers.parts import Column, Part, Series, Sheet, as_numpy, distinct
 from spanpulse.readers.sheets.frames import sheet_of_frame
 from spanpulse.readers.sheets.stacked import by_sensor, keys_of, side_by_side, without_influx_bookkeeping

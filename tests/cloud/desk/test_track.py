@@ -17,9 +17,9 @@ from spanpulse.simulator import CHILLON_MODES, START_S, Bridge
 from spanpulse.times import HOUR_S, parse_time
 from spanpulse.writers import write_record
 from spanpulse_cloud.archive import ArchiveOptions, track_archive
-from spanpulse_cloud.archive.analysis import Findings, WindowBatch
+from spanpulse_cloud.archive.analysis import BatchResult, WindowBatch
 from spanpulse_cloud.archive.checkpoint import ResumeFile
-from spanpulse_cloud.archive.timeline import lay_out
+from spanpulse_cloud.archive.timeline import start_times
 from support.commands import command_line, refusal, run
 
 BRIDGE = Bridge(seed=1, modes=CHILLON_MODES[:4], channels=5, rate_hz=25)
@@ -165,7 +165,7 @@ def test_a_files_temperature_goes_into_the_table(tmp_path):
 
 def laid_out(names, **options):
     settings = ArchiveOptions(reading=ReadingOptions(**options))
-    timeline = lay_out({(Path(name),): Findings(duration_s=600) for name in names}, settings)
+    timeline = start_times({(Path(name),): BatchResult(duration_s=600) for name in names}, settings)
     return {str(files[0]): start_s for files, start_s in timeline.starts_s.items()}
 
 
@@ -213,7 +213,7 @@ def test_no_recording_is_dropped_in_silence(tmp_path):
 def test_a_file_that_could_not_be_read_is_tried_again_on_resuming(tmp_path):
     read, unread = (WindowBatch((tmp_path / name,), ArchiveOptions()) for name in "ab")
     with closing(ResumeFile(tmp_path / "progress")) as checkpoint:
-        checkpoint.add(read, Findings(duration_s=600))
-        checkpoint.add(unread, Findings(problem="Input/output error"))
+        checkpoint.add(read, BatchResult(duration_s=600))
+        checkpoint.add(unread, BatchResult(problem="Input/output error"))
     with closing(ResumeFile(tmp_path / "progress")) as checkpoint:
-        assert (checkpoint.summary(read), checkpoint.summary(unread)) == (Findings(duration_s=600), None)
+        assert (checkpoint.summary(read), checkpoint.summary(unread)) == (BatchResult(duration_s=600), None)

@@ -7,7 +7,7 @@ import numpy as np
 from spanpulse.arrays import Complexes
 from spanpulse.modal.candidate import Candidate
 from spanpulse.modal.mode import Mode
-from spanpulse.modal.peaks.beams import Beam
+from spanpulse.modal.peaks.modal_filter import ModalResponse
 from spanpulse.modal.peaks.peak import Peak, shape_of
 from spanpulse.modal.shapes import normalised
 from spanpulse.modal.spectra.spectrum import Spectrum
@@ -35,19 +35,19 @@ def _frequency_std(peak: Peak) -> float:
     return float(peak.frequency_std * math.exp(min(peak.log_damping_std, 1) ** 2))
 
 
-def rough_mode(candidate: Candidate, beam: Beam, spectrum: Spectrum) -> Mode:
+def rough_mode(candidate: Candidate, response: ModalResponse, spectrum: Spectrum) -> Mode:
     """The SSI's own values for a peak that was not fitted. The frequency is taken to be known to a
     half-width, and the damping to its own size."""
     related_lines = min(candidate.unsteadiness, 1 + candidate.half_width)
-    ground = np.sort(beam.power)[len(beam.power) // 4]
+    ground = np.sort(response.power)[len(response.power) // 4]
     return Mode(
         frequency_hz=candidate.frequency * spectrum.spacing_hz,
         frequency_std_hz=candidate.half_width * spectrum.spacing_hz,
         damping_ratio=candidate.damping_ratio,
         damping_ratio_std=candidate.damping_ratio,
         shape=on_all_channels(candidate.shape, spectrum),
-        signal_to_noise=float(beam.power_near(candidate.frequency) / ground),
-        significance=min(beam.contrasts(candidate)) / math.sqrt(related_lines),
+        signal_to_noise=float(response.power_near(candidate.frequency) / ground),
+        significance=min(response.contrasts(candidate)) / math.sqrt(related_lines),
         stability=candidate.stability,
     )
 

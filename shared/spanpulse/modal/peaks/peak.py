@@ -8,11 +8,11 @@ from scipy import fft
 
 from spanpulse.arrays import Complexes, Floats
 from spanpulse.modal.candidate import SAME_SHAPE, Candidate
-from spanpulse.modal.peaks.beams import Beam
+from spanpulse.modal.peaks.modal_filter import ModalResponse
 from spanpulse.modal.spectra import bursts
 from spanpulse.modal.spectra.spectrum import Lines
 
-LEAST_SIGNIFICANCE, BEYOND_DOUBT = 5.2, 15  # standard deviations
+LEAST_SIGNIFICANCE, HIGH_SIGNIFICANCE = 5.2, 15  # standard deviations
 NOTABLE_MISFIT, POOR_FIT = 1.5, 3
 BURSTY = 1.5
 FEW_LOADS = 3.5  # a lone knock counts as about 2
@@ -22,17 +22,17 @@ TILT_PRIOR = 1.5, 2.0  # mean and deviation: 2 is acceleration under a flat load
 
 @dataclass(frozen=True, eq=False)
 class Peak:
-    """The ``candidate`` that a fit from ``start`` ended on, with its twins and neighbours as ``company``.
+    """The ``candidate`` that a fit from ``start`` ended on, and the ``neighbours`` that it allowed for.
 
-    ``own``, ``others`` and ``total`` are the model's power in the beam's bins; ``own_centre`` is the
+    ``own``, ``others`` and ``total`` are the model's power in the response's bins; ``own_centre`` is the
     frequency before any correction. An unsteady load and a poor fit multiply variances by ``burstiness``
     and ``misfit``; all but the deviance allow for that.
     """
 
     start: Candidate
-    company: tuple[Candidate, ...]
+    neighbours: tuple[Candidate, ...]
     candidate: Candidate
-    beam: Beam
+    response: ModalResponse
     own_centre: float
     own: Floats
     others: Floats
@@ -73,15 +73,15 @@ class Peak:
     def energy(self) -> float:
         """The peak's part in all channels, each in units of its usual level."""
         shape = self.candidate.shape / self.candidate.levels
-        return float(self.own @ self.beam.counts * np.vdot(shape, shape).real)
+        return float(self.own @ self.response.counts * np.vdot(shape, shape).real)
 
     def share_by_line(self, part: Floats) -> Floats:
         """The share of each line's power that a part of the model has: its Wiener filter."""
-        return np.repeat(part / self.total, self.beam.counts)
+        return np.repeat(part / self.total, self.response.counts)
 
     def height(self) -> float:
         """The peak's power over the low ground on its higher side, or over the fitted background if less."""
-        power, top = self.beam.power * (1 - self.others / self.total), int(np.argmax(self.own))
+        power, top = self.response.power * (1 - self.others / self.total), int(np.argmax(self.own))
         ground = max(np.sort(side)[len(side) // 4] for side in (power[: top + 1], power[top:]))
         return min(self.signal_to_noise, self.own[top] / (ground + 1e-300))
 
@@ -90,10 +90,10 @@ class Peak:
         if self.loads > FEW_LOADS or self.strayed or self.height() < 5:
             return False
         offsets = (
-            np.arange(*self.beam.edges[[0, -1]]) - self.candidate.frequency
+            np.arange(*self.response.edges[[0, -1]]) - self.candidate.frequency
         ) / self.candidate.half_width
         weights = 1 / (1 + (offsets / 8) ** 4)  # far into the flanks: any hump passes near its top
-        load = self.beam.signal * (1 + 1j * offsets)
+        load = self.response.signal * (1 + 1j * offsets)
         knock = np.abs(fft.fft(load * weights, 4 * len(load))).max()
         return bool(knock**2 > 0.8 * weights.sum() * (weights @ np.abs(load) ** 2))
 
@@ -103,25 +103,25 @@ class Peak:
         The nearest half-widths count too, at half their value, since other peaks may lie beyond them.
         """
         shares = 1 - self.others / self.total
-        near = min(self.beam.contrasts(self.candidate, shares, reach=4))
-        return max(min(self.beam.contrasts(self.candidate, shares)), near / 2)
+        near = min(self.response.contrasts(self.candidate, shares, reach=4))
+        return max(min(self.response.contrasts(self.candidate, shares)), near / 2)
 
 
 def shape_of(peak: Peak) -> Complexes:
-    """The channels' regression on the peak's beam, over the lines that it rules and nothing else disturbs.
+    """The channels' regression on the peak's response, over the lines that the peak dominates.
 
     Modes that overlap may share their load, which would mix their shapes here; they keep those of the SSI.
     So does a weak mode that is swamped by a loud one in step with it.
     """
-    beam, candidate = peak.beam, peak.candidate
-    if beam.twins:
+    response, candidate = peak.response, peak.candidate
+    if response.close_modes:
         return candidate.shape
-    reach, first = 3 * candidate.half_width + 2, int(beam.edges[0])
-    stop = min(math.ceil(candidate.frequency + reach), int(beam.edges[-1]))
+    reach, first = 3 * candidate.half_width + 2, int(response.edges[0])
+    stop = min(math.ceil(candidate.frequency + reach), int(response.edges[-1]))
     at = np.arange(max(math.ceil(candidate.frequency - reach), first), stop)
     signal, channels, shape = (
-        beam.signal[at - first],
-        beam.lines[:, at] / candidate.levels[:, None],
+        response.signal[at - first],
+        response.lines[:, at] / candidate.levels[:, None],
         candidate.shape,
     )
     if len(at) < 3:
@@ -132,7 +132,7 @@ def shape_of(peak: Peak) -> Complexes:
     weights = (shares + 1e-12) / (disturbance + disturbance.min() + np.median(disturbance) + 1e-30)
     offsets = (at - candidate.frequency) / candidate.half_width
     regressed = _at_pole(channels, signal, offsets, weights) * candidate.levels
-    swamped = candidate.likeness(replace(candidate, shape=regressed)) < SAME_SHAPE
+    swamped = candidate.mac(replace(candidate, shape=regressed)) < SAME_SHAPE
     return shape if swamped and candidate.stability == 1 and not peak.bursty else regressed
 
 
@@ -160,10 +160,10 @@ def reweighted(peak: Peak) -> Peak:
     if peak.loads < FEW_LOADS:  # nothing to weigh; and for a lone decay, the SSI's damping is exact
         best = peak.start if peak.start.half_width > 1 and peak.rings_down() else peak.candidate
         return replace(peak, candidate=replace(peak.candidate, half_width=best.half_width))
-    beam, candidate, first = peak.beam, peak.candidate, int(peak.beam.edges[0])
-    own, rest = beam.by_line(peak.own), beam.by_line(peak.total - peak.own)
+    response, candidate, first = peak.response, peak.candidate, int(peak.response.edges[0])
+    own, rest = response.by_line(peak.own), response.by_line(peak.total - peak.own)
     (centre, log_width), stds = bursts.weighted_pole(
-        beam.signal, own, rest, peak.own_centre - first, candidate.half_width
+        response.signal, own, rest, peak.own_centre - first, candidate.half_width
     )
     # A few loud events leave the sandwich estimate too small by about the error under a steady load.
     steady = np.array([peak.frequency_std, peak.log_damping_std]) / math.sqrt(peak.burstiness)

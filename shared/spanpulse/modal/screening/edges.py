@@ -35,8 +35,8 @@ def upper_edge(lines: Lines, scales: Floats) -> float:
     levels = sliding_window_view(mean[: -FALL - FOOT], LEVEL).min(axis=1)
     feet = sliding_window_view(mean[LEVEL + FALL :], FOOT).max(axis=1)
     power = (scales / scales.max()) ** 2 @ sums
-    brinks = sliding_window_view(mean[LEVEL - FOOT : -FALL - FOOT], FOOT)
-    sheer = (brinks.min(axis=1) - feet > math.log(CLIFF)) & (np.ptp(brinks, axis=1) < math.log(CLIFF))
+    plateaus = sliding_window_view(mean[LEVEL - FOOT : -FALL - FOOT], FOOT)
+    sheer = (plateaus.min(axis=1) - feet > math.log(CLIFF)) & (np.ptp(plateaus, axis=1) < math.log(CLIFF))
     for at in np.flatnonzero(sheer & (levels - feet > math.log(CLIFF / 2))) + LEVEL:
         for_good = mean[at + FALL + FOOT - 1 :].max() < levels[at - LEVEL] - 3 * math.log(CLIFF)
         if (for_good or len(lines) >= MANY_CHANNELS) and power[

@@ -35,13 +35,13 @@ class Poles:
 class Subspace:
     """A band's observability matrix, with a column for each state, and how many stand clear of the noise.
 
-    A ``crowded`` band holds more modes than the model has states, or than its directions can tell apart.
+    A ``saturated`` band holds more modes than the model has states, or than its directions can tell apart.
     """
 
     band: Band
     observability: Complexes
     clear_states: int
-    crowded: bool
+    saturated: bool
 
     @property
     def best_orders(self) -> range:

@@ -7,7 +7,7 @@ import numpy as np
 from spanpulse.arrays import Floats, Mask
 from spanpulse.errors import InputError
 from spanpulse.modal.spectra.gains import gain_jumps
-from spanpulse.modal.spectra.glitches import flickers, fresh_share, long_runs, mend, upsets
+from spanpulse.modal.spectra.glitches import flickers, fresh_share, long_runs, remove_glitches, transients
 from spanpulse.record import Record
 
 FEWEST_SAMPLES = 256
@@ -20,7 +20,7 @@ CLIPPED, FLICKERING = "clipped", "jumping between two levels"
 @dataclass(frozen=True, eq=False)
 class Channels:
     """The usable signals by column, with NaN for bad samples; the reasons why other channels are left out;
-    the times at which any of them has a long gap; and rare ``upsets`` that drown the rest of the record.
+    the times at which any of them has a long gap; and rare ``transients`` that drown the rest of the record.
 
     ``fresh_share`` of the samples are new readings; it is below 1 if a logger polled faster than its sensor.
     """
@@ -28,7 +28,7 @@ class Channels:
     signals: dict[int, Floats]
     left_out: dict[str, str]
     gaps: Mask
-    upsets: Mask
+    transients: Mask
     fresh_share: float
 
 
@@ -41,7 +41,7 @@ def usable_channels(record: Record) -> Channels:
             f"{FEWEST_SAMPLES} at the very least. About 500 cycles of the lowest mode give good results."
         )
     signals = dict(enumerate(_transposed(record.samples)))
-    leaping = {column for column, signal in signals.items() if mend(signal)}
+    leaping = {column for column, signal in signals.items() if remove_glitches(signal)}
     faults = {column: fault for column, signal in signals.items() if (fault := _fault(signal))}
     if len(faults) == len(signals):
         faults = {column: fault for column, fault in faults.items() if fault not in (CLIPPED, FLICKERING)}
@@ -58,7 +58,7 @@ def usable_channels(record: Record) -> Channels:
         signals=signals,
         left_out={record.channels[column]: faults[column] for column in sorted(faults)},
         gaps=gaps,
-        upsets=upsets([signal for column, signal in signals.items() if column in leaping], gaps),
+        transients=transients([signal for column, signal in signals.items() if column in leaping], gaps),
         fresh_share=max(map(fresh_share, signals.values())),
     )
 

@@ -8,40 +8,42 @@ from scipy import fft
 from spanpulse.arrays import Floats
 
 GAIN_JUMP = 2.5  # a smaller one does not split a mode
-SAME_COLOUR = 0.5  # of the jump: the spread over frequency, on a logarithmic scale
-SPELLS, SPELL_SAMPLES = 64, 128
-FEWEST_SPELLS = 3  # on either side
+SAME_SPECTRUM = 0.5  # of the jump: the spread over frequency, on a logarithmic scale
+SEGMENTS, SEGMENT_SAMPLES = 64, 128
+FEWEST_SEGMENTS = 3  # on either side
 
 
 def gain_jumps(signals: Mapping[int, Floats]) -> list[int]:
     """The columns whose level steps once and for good, while that of most others does not.
 
-    A gain raises the noise with the signal. A load that starts or stops changes the colour instead.
+    A gain raises the noise with the signal. A load that starts or stops changes the spectrum's shape instead.
     """
-    count = len(next(iter(signals.values()))) // SPELLS
-    if len(signals) < 2 or count < SPELL_SAMPLES // 8:
+    count = len(next(iter(signals.values()))) // SEGMENTS
+    if len(signals) < 2 or count < SEGMENT_SAMPLES // 8:
         return []
-    spells = np.array(
-        [s[: count * SPELLS].reshape(SPELLS, count)[:, :SPELL_SAMPLES] for s in signals.values()]
+    segments = np.array(
+        [s[: count * SEGMENTS].reshape(SEGMENTS, count)[:, :SEGMENT_SAMPLES] for s in signals.values()]
     )
-    changes = np.nan_to_num(np.diff(spells, axis=2))
+    changes = np.nan_to_num(np.diff(segments, axis=2))
     recorded = changes.any(axis=2).all(axis=0)
-    if np.count_nonzero(recorded) < SPELLS // 2:
+    if np.count_nonzero(recorded) < SEGMENTS // 2:
         return []
     tapered = changes[:, recorded, : fft.prev_fast_len(changes.shape[2])]
     spectra = np.log(np.abs(fft.rfft(tapered * np.hanning(tapered.shape[2]))) + 1e-300)
-    # The first hardly depends on which modes are loud, and the second hardly on the load's highest pitches.
+    # The first hardly depends on which modes are loud, and the second hardly on high frequencies.
     measures = spectra.mean(axis=2), np.log(np.abs(tapered).mean(axis=2) + 1e-300)
     columns = [
         column
         for row, column in enumerate(signals)
-        if any((at := _own_step(levels, row)) and _keeps_its_colour(spectra, row, at) for levels in measures)
+        if any(
+            (at := _own_step(levels, row)) and _keeps_its_spectrum(spectra, row, at) for levels in measures
+        )
     ]
     return columns if 2 * len(columns) <= len(signals) else []
 
 
 def _own_step(levels: Floats, row: int) -> int | None:
-    """The spell at which one row of the levels (channel × spell) steps, and the others do not."""
+    """The segment at which one row of the levels (channel × segment) steps, and the others do not."""
     if np.ptp(levels[row]) < np.log(GAIN_JUMP):
         return None
     levels = levels - levels.mean(axis=1, keepdims=True)
@@ -50,12 +52,12 @@ def _own_step(levels: Floats, row: int) -> int | None:
     return at if at and abs(_step(levels[row], at)) > abs(_step(usual, at)) else None
 
 
-def _keeps_its_colour(spectra: Floats, row: int, at: int) -> bool:
+def _keeps_its_spectrum(spectra: Floats, row: int, at: int) -> bool:
     """Whether a channel's step, against the others', is about the same at all frequencies."""
     changes = spectra[:, at:].mean(axis=1) - spectra[:, :at].mean(axis=1)
     relative = changes[row] - np.median(np.delete(changes, row, axis=0), axis=0)
     lower, middle, upper = np.quantile(relative, [0.1, 0.5, 0.9])
-    return bool(upper - lower < SAME_COLOUR * abs(middle))
+    return bool(upper - lower < SAME_SPECTRUM * abs(middle))
 
 
 def _step(levels: Floats, at: int) -> float:
@@ -65,11 +67,11 @@ def _step(levels: Floats, at: int) -> float:
 def _lasting_step(levels: Floats) -> int | None:
     """Where the mean changes: the likeliest place, by the standardised cumulative sum of deviations.
 
-    Bar a tenth, the spells on either side must lie half the step apart, which passing loads do not give.
+    Bar a tenth, the segments on either side must lie half the step apart, which passing loads do not give.
     """
     before = np.arange(1, len(levels))
     at = int(np.argmax(np.cumsum(levels - levels.mean())[:-1] ** 2 / (before * before[::-1]))) + 1
-    if min(at, len(levels) - at) < FEWEST_SPELLS:
+    if min(at, len(levels) - at) < FEWEST_SEGMENTS:
         return None
     lower, upper = sorted([np.sort(levels[:at]), np.sort(levels[at:])], key=np.mean)
     step, clearance = abs(_step(levels, at)), upper[len(upper) // 10] - lower[-1 - len(lower) // 10]

@@ -12,10 +12,10 @@ CALM = 8  # samples
 LEAP = 15  # times the usual step from sample to sample
 LOUD = 6  # times the usual level
 FEWEST_JUMPS = 10
-MOST_UPSET = 0.25  # of the record
+MOST_TRANSIENTS = 0.25  # of the record
 
 
-def mend(signal: Floats) -> bool:
+def remove_glitches(signal: Floats) -> bool:
     """Mark as missing what is infinite, stuck or a glitch. Returns whether the signal had any leaps."""
     if not np.isfinite(signal).all():
         signal[np.isinf(signal)] = np.nan
@@ -32,8 +32,8 @@ def mend(signal: Floats) -> bool:
     return bool(leaps)
 
 
-def upsets(signals: Sequence[Floats], gaps: Mask) -> Mask:
-    """Rare spells that hold most of a signal's power: a sensor being handled, or else a true, heavy load."""
+def transients(signals: Sequence[Floats], gaps: Mask) -> Mask:
+    """Rare intervals that hold most of a signal's power: a sensor being handled, or a true, heavy load."""
     found = np.zeros_like(gaps)
     starts = np.arange(0, len(gaps) - 1, LONGEST_GLITCH)
     for signal in signals:
@@ -43,7 +43,7 @@ def upsets(signals: Sequence[Floats], gaps: Mask) -> Mask:
             widened = np.convolve(loud, np.ones(5), "same") > 0
             found[1:] |= np.repeat(widened, LONGEST_GLITCH)[: len(gaps) - 1]
     found[0] = found[1]
-    return found & ~gaps & (np.count_nonzero(found) < MOST_UPSET * np.count_nonzero(~gaps))
+    return found & ~gaps & (np.count_nonzero(found) < MOST_TRANSIENTS * np.count_nonzero(~gaps))
 
 
 def fresh_share(signal: Floats) -> float:
@@ -81,8 +81,8 @@ def long_runs(marked: Mask, least: int) -> Mask:
 
 
 def _glitches(steps: Floats, limit: float) -> Integers:
-    """The samples before and after each brief upset with calm on both sides: a spike, a jump of the offset,
-    a knock on the sensor. A blow to the structure is none, since the structure goes on ringing."""
+    """The samples before and after each brief disturbance with calm on both sides: a spike, a jump of the
+    offset, a knock on the sensor. A blow to the structure is none, since that goes on ringing."""
     leaps = np.flatnonzero(steps > limit)
     openers = np.flatnonzero(np.diff(leaps, prepend=-2 * CALM) > CALM)
     firsts, lasts = leaps[openers], leaps[np.append(openers[1:], len(leaps)) - 1] + 1

@@ -10,15 +10,15 @@ from spanpulse.arrays import Floats
 BLOCKS, SHORTEST_BLOCK = 512, 8  # samples
 MEMORY = 8  # blocks, so that a slow cycle or a beat is not taken for a new load
 SUDDEN = 4  # times the amplitude before
-SWELL = 1.5  # times the amplitude before: more than this needs a load
+GROWTH = 1.5  # times the amplitude before: more than this needs a load
 LOUD = 0.25  # of the largest amplitude
 FEWEST_SAMPLES = 64
 RISE = 0.2, 0.5  # of the largest swing
 MOST_SWINGS = 1.5  # through zero, during that rise
 CLIPPED = 4  # samples at one extreme value
 MOST_DECAYS = 16
-SPELLS = 64  # of a record, in which a release is looked for
-LET_GO = 0.7  # of the largest amplitude: by then, even an uneven drive has stopped
+SEGMENTS = 64  # of a record, in which a release is looked for
+RELEASED = 0.7  # of the largest amplitude: by then, even an uneven drive has stopped
 PURE = 0.8  # of a decay's power, within a tenth of an octave or two lines of its peak
 
 
@@ -41,7 +41,7 @@ def free_decays(signals: Sequence[Floats]) -> list[Floats]:
     settling = np.zeros_like(loud)
     for onset in onsets:
         settling[onset : onset + 3] = True
-    loaded = ~settling & (amplitudes > SWELL * before) & (amplitudes > SUDDEN * floor)
+    loaded = ~settling & (amplitudes > GROWTH * before) & (amplitudes > SUDDEN * floor)
     if not onsets or (loud & loaded).any():
         return []
 
@@ -53,7 +53,7 @@ def free_decays(signals: Sequence[Floats]) -> list[Floats]:
             following = onset + int(np.argmax(loaded[onset:following])) - 1
         envelope = since[onset:following]
         if len(envelope) > MEMORY and envelope[-1] < envelope[:MEMORY].max() / 2:
-            quiet = np.flatnonzero(envelope < SWELL * floor)
+            quiet = np.flatnonzero(envelope < GROWTH * floor)
             stop = min(onset + 2 * int(quiet[0]), following) if len(quiet) else following
             part = np.array([signal[max(onset - 1, 0) * size : stop * size] for signal in signals])
             if (decay := _after_blow(part, 3 * size)) is None:
@@ -64,26 +64,26 @@ def free_decays(signals: Sequence[Floats]) -> list[Floats]:
 
 def release(signals: Sequence[Floats]) -> list[Floats]:
     """The decay after the loudest moment, if that is one mode dying away, as when people or a shaker drive
-    a bridge into resonance and then stop. The channel that swells most is the judge."""
-    size = len(signals[0]) // SPELLS
-    spells = [signal[: size * SPELLS].reshape(SPELLS, size) for signal in signals]
-    highs = sliding_window_view([np.fmax.reduce(each, axis=1) for each in spells], 3, axis=1)
-    lows = sliding_window_view([np.fmin.reduce(each, axis=1) for each in spells], 3, axis=1)
+    a bridge into resonance and then stop. The channel whose amplitude varies most decides."""
+    size = len(signals[0]) // SEGMENTS
+    segments = [signal[: size * SEGMENTS].reshape(SEGMENTS, size) for signal in signals]
+    highs = sliding_window_view([np.fmax.reduce(each, axis=1) for each in segments], 3, axis=1)
+    lows = sliding_window_view([np.fmin.reduce(each, axis=1) for each in segments], 3, axis=1)
     ranges = np.nan_to_num(highs.max(axis=2) - lows.min(axis=2))
-    judge = int(np.argmax(ranges.max(axis=1) / (np.sort(ranges)[:, SPELLS // 10] + 1e-300)))
-    envelope, loudest = ranges[judge], int(np.argmax(ranges[judge]))
+    channel = int(np.argmax(ranges.max(axis=1) / (np.sort(ranges)[:, SEGMENTS // 10] + 1e-300)))
+    envelope, loudest = ranges[channel], int(np.argmax(ranges[channel]))
 
     faded = loudest + int(np.argmax(envelope[loudest:] < envelope[loudest] / 3))
     if faded == loudest:
         return []
-    first = int(np.flatnonzero(envelope[:faded] > LET_GO * envelope[loudest])[-1]) + 1
+    first = int(np.flatnonzero(envelope[:faded] > RELEASED * envelope[loudest])[-1]) + 1
     lowest = np.minimum.accumulate(envelope[first:])
-    over = np.flatnonzero((envelope[first:] > 2 * lowest) | (lowest <= SWELL * lowest[-1]))
+    over = np.flatnonzero((envelope[first:] > 2 * lowest) | (lowest <= GROWTH * lowest[-1]))
     last = max(first + int(over[0]), faded) + 2
     decay = np.array([signal[first * size : last * size] for signal in signals])
     if decay.shape[1] < FEWEST_SAMPLES or not np.isfinite(decay).all():
         return []
-    power = np.abs(np.fft.rfft(decay[judge] - decay[judge].mean())) ** 2
+    power = np.abs(np.fft.rfft(decay[channel] - decay[channel].mean())) ** 2
     top = int(np.argmax(power))
     reach = 2 + top // 14
     return [decay] if top > reach and power[top - reach : top + reach + 1].sum() > PURE * power.sum() else []

@@ -54,7 +54,7 @@ class Spectrum:
 
 
 def spectra_of(record: Record) -> list[Spectrum]:
-    """The whole record's spectrum and, if it has upsets, the spectrum without them."""
+    """The whole record's spectrum and, if it has transients, the spectrum without them."""
     channels = usable_channels(record)
     signals = list(channels.signals.values())
     after_blows = free_decays(signals)
@@ -63,29 +63,29 @@ def spectra_of(record: Record) -> list[Spectrum]:
     whole = _spectrum(channels, channels.gaps, record.rate_hz)
     scaled = tuple(decay / whole.scales[:, None] for decay in decays)
     whole = replace(whole, decays=scaled, clipped_blow=clipped, driven=bool(decays) and not after_blows)
-    if not channels.upsets.any():
+    if not channels.transients.any():
         return [whole]
-    calm = _spectrum(channels, channels.gaps | channels.upsets, record.rate_hz)
-    return [whole, replace(calm, set_aside_s=float(channels.upsets.sum() / record.rate_hz))]
+    calm = _spectrum(channels, channels.gaps | channels.transients, record.rate_hz)
+    return [whole, replace(calm, set_aside_s=float(channels.transients.sum() / record.rate_hz))]
 
 
 def flattened(whole: Spectrum, calm: Spectrum) -> bool:
-    """Whether the upsets leave the calm part's peaks less than half as high, in decibels.
+    """Whether the transients leave the calm part's peaks less than half as high, in decibels.
 
-    A load on the structure raises its peaks with the rest; a mishap fills the valleys between them.
+    A load on the structure raises its peaks with the rest; a disturbance fills the valleys between them.
     """
     edges = (
         np.unique(np.geomspace(1, calm.lines.shape[1] / _STEP_LINES, _PROFILE_STEPS).astype(int))
         * _STEP_LINES
     )
     ours, theirs = (
-        _relief(calm.lines, edges),
-        _relief(whole.lines, edges * calm.spacing_hz / whole.spacing_hz),
+        _peak_profile(calm.lines, edges),
+        _peak_profile(whole.lines, edges * calm.spacing_hz / whole.spacing_hz),
     )
     return not ours @ theirs > ours @ ours / 2
 
 
-def _relief(lines: Lines, edges: Floats | Integers) -> Floats:
+def _peak_profile(lines: Lines, edges: Floats | Integers) -> Floats:
     """The channels' mean log power between the edges, less its running mean."""
     sums = np.add.reduceat(lines.real**2 + lines.imag**2, edges[:-1].astype(int), axis=1)[:, :-1]
     profile = np.log(sums / np.diff(edges[:-1].astype(int)) + 1e-30).mean(axis=0)

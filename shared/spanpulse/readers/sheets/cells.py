@@ -19,7 +19,7 @@ from spanpulse.reading_options import ReadingOptions
 
 _CELLS_AT_ONCE = 200_000
 _SHORTEST_EMPTY_GAP = 3
-_MOST_ASIDES = 10_000
+_MOST_NON_DATA_ROWS = 10_000
 _FEW_SHORT_ROWS = 0.1
 
 
@@ -56,7 +56,7 @@ def make_sheet(
         cells = [pc.replace_substring_regex(column, rf"^\s*({marks})\s*$", "") for column in cells]
     fields = zip(layout.names, cells, layout.units, strict=True)
     sheet = Sheet([Column(*field) for field in fields], layout.preamble)
-    if (skipped := _asides(cells, layout) | _spacing_rows(cells)).any():
+    if (skipped := _non_data_rows(cells, layout) | _spacing_rows(cells)).any():
         sheet, widths = sheet.rows(np.flatnonzero(~skipped)), widths[~skipped]
     if not len(sheet):
         raise InputError("It has a header and no rows of numbers.")
@@ -78,20 +78,20 @@ def _blank_shifted(sheet: Sheet, widths: Integers) -> None:
     end = sheet.columns[widths.max() - 1]
     if not short[:-1].any() or end.is_text or np.isnan(end.values).all():
         return
-    full, doubtful = widths == widths.max(), np.zeros(len(sheet), bool)
+    full, ambiguous = widths == widths.max(), np.zeros(len(sheet), bool)
     last = end.values[full]
     for width in np.unique(widths[short]):
         if not (column := sheet.columns[width - 1]).is_text:
             rows = widths == width
-            at_home = _lie_among(column.values[rows], column.values[full]) & (short.mean() > _FEW_SHORT_ROWS)
-            doubtful[rows] = _lie_among(column.values[rows], last) & ~at_home
+            in_place = _lie_among(column.values[rows], column.values[full]) & (short.mean() > _FEW_SHORT_ROWS)
+            ambiguous[rows] = _lie_among(column.values[rows], last) & ~in_place
     message = f"{short.sum()} rows have fewer than {widths.max()} cells, first data row {short.argmax() + 1}"
-    if not doubtful.any() or (short.mean() > _FEW_SHORT_ROWS and doubtful.sum() < short.sum() / 2):
+    if not ambiguous.any() or (short.mean() > _FEW_SHORT_ROWS and ambiguous.sum() < short.sum() / 2):
         note(f"{message}. The cells that they lack are taken to be the last ones.")
         return
-    note(f"{message}. {doubtful.sum()} do not show which they lack, and count as missing.")
+    note(f"{message}. {ambiguous.sum()} do not show which they lack, and count as missing.")
     for column in sheet.numbers:
-        column.values[doubtful] = np.nan
+        column.values[ambiguous] = np.nan
 
 
 def _lie_among(values: Floats, others: Floats) -> Mask:
@@ -101,22 +101,22 @@ def _lie_among(values: Floats, others: Floats) -> Mask:
         return (values >= 2 * low - high) & (values <= 2 * high - low)
 
 
-def _asides(cells: Sequence[pa.Array], layout: Layout) -> Mask:
+def _non_data_rows(cells: Sequence[pa.Array], layout: Layout) -> Mask:
     """The rows that are comments, totals or footers, or the header again where files were joined."""
     first = next((column for column in cells if any(column[:20].to_pylist())), cells[0])
     kinds = [kind_of(cell.strip()) for cell in first[:20].to_pylist()]
     holds_words = kinds.count("word") > len(kinds) / 2
     named = "|".join(["# .*", "```", *(re.escape(cell) for cell in layout.header[:1] if cell)])
     suspects = _matches(first, rf"^\s*({named})\s*$" if holds_words else r"^\s*[\pL#%/*`=]")
-    asides = np.zeros(len(first), bool)
+    skipped = np.zeros(len(first), bool)
     if suspects.any():
-        rows = np.flatnonzero(suspects & ~_matches(first, NO_VALUE))[:_MOST_ASIDES]
+        rows = np.flatnonzero(suspects & ~_matches(first, NO_VALUE))[:_MOST_NON_DATA_ROWS]
         texts = zip(*(column.take(rows).to_pylist() for column in cells), strict=True)
-        asides[rows] = [_is_aside([cell.strip() for cell in row], layout, holds_words) for row in texts]
-    return asides
+        skipped[rows] = [_is_non_data([cell.strip() for cell in row], layout, holds_words) for row in texts]
+    return skipped
 
 
-def _is_aside(row: Row, layout: Layout, holds_words: bool) -> bool:
+def _is_non_data(row: Row, layout: Layout, holds_words: bool) -> bool:
     _check_header(row, layout)
     start = next(filter(None, row))
     if start.startswith(("#", "%", "//", "`")) or re.fullmatch(f"({SUMMARY}):?", start, re.I):

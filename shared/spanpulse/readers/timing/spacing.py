@@ -244,8 +244,8 @@ def _jitter_is_real(grid: _Grid, samples: Floats) -> bool:
     unbroken = places[2:] - places[:-2] == 2
     predicted = np.nan_to_num((x[:, 2:] - x[:, :-2]) / 2 * np.diff(grid.errors[:20_000], 2) * unbroken)
     products, power = np.nan_to_num(np.diff(x, 2)) * predicted, (predicted**2).sum(axis=1)
-    explained, doubt = products.sum(axis=1), np.sqrt((products**2).sum(axis=1))
-    return bool(((explained > 0.3 * power) & (explained > 5 * doubt)).any())
+    explained, ambiguity = products.sum(axis=1), np.sqrt((products**2).sum(axis=1))
+    return bool(((explained > 0.3 * power) & (explained > 5 * ambiguity)).any())
 
 
 def _rounded_rate(grid: _Grid) -> float:

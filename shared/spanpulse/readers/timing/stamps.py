@@ -242,7 +242,7 @@ def _dates(fields: _Fields, cells: pa.Array, clock_s: Floats, options: ReadingOp
     if np.isnan(by_day + by_month)[open_rows].all() and year_leads.any() and (c[year_leads] <= 12).all():
         # A spreadsheet set to the other order makes swapped dates of days 1 to 12, and leaves the rest text.
         swapped = np.where(year_leads, civil_seconds(a, c, b), dates)
-        if _travel(swapped) < _travel(dates):
+        if _total_change(swapped) < _total_change(dates):
             note(f"A spreadsheet swapped day and month in {year_leads.sum()} rows; they are swapped back.")
             return swapped, order
     return dates, order
@@ -258,7 +258,10 @@ def _order(
     orders = [order for order, days in possible.items() if _is_unbroken(days + clock_s)] or list(possible)
     if _YEAR_FIRST in orders and (others := [order for order in orders if order != _YEAR_FIRST]):
         # 24-03-05 to 24-03-09 is five days, not five years.
-        own, least = _travel(possible[_YEAR_FIRST]), min(_travel(possible[order]) for order in others)
+        own, least = (
+            _total_change(possible[_YEAR_FIRST]),
+            min(_total_change(possible[order]) for order in others),
+        )
         orders = [_YEAR_FIRST] if 1.5 * own < least else others if 1.5 * least < own else orders
     if all(np.array_equal(possible[order], possible[orders[0]]) for order in orders):
         return orders[0]
@@ -275,7 +278,7 @@ def _is_unbroken(time_s: Floats) -> bool:
     return bool(overnight.any() and np.median(steps[overnight]) <= 2 * np.median(steps) <= DAY_S / 2)
 
 
-def _travel(days_s: Floats) -> float:
+def _total_change(days_s: Floats) -> float:
     """How far the dates move from row to row, in all."""
     return float(np.nansum(np.abs(np.diff(days_s))))
 

@@ -10,7 +10,7 @@ from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import SECONDS_IN, names_arrival, names_time, seconds_in, words
 from spanpulse.notes import guessed, listed, note
-from spanpulse.readers.marks import without_guessed_marks, without_marks
+from spanpulse.readers.missing_values import without_guessed_marks, without_marks
 from spanpulse.readers.parts import Column, Sheet
 from spanpulse.readers.timing import numeric_times as numeric
 from spanpulse.readers.timing.numeric_times import LABVIEW_1970_S
@@ -59,7 +59,7 @@ def split_time(
     timed = np.abs(timeline.time_s) < (LAST_TIME_S if timeline.unit_known else np.inf)
     if timed.all():
         return timeline, sheet
-    _account_for(np.flatnonzero(~timed), sheet, timeline)
+    _report_untimed(np.flatnonzero(~timed), sheet, timeline)
     return replace(timeline, time_s=timeline.time_s[timed]), sheet.rows(np.flatnonzero(timed))
 
 
@@ -122,7 +122,7 @@ def _in_format(sheet: Sheet, candidates: Sequence[Column], options: ReadingOptio
     return Timeline(column.values if time_s is None else time_s, [column])
 
 
-def _account_for(untimed: np.ndarray, sheet: Sheet, timeline: Timeline) -> None:
+def _report_untimed(untimed: np.ndarray, sheet: Sheet, timeline: Timeline) -> None:
     """Rows with no time go quietly if they have no values, and with a note if few. Many are refused."""
     filled = [np.isfinite(column.values[untimed]) for column in sheet.numbers]
     lost = untimed[np.any(filled, axis=0)] if filled else untimed[:0]

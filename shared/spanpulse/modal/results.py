@@ -29,7 +29,7 @@ class Identification(Tabular):
     """Modes, weak modes, tones and rejected candidates by rising frequency, within the band searched.
 
     ``left_out`` gives the reason for each channel that could not be used. ``set_aside_s`` is the length of
-    loud spells that were passed over because they hid the modes. If there were several ``runs``, each was
+    transients that were passed over because they hid the modes. If there were several ``runs``, each was
     analysed alone, and the other fields are those of the first.
     """
 

@@ -18,7 +18,7 @@ _SENTINELS = {
 _NEGATIVE_SENTINELS = (-99, -99.9, -127, -273.15, -888, -8888)
 _OVERFLOW = 1e30
 
-Held = TypeVar("Held", Column, Series)
+ColumnOrSeries = TypeVar("Held", Column, Series)
 
 
 def without_guessed_marks(sheet: Sheet, missing: Sequence[str] | None) -> Sheet:
@@ -39,7 +39,7 @@ def without_guessed_marks(sheet: Sheet, missing: Sequence[str] | None) -> Sheet:
     return replace(sheet, columns=columns)
 
 
-def without_marks(part: Held, missing: Sequence[str] | None) -> Held:
+def without_marks(part: ColumnOrSeries, missing: Sequence[str] | None) -> ColumnOrSeries:
     """Blank the marks that the user has named, also where single precision has rounded them."""
     for mark in filter(is_number, missing or ()) if isinstance(part.values, np.ndarray) else ():
         marked = np.isclose(part.values, stated_number(mark, "."), rtol=1e-7, atol=0)

@@ -11,25 +11,25 @@ import numpy as np
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.modal.candidate import Candidate
-from spanpulse.modal.screening.clarity import Clarity
+from spanpulse.modal.screening.dominance import Dominance
 
 NEIGHBOURHOOD = math.log(2) / 3  # a third of an octave to each side
 CLEAR = 5  # times the power of the third shape, or 7 dB
 LARGE_SHAPE_ERROR = 0.025  # half of what one peak may have, since a few loads give it only roughly
-PEAKS_TO_CHANGE = 2  # one peak alone neither starts a crowded stretch nor ends it
+PEAKS_TO_CHANGE = 2  # one peak alone neither starts a dense region nor ends it
 
 
-def crowded_candidates(clarities: Mapping[Candidate, Clarity]) -> set[Candidate]:
+def in_dense_regions(dominances: Mapping[Candidate, Dominance]) -> set[Candidate]:
     """Those where three shapes are about equally strong, and those in a stretch of uncertain shapes.
 
     The mean is geometric, and strong peaks count most, so that noise beside a mode does not condemn it.
     """
-    candidates = sorted(clarities, key=lambda candidate: candidate.frequency)
+    candidates = sorted(dominances, key=lambda candidate: candidate.frequency)
     if not candidates:
         return set()
     figures = [
         (c.power, c.over_second, c.over_third, c.shape_error + 1e-9)
-        for c in map(clarities.__getitem__, candidates)
+        for c in map(dominances.__getitem__, candidates)
     ]
     power, over_second, over_third, shape_errors = np.array(figures).T
     places = np.log([candidate.frequency for candidate in candidates])

@@ -1,4 +1,4 @@
-"""A candidate's own signal: the channels combined so that it passes, and noise and other modes do not."""
+"""A modal filter: the channels combined so that one candidate passes, and noise and other modes do not."""
 
 import math
 from collections.abc import Sequence
@@ -20,14 +20,14 @@ FIRST_LINE = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Beam:
+class ModalResponse:
     """The signal ``weights @ lines`` around a candidate, and its mean power in bins that widen outwards."""
 
     weights: Complexes
     lines: Lines
     edges: Integers
     power: Floats
-    twins: tuple[Candidate, ...]
+    close_modes: tuple[Candidate, ...]
 
     @cached_property
     def counts(self) -> Integers:
@@ -38,7 +38,7 @@ class Beam:
         return self.signal_in(self.edges[0], self.edges[-1])
 
     def signal_in(self, start: int, stop: int) -> Lines:
-        """A part of the signal that is not kept, since most beams are soon rejected."""
+        """A part of the signal that is not kept, since most candidates are soon rejected."""
         return self.weights.astype(np.complex64) @ self.lines[:, start:stop]
 
     def by_line(self, by_bin: Floats) -> Floats:
@@ -71,26 +71,30 @@ def _contrast(first_sum: float, first_count: int, second_sum: float, second_coun
     return math.copysign(math.sqrt(abs(deviance)), first - second)
 
 
-def beam_of(candidate: Candidate, twins: Sequence[Candidate], lines: Lines, reach: int) -> Beam:
+def modal_response(
+    candidate: Candidate, close_modes: Sequence[Candidate], lines: Lines, reach: int
+) -> ModalResponse:
     edges = _spread(candidate, BINS + 1, lines.shape[1], reach)
     end = edges[0] + fft.prev_fast_len(edges[-1] - edges[0])  # the signal will be transformed
     edges = np.append(edges[edges < end], end)
-    weights = _weights(candidate, twins, lines)
+    weights = _weights(candidate, close_modes, lines)
     signal = weights.astype(np.complex64) @ lines[:, edges[0] : edges[-1]]
     sums = np.add.reduceat((signal.real**2 + signal.imag**2).astype(float), edges[:-1] - edges[0])
     power = sums / (edges[1:] - edges[:-1])
-    return Beam(weights, lines, edges, np.maximum(power, 1e-12 * power.max() + 1e-60), tuple(twins))
+    return ModalResponse(
+        weights, lines, edges, np.maximum(power, 1e-12 * power.max() + 1e-60), tuple(close_modes)
+    )
 
 
-def shape_in(beam: Beam, candidate: Candidate) -> Complexes:
-    """The shape of whatever makes the top of the candidate's peak: the channels' regression on its beam."""
-    reach, first = 1.5 * candidate.half_width + 1, beam.edges[0]
+def shape_in(response: ModalResponse, candidate: Candidate) -> Complexes:
+    """The shape at the top of the candidate's peak: the channels' regression on its response."""
+    reach, first = 1.5 * candidate.half_width + 1, response.edges[0]
     start, stop = (
         max(round(candidate.frequency - reach), first),
-        min(round(candidate.frequency + reach) + 1, beam.edges[-1]),
+        min(round(candidate.frequency + reach) + 1, response.edges[-1]),
     )
-    top = beam.signal_in(start, stop)
-    return (beam.lines[:, start:stop] @ top.conj()).astype(complex) / (np.vdot(top, top).real + 1e-30)
+    top = response.signal_in(start, stop)
+    return (response.lines[:, start:stop] @ top.conj()).astype(complex) / (np.vdot(top, top).real + 1e-30)
 
 
 def _spread(candidate: Candidate, count: int, end: int, reach: int = WIDE) -> Integers:
@@ -104,8 +108,8 @@ def _spread(candidate: Candidate, count: int, end: int, reach: int = WIDE) -> In
     return spread[np.concatenate([[True], spread[1:] > spread[:-1]])].astype(np.intp)
 
 
-def _weights(candidate: Candidate, twins: Sequence[Candidate], lines: Lines) -> Complexes:
-    """The minimum-variance filter that passes the candidate's shape and blocks its twins'.
+def _weights(candidate: Candidate, close_modes: Sequence[Candidate], lines: Lines) -> Complexes:
+    """The minimum-variance filter that passes the candidate's shape and blocks those of close modes.
 
     Every line counts alike, however loud, or the filter would learn to cancel the peak itself.
     """
@@ -116,8 +120,8 @@ def _weights(candidate: Candidate, twins: Sequence[Candidate], lines: Lines) -> 
     sample *= 1 / (np.sqrt((sample.real**2 + sample.imag**2).sum(axis=0) / channels) + 1e-30)
     count = sample.shape[1]
     covariance = sample @ sample.conj().T / count + (0.01 + 2 * channels / count) * np.eye(channels)
-    for twin in twins:
-        blocked = twin.shape / levels
+    for close_mode in close_modes:
+        blocked = close_mode.shape / levels
         covariance += np.outer(blocked, blocked.conj()) * (1e4 / np.vdot(blocked, blocked))
     weights = np.linalg.solve(covariance, candidate.shape / levels).conj() / levels
     return weights / (weights @ candidate.shape)

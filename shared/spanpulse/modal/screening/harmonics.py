@@ -46,7 +46,7 @@ def _follows(peak: Peak, fundamental: Peak) -> bool:
 
 def _own_lines(peak: Peak) -> tuple[int, Complexes]:
     """The number of the first line near a peak, and the peak's part in the lines from there on."""
-    start, reach = int(peak.beam.edges[0]), REACH * (peak.candidate.half_width + 1)
+    start, reach = int(peak.response.edges[0]), REACH * (peak.candidate.half_width + 1)
     low, high = (max(round(peak.candidate.frequency + side * reach) - start, 0) for side in (-1, 1))
-    lines = peak.beam.signal * peak.share_by_line(peak.own)
+    lines = peak.response.signal * peak.share_by_line(peak.own)
     return start + low, lines[low : high + 1].astype(complex)

@@ -20,7 +20,7 @@ FAR_BELOW = 1000  # times the power: any less counts as nothing
 
 
 @dataclass(frozen=True)
-class Clarity:
+class Dominance:
     """``over_second`` and ``over_third`` are the power of q over that of the strongest two other directions:
     the gaps between the singular values that an engineer sees in a frequency domain decomposition. The
     weakest direction is taken for the sensors' noise, and off the third. ``power`` is that of q.
@@ -37,20 +37,20 @@ class Clarity:
     shape_error: float
 
 
-def clarities(candidates: Sequence[Candidate], lines: Lines) -> dict[Candidate, Clarity]:
+def dominances(candidates: Sequence[Candidate], lines: Lines) -> dict[Candidate, Dominance]:
     """Candidates of like width are measured together."""
     by_size: dict[int, list[Candidate]] = {}
     for candidate in candidates:
         size = 1 << int(2 * REACH * max(candidate.half_width, NARROWEST)).bit_length()
         by_size.setdefault(min(size, MOST_LINES, lines.shape[1] - 1), []).append(candidate)
     return {
-        candidate: clarity
+        candidate: dominance
         for size, group in by_size.items()
-        for candidate, clarity in zip(group, _measure(group, lines, size), strict=True)
+        for candidate, dominance in zip(group, _measure(group, lines, size), strict=True)
     }
 
 
-def _measure(candidates: Sequence[Candidate], lines: Lines, size: int) -> list[Clarity]:
+def _measure(candidates: Sequence[Candidate], lines: Lines, size: int) -> list[Dominance]:
     centres = np.array([[c.frequency] for c in candidates])
     widths = np.array([[max(c.half_width, NARROWEST)] for c in candidates])
     levels = np.array([c.levels for c in candidates], np.float32)
@@ -75,4 +75,4 @@ def _measure(candidates: Sequence[Candidate], lines: Lines, size: int) -> list[C
     unseen = np.pi * widths[:, 0] / np.sum(np.abs(gains) ** 2, axis=1)
     power = total * size * unseen * np.mean(levels**2, axis=1)
     figures = np.column_stack([power, total / second, total / third, np.maximum(errors, 0)])
-    return [Clarity(*row) for row in figures.tolist()]
+    return [Dominance(*row) for row in figures.tolist()]

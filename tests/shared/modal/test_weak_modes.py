@@ -8,7 +8,7 @@ from scipy import signal
 
 from spanpulse import Record, identify, read_record
 from spanpulse.modal import summary
-from spanpulse.modal.screening.listing import Doubt
+from spanpulse.modal.screening.weak_modes import WeakReason
 from support.references import partners
 from support.vibration import Structure, match
 
@@ -25,7 +25,9 @@ def test_a_bridge_under_traffic_lists_its_clear_modes_and_sets_the_crowd_apart(d
         assert sum(any(abs(m.frequency_hz / reference_hz - 1) < 0.02 for m in f.modes) for f in found) >= 10
     assert max(len(each.modes) for each in found) <= 20
     assert recurring([each.modes for each in found]) > 0.75  # the aim is 0.8
-    assert Doubt.CROWDED in {mode["reason"] for mode in summary.as_json(records[5], found[5])["weak_modes"]}
+    assert WeakReason.CROWDED in {
+        mode["reason"] for mode in summary.as_json(records[5], found[5])["weak_modes"]
+    }
 
 
 def test_a_buildings_listed_modes_recur(data):
@@ -75,7 +77,7 @@ def test_a_rattle_that_follows_a_mode_is_no_mode():
         Record(np.column_stack([motion / motion.std(), 0.1 * rattle / rattle.std()]) + noise, 50)
     )
     assert [mode.frequency_hz for mode in found.modes] == pytest.approx([3], rel=0.01)
-    assert [round(m.frequency_hz) for m in found.weak_modes if m.reason == Doubt.HARMONIC] == [9]
+    assert [round(m.frequency_hz) for m in found.weak_modes if m.reason == WeakReason.HARMONIC] == [9]
 
 
 def test_modes_at_whole_multiples_of_the_first_stay_listed():

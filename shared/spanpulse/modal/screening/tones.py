@@ -11,9 +11,8 @@ import numpy as np
 from scipy import fft
 
 from spanpulse.arrays import Floats
-from spanpulse.modal.candidate import SAME_SHAPE, Candidate, RejectionReason
+from spanpulse.modal.candidate import SAME_SHAPE, RejectionReason
 from spanpulse.modal.peaks.peak import Peak
-from spanpulse.modal.search.bands import Band
 from spanpulse.modal.spectra.spectrum import TAPERED_SHARE, Spectrum
 
 LEAST_DAMPING = 0.0002  # of any structure
@@ -23,26 +22,6 @@ CONSTANT = 0.025  # an unsteadiness that a mode seldom has even for one decay ti
 UNRESOLVED = 0.1  # lines: a record cannot tell a narrower half-width from this
 MOST_DRIFT = 0.01  # of a machine's speed, within a record
 BY_CHANCE = 0.05
-
-_BLOCK = 32
-_MOST_LINES = 8
-
-
-def sharp_lines(band: Band) -> list[Candidate]:
-    """Single lines far above their surroundings, which may hold too little power for the SSI."""
-    power = np.sum(band.lines.real**2 + band.lines.imag**2, axis=0)
-    blocks = power[: len(power) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
-    ordered = np.sort(blocks)
-    excess = ordered[:, -1] / (ordered[:, _BLOCK // 2] + 1e-20)
-    found = []
-    for block in np.argsort(-excess)[: min(_MOST_LINES, np.sum(excess > 25))]:
-        line = block * _BLOCK + np.argmax(blocks[block])
-        highest = power[line] == power[max(line - _BLOCK // 2, 0) : line + _BLOCK // 2].max()
-        if highest and band.low <= band.first + line < band.high:
-            found.append(
-                band.candidate(band.first + line, 0.5, band.lines[:, line].astype(complex), stability=0.0)
-            )
-    return found
 
 
 def tones_among(peaks: Sequence[Peak], spectrum: Spectrum) -> dict[Peak, RejectionReason]:
@@ -62,18 +41,18 @@ def tones_among(peaks: Sequence[Peak], spectrum: Spectrum) -> dict[Peak, Rejecti
 
 
 def is_tone(peak: Peak, spectrum: Spectrum) -> bool:
-    candidate, counts = peak.candidate, peak.beam.counts
+    candidate, counts = peak.candidate, peak.response.counts
     damping = max(candidate.half_width, UNRESOLVED) / candidate.frequency
     if damping < LEAST_DAMPING:
         return True
-    if peak.fits_well and _borrowed(peak):
+    if peak.fits_well and _is_leakage(peak):
         return False
     # A mode that decays only a few times within the record may look steady by chance.
     decays = 2 * np.pi * max(candidate.half_width, 2 * LIGHT_DAMPING * candidate.frequency)
     steady = min(max(np.exp(-3.5 * np.sqrt(2 / decays) - 1 / decays), CONSTANT), STEADY)
-    swell, sway = _unsteadiness(peak, peak.own, spectrum)
-    keeps_amplitude = swell < (STEADY if damping < LIGHT_DAMPING else steady)
-    if keeps_amplitude or (sway < steady and swell < (1 + STEADY) / 2):
+    amplitude_variance, amplitude_rate = _unsteadiness(peak, peak.own, spectrum)
+    keeps_amplitude = amplitude_variance < (STEADY if damping < LIGHT_DAMPING else steady)
+    if keeps_amplitude or (amplitude_rate < steady and amplitude_variance < (1 + STEADY) / 2):
         return True
     if candidate.damping_ratio > MOST_DRIFT / 2 or peak.others @ counts < 0.2 * peak.own @ counts:
         return False
@@ -82,18 +61,18 @@ def is_tone(peak: Peak, spectrum: Spectrum) -> bool:
     return together < min(0.6 * STEADY, steady) and together < _unsteadiness(peak, peak.others, spectrum)[0]
 
 
-def _borrowed(peak: Peak) -> bool:
+def _is_leakage(peak: Peak) -> bool:
     """Whether the peak's signal is mostly a neighbour's, which would lend it its steadiness."""
-    beam, candidate = peak.beam, peak.candidate
-    power = beam.power * beam.counts * (peak.own / peak.total) ** 2
-    centre = power @ (beam.edges[1:] + beam.edges[:-1] - 1) / (2 * power.sum() + 1e-300)
+    response, candidate = peak.response, peak.candidate
+    power = response.power * response.counts * (peak.own / peak.total) ** 2
+    centre = power @ (response.edges[1:] + response.edges[:-1] - 1) / (2 * power.sum() + 1e-300)
     return abs(centre - candidate.frequency) > 3 * candidate.half_width + 3
 
 
 def _unsteadiness(peak: Peak, part: Floats, spectrum: Spectrum) -> tuple[float, float]:
     """Of a part of the peak's signal: the relative variance of its power, and how fast its amplitude changes
     compared with its phase. Both are 1 for a mode under steady random load."""
-    lines = peak.beam.signal * peak.share_by_line(part)
+    lines = peak.response.signal * peak.share_by_line(part)
     power, offsets = np.abs(lines) ** 2, np.arange(len(lines))
     signal, speed = fft.ifft([lines, lines * (offsets - power @ offsets / (power.sum() + 1e-300))])
     if (whole := spectrum.whole_at(len(lines))).mean() > 0.25:
@@ -125,7 +104,7 @@ def _may_be_tone(peak: Peak, spectrum: Spectrum) -> bool:
 
 def _sideband(peak: Peak, louder: Peak) -> bool:
     apart = abs(peak.candidate.frequency / louder.candidate.frequency - 1)
-    alike = peak.candidate.likeness(louder.candidate) > SAME_SHAPE
+    alike = peak.candidate.mac(louder.candidate) > SAME_SHAPE
     if peak.energy < 0.01 * louder.energy:
         leaks = alike and apart * louder.candidate.frequency < 1 / TAPERED_SHARE
         return leaks or apart < 2 * MOST_DRIFT

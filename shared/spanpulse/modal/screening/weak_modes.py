@@ -1,4 +1,4 @@
-"""Which peaks an engineer can rely on. The others are weak modes, each with its ``Doubt``.
+"""Which peaks an engineer can rely on. The others are weak modes, each with its ``WeakReason``.
 
 Under a steady load, and where the fitted model holds, the likelihood's evidence is enough. Under traffic or
 gusts it is not: a few loads leave dozens of sharp peaks that the next few will not. A peak must then stand
@@ -11,23 +11,23 @@ from statistics import median
 
 from spanpulse.modal.candidate import Candidate
 from spanpulse.modal.mode import Mode
-from spanpulse.modal.peaks.peak import BEYOND_DOUBT, NOTABLE_MISFIT, Peak
-from spanpulse.modal.screening.clarity import Clarity
-from spanpulse.modal.screening.crowding import crowded_candidates
+from spanpulse.modal.peaks.peak import HIGH_SIGNIFICANCE, NOTABLE_MISFIT, Peak
+from spanpulse.modal.screening.dominance import Dominance
 from spanpulse.modal.screening.edges import is_corner
+from spanpulse.modal.screening.modal_density import in_dense_regions
 from spanpulse.modal.screening.validation import HUMP, significance_needed
 from spanpulse.modal.spectra.spectrum import Lines
 
 STEADY_LOAD = 1.25  # an unsteadiness that a steady load does not reach by chance
 MOST_SHAPE_ERROR = 0.05  # two windows then differ by 1 − MAC = 0.1: half of what still counts as one shape
 SMALL_SHAPE_ERROR = 0.01  # too small to make a real shape look complex
-ALONE = 10  # times the power of the second shape, or 10 dB
-FAR_AHEAD = 100  # or 20 dB, which no neighbourhood puts in doubt
+DOMINANT = 10  # times the power of the second shape, or 10 dB
+FAR_DOMINANT = 100  # or 20 dB, which counts however dense the neighbours are
 LEAST_COLLINEARITY = 0.7  # a usual limit for the MPC
 MOST_FREQUENCY_ERROR = 0.01  # two windows then agree within 2 % five times in six
 
 
-class Doubt(StrEnum):
+class WeakReason(StrEnum):
     UNCERTAIN_SHAPE = "its shape is too uncertain to be recognised again"
     CROWDED = "the spectrum is too crowded here for so unsteady a load"
     BEYOND_EDGE = "it lies at or beyond the frequency where the load or a filter ends"
@@ -41,36 +41,40 @@ class Doubt(StrEnum):
     UNCERTAIN_FREQUENCY = "its frequency is uncertain by more than 1 %"
 
 
-def doubts_before_fitting(clarities: Mapping[Candidate, Clarity], edge: float) -> dict[Candidate, Doubt]:
+def weak_before_fitting(
+    dominances: Mapping[Candidate, Dominance], edge: float
+) -> dict[Candidate, WeakReason]:
     """``edge`` is the line at which the load or a filter ends."""
-    doubts, crowded = {}, crowded_candidates(clarities)
-    for candidate, own in clarities.items():
+    reasons, dense = {}, in_dense_regions(dominances)
+    for candidate, own in dominances.items():
         if candidate.frequency + candidate.half_width > edge:
-            doubts[candidate] = Doubt.BEYOND_EDGE
-        elif candidate in crowded and candidate.unsteadiness > STEADY_LOAD and own.over_second < FAR_AHEAD:
-            doubts[candidate] = Doubt.CROWDED
+            reasons[candidate] = WeakReason.BEYOND_EDGE
+        elif candidate in dense and candidate.unsteadiness > STEADY_LOAD and own.over_second < FAR_DOMINANT:
+            reasons[candidate] = WeakReason.CROWDED
         elif own.shape_error > MOST_SHAPE_ERROR:
-            doubts[candidate] = Doubt.UNCERTAIN_SHAPE
-    return doubts
+            reasons[candidate] = WeakReason.UNCERTAIN_SHAPE
+    return reasons
 
 
-def doubts_after_fitting(
-    modes: Mapping[Peak, Mode], clarities: Mapping[Candidate, Clarity], lines: Lines
-) -> dict[Peak, Doubt]:
+def weak_after_fitting(
+    modes: Mapping[Peak, Mode], dominances: Mapping[Candidate, Dominance], lines: Lines
+) -> dict[Peak, WeakReason]:
     # Sensors whose clocks differ make even the clearest shapes complex, so those set the standard.
     clearest = [
-        mode.collinearity for peak, mode in modes.items() if clarities[peak.start].over_second > ALONE
+        mode.collinearity for peak, mode in modes.items() if dominances[peak.start].over_second > DOMINANT
     ]
     least_collinearity = LEAST_COLLINEARITY * (median(clearest) if clearest else 1)
-    doubts = {}
+    reasons = {}
     for peak, mode in modes.items():
         if is_corner(peak.candidate, lines):
-            doubts[peak] = Doubt.CORNER
+            reasons[peak] = WeakReason.CORNER
         elif _is_hump(peak, len(lines)):
-            doubts[peak] = Doubt.HUMP
-        elif doubt := _doubt_of_mixing(peak, clarities[peak.start], mode.collinearity < least_collinearity):
-            doubts[peak] = doubt
-    return doubts
+            reasons[peak] = WeakReason.HUMP
+        elif reason := _reason_of_mixing(
+            peak, dominances[peak.start], mode.collinearity < least_collinearity
+        ):
+            reasons[peak] = reason
+    return reasons
 
 
 def _is_hump(peak: Peak, channels: int) -> bool:
@@ -80,14 +84,14 @@ def _is_hump(peak: Peak, channels: int) -> bool:
     return peak.candidate.damping_ratio > HUMP and (faint or adrift)
 
 
-def _doubt_of_mixing(peak: Peak, clarity: Clarity, is_complex: bool) -> Doubt | None:
+def _reason_of_mixing(peak: Peak, dominance: Dominance, is_complex: bool) -> WeakReason | None:
     """A peak that is alone at its frequency, or one of a lone pair, has nothing else mixed into it."""
-    if clarity.over_second > ALONE or clarity.over_third > FAR_AHEAD:
+    if dominance.over_second > DOMINANT or dominance.over_third > FAR_DOMINANT:
         return None
     if peak.frequency_std > MOST_FREQUENCY_ERROR * peak.candidate.frequency:
-        return Doubt.UNCERTAIN_FREQUENCY
+        return WeakReason.UNCERTAIN_FREQUENCY
     fits = peak.misfit < NOTABLE_MISFIT
-    if not fits and peak.significance < BEYOND_DOUBT and clarity.over_third < 3 * ALONE:
-        return Doubt.POOR_FIT
-    well_known = fits and peak.start.unsteadiness <= STEADY_LOAD and clarity.shape_error < SMALL_SHAPE_ERROR
-    return Doubt.COMPLEX if is_complex and not well_known else None
+    if not fits and peak.significance < HIGH_SIGNIFICANCE and dominance.over_third < 3 * DOMINANT:
+        return WeakReason.POOR_FIT
+    well_known = fits and peak.start.unsteadiness <= STEADY_LOAD and dominance.shape_error < SMALL_SHAPE_ERROR
+    return WeakReason.COMPLEX if is_complex and not well_known else None
