@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 class ModelOptions:
     """``kernel`` is the GP's. ``cointegrate`` is ``targets``, or the GP's ``residuals``.
 
-    ``slopes`` are the PINN's, by target, in its unit per °C. Any that is left out comes from the data.
+    ``slopes`` are the PINN's, by target, in its unit per °C. A frequency's default is concrete's.
     """
 
-    kernel: str = "linear-plus-periodic"
+    kernel: str = "linear-periodic-frost"
     cointegrate: str = "targets"
     slopes: Mapping[str, float] = field(default_factory=dict)
     seed: int = 0

@@ -15,6 +15,7 @@ from scipy.optimize import minimize
 
 from spanpulse.arrays import Floats, Integers, Mask
 from spanpulse.features import Kind
+from spanpulse_models.environment.frost import frost
 from spanpulse_models.environment.kernels import Inputs, KernelTerm, harmonic_weights, variants
 from spanpulse_models.fitting.linear_model import LinearModel
 from spanpulse_models.fitting.problem import Array, Fit, Mixture, ModelCandidate, Problem, ones
@@ -85,7 +86,7 @@ def fit_gp(problem: Problem) -> Fit:
     drivers = problem.columns(
         Kind.VALUE, channels=None if "plus" in problem.options.kernel else problem.leading
     )
-    inputs = Inputs(problem.x, problem.columns(Kind.TIME)[0], drivers)
+    inputs = Inputs(problem.x, problem.columns(Kind.TIME)[0], drivers, frost(problem))
     return Fit(fit_processes(problem.options.kernel, inputs, problem.y, problem.folds.training))
 
 

@@ -1,4 +1,4 @@
-"""The kernels of the Chillon paper's Table 2, each as a finite sum of basis functions.
+"""The kernels of the Chillon paper's Table 2, and one that adds frost, as sums of basis functions.
 
 A linear kernel is one exactly. A periodic one is a Fourier series whose weights are Bessel functions, and a
 dozen terms suffice. Only the others need inducing points.
@@ -15,6 +15,7 @@ from scipy.special import ive
 
 from spanpulse.arrays import Floats, Integers
 from spanpulse.errors import InputError
+from spanpulse_models.environment.terms import Terms
 from spanpulse_models.fitting.problem import Array, ones
 from spanpulse_models.fitting.robust import thinned
 
@@ -28,11 +29,15 @@ _PERIODIC_LENGTHS = (0.7, 2.0)
 
 @dataclass(frozen=True)
 class Inputs:
-    """Which columns hold the time in days and the standardised drivers, and the baseline's rows of them."""
+    """Which columns hold the time in days and the standardised drivers, and the baseline's rows of them.
+
+    ``frost`` holds groups of terms for the stiffening by frost, if the baseline had frost.
+    """
 
     x: Floats
     time: int
     drivers: Sequence[int]
+    frost: Sequence[Terms] = ()
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,15 @@ def harmonic_weights(harmonics: Integers, length: float) -> Floats:
 
 def linear(columns: Sequence[int]) -> KernelTerm:
     return KernelTerm(lambda x: x[:, columns], np.full(len(columns), NOT_PERIODIC))
+
+
+def linear_in_frost(inputs: Inputs) -> list[KernelTerm]:
+    """A linear kernel on each group of terms for frost.
+
+    Frost raises a frequency several times as far as the rest of the year moves it. A kernel that cannot turn
+    at 0 °C misses that rise, and the frosty rows pull its slope away from that of all the others.
+    """
+    return [KernelTerm(group, np.full(group(inputs.x[:0]).shape[1], NOT_PERIODIC)) for group in inputs.frost]
 
 
 def trend(inputs: Inputs) -> KernelTerm:
@@ -136,6 +150,7 @@ def _se_times_periodic(inputs: Inputs) -> list[list[KernelTerm]]:
 
 
 KERNELS: dict[str, Callable[[Inputs], list[list[KernelTerm]]]] = {
+    "linear-periodic-frost": lambda on: [[linear(on.drivers), periodic(on), *linear_in_frost(on)]],
     "linear-plus-periodic": lambda on: [[linear(on.drivers), periodic(on)]],
     "linear-times-periodic": lambda on: [[linear_times_periodic(on)]],
     "linear": lambda on: [[trend(on), linear(on.drivers)]],
@@ -149,7 +164,14 @@ KERNELS: dict[str, Callable[[Inputs], list[list[KernelTerm]]]] = {
     ],
     "se-times-periodic": _se_times_periodic,
 }
-_WITHOUT_DRIVERS = ("linear-plus-periodic", "linear", "additive-linear", "periodic", "quasi-periodic")
+_WITHOUT_DRIVERS = (
+    "linear-periodic-frost",
+    "linear-plus-periodic",
+    "linear",
+    "additive-linear",
+    "periodic",
+    "quasi-periodic",
+)
 
 
 def variants(kernel: str, inputs: Inputs) -> list[list[KernelTerm]]:

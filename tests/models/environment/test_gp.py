@@ -3,8 +3,12 @@ import pytest
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from spanpulse.errors import InputError
+from spanpulse.table import Table
+from spanpulse.times import DAY_S
 from spanpulse_models.environment.gp import MEAN_VARIANCE, fit_processes
 from spanpulse_models.environment.kernels import Inputs
+from spanpulse_models.training import train
+from support.training import first_days, rms, small_bridge
 
 
 class OnColumn(kernels.Kernel):
@@ -92,3 +96,23 @@ def test_the_hyperparameters_maximise_the_exact_likelihood(name):
 def test_an_unknown_kernel_lists_the_known():
     with pytest.raises(InputError, match="matern32"):
         case("matern")
+
+
+def test_by_default_it_predicts_a_year_with_frost_nearly_to_the_noise():
+    """The paper's kernel is straight in the temperature. It misses by 4 % in frost, and 0.6 % out of it."""
+    bridge = small_bridge(seed=9)
+    table = bridge.history(days=730, step_s=7200)
+    expected = train(table, first_days(table, 365), model="gp").bundle.predict(table).main.expected
+    errors = expected / bridge.frequencies(table.time_s) - 1
+    later, frosty = np.arange(len(table)) > len(table) / 2, bridge.climate.frost(9, table.time_s) > 0.01
+    assert (rms(errors[later & frosty]) < 0.007).all()
+    assert (rms(errors[later & ~frosty]) < 0.0025).all()
+
+
+def test_it_learns_a_daily_cycle_that_is_neither_a_sine_nor_the_temperatures():
+    rng, day = np.random.default_rng(0), np.arange(24 * 20) / 24
+    air, rush_hour = 15 + 4 * np.sin(day), np.exp(4 * (np.cos(2 * np.pi * day) - 1))
+    truth = 4 - 0.004 * air - 0.03 * rush_hour
+    table = Table(1.7e9 + DAY_S * day, {"f1": truth + rng.normal(0, 0.002, len(day)), "temperature": air})
+    expected = train(table, first_days(table, 15), model="gp").bundle.predict(table).main.expected
+    assert rms((expected[:, 0] - truth)[day > 15]) < 0.001

@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 
 _MODELS = "auto, linear, gp, ann, pinn, cointegration, lagged-mlp, leave-one-out or autoencoder."
 _KERNELS = (
-    "linear-plus-periodic (the default), linear-times-periodic, linear, additive-linear, periodic, "
-    "quasi-periodic, squared-exponential, matern32, se-plus-periodic or se-times-periodic."
+    "linear-periodic-frost (the default), linear-plus-periodic, linear-times-periodic, linear, "
+    "additive-linear, periodic, quasi-periodic, squared-exponential, matern32, "
+    "se-plus-periodic or se-times-periodic."
 )
 
 
