@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from spanpulse.simulator import Damage
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
 from spanpulse_models.coherence.cointegration import johansen
 from spanpulse_models.fitting.problem import TooLittleBaseline
 from spanpulse_models.training import train
-from support.training import SUMMER_S, first_days, rms, scaled_residuals, small_bridge
+from support.training import rms
 
 TIME_S = 1.7e9 + 3600.0 * np.arange(3000)
+STEP = 0.6
 
 
 def shared_walks(channels, walks):
@@ -50,12 +50,36 @@ def test_the_lagged_network_finds_a_delayed_curve():
     assert rms((table.column("echo") - bundle.predict(table).main.expected[:, 1])[2500:]) < 0.15
 
 
-def test_leave_one_out_puts_the_largest_residual_on_the_pier_that_moved():
-    moved = Damage(SUMMER_S + 60 * DAY_S, tilts={6: 4e-5})
-    table = small_bridge(modes=(), tiltmeters=15, damage=(moved,)).history(SUMMER_S, 90)
-    bundle = train(table, first_days(table, 59), model="leave-one-out").bundle
-    last_month = np.abs(scaled_residuals(bundle, table, "coherence")[-720:]).mean(axis=0)
-    assert last_month[6] > 2 * np.delete(last_month, 6).max()
+def curved_piers():
+    """Eight tilts that follow two hidden causes, ``tilt3`` along a curve. It steps at row 2,500."""
+    rng = np.random.default_rng(0)
+    sun, warmth = rng.uniform(-1.5, 1.5, (2, 3000))
+    angles = np.arange(8)[:, None]
+    tilts = np.cos(angles) * sun + np.sin(angles) * warmth + rng.normal(0, 0.05, (8, 3000))
+    tilts[2] += 2 * np.abs(sun) + STEP * (np.arange(3000) >= 2500)
+    return Table(TIME_S, {f"tilt{number + 1}": column for number, column in enumerate(tilts)})
+
+
+@pytest.mark.parametrize(("model", "least_share"), [("leave-one-out", 0.9), ("autoencoder", 0.6)])
+def test_a_step_smaller_than_its_curve_stands_out_on_the_pier_that_moved(model, least_share):
+    """The autoencoder sees the value that it rebuilds, and only its narrow layer keeps it from copying."""
+    table = curved_piers()
+    bundle = train(table, Period(end_s=TIME_S[1999]), model=model).bundle
+    residuals = table.matrix(bundle.manifest.targets) - bundle.predict(table).main.expected
+    healthy, moved = residuals[2000:2500], residuals[2500:]
+    assert (rms(healthy) < STEP / 3).all(), rms(healthy)
+    assert least_share < moved[:, 2].mean() / STEP < 1.1
+    errors = np.abs(moved).mean(axis=0)
+    assert errors[2] > 2 * np.delete(errors, 2).max(), errors
+
+
+def test_cointegration_of_residuals_removes_the_weather_and_then_a_shared_walk():
+    rng = np.random.default_rng(0)
+    air, walk = 15 + 5 * np.sin(TIME_S / DAY_S), 0.05 * rng.normal(size=3000).cumsum()
+    a, b = walk + 0.3 * air + rng.normal(0, 0.1, 3000), walk - 0.2 * air + rng.normal(0, 0.1, 3000)
+    table = Table(TIME_S, {"a": a, "b": b, "temperature": air})
+    bundle = train(table, Period(end_s=TIME_S[1999]), model="cointegration", cointegrate="residuals").bundle
+    assert (rms((table.matrix(["a", "b"]) - bundle.predict(table).main.expected)[2000:]) < 0.16).all()
 
 
 def test_too_few_rows_for_cointegration_are_too_little_baseline():
