@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from spanpulse.simulator import CHILLON_MODES, START_S, Bridge
+from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
 
 SUMMER_S = START_S + 150 * DAY_S
@@ -31,3 +32,10 @@ def rms(values):
 def scaled_residuals(bundle, table, view):
     prediction = bundle.predict(table).views[view]
     return (table.matrix(bundle.manifest.targets) - prediction.expected) / prediction.spread
+
+
+def steady(bundle, temperatures):
+    """Temperatures × targets: the mean expected values in the second day at each temperature."""
+    time_s = START_S + 3600.0 * np.arange(48)
+    tables = [Table(time_s, {"temperature": np.full(48, float(one))}) for one in temperatures]
+    return np.array([bundle.predict(table).main.expected[24:].mean(axis=0) for table in tables])

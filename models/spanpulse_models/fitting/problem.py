@@ -50,7 +50,7 @@ class Problem:
     """A baseline, standardised. The inputs ``x`` are complete; ``y`` is NaN where missing or an outlier.
 
     ``leading`` names the drivers that explain most, the best first. ``thermometers`` holds those that are
-    temperatures.
+    temperatures, and ``frequencies`` the targets that are natural frequencies.
     """
 
     time_s: Floats
@@ -64,6 +64,7 @@ class Problem:
     folds: Folds
     leading: tuple[str, ...]
     thermometers: Mapping[str, Thermometer]
+    frequencies: tuple[str, ...]
     options: ModelOptions
 
     @property
@@ -116,11 +117,15 @@ class Fit:
 
 @dataclass(frozen=True)
 class ModelCandidate:
-    """One that is not ``eligible`` is shown for comparison, but never chosen."""
+    """One that is not ``eligible`` is shown for comparison, but never chosen.
+
+    ``tolerance`` is the share by which its held-out error may exceed the best, and still tie with it.
+    """
 
     name: str
     fit: Callable[[Problem], Fit]
     eligible: bool = True
+    tolerance: float = 0.0
 
 
 @dataclass(frozen=True)

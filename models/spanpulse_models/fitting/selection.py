@@ -38,15 +38,17 @@ def losses(residuals: Floats) -> Floats:
     return np.where(size > limit, limit * (2 * size - limit), size**2)
 
 
-def choose(loss: Floats, block: Integers) -> Integers:
+def choose(loss: Floats, block: Integers, tolerances: Sequence[float] = (0.0,)) -> Integers:
     """For each target the first candidate, and so the simplest, that ties with the best.
 
-    A tie is a difference within its standard error over the blocks, and never one of more than 3 %.
+    A tie is a difference within its standard error over the blocks, and never one of more than 3 %. A
+    difference within a candidate's own tolerance is always a tie. The loss is a square, so shares double.
     """
     by_block = np.add.reduceat(np.nan_to_num(loss), np.flatnonzero(np.diff(block, prepend=-1)), axis=1)
     totals = by_block.sum(axis=1)
     best = np.take_along_axis(by_block, totals.argmin(axis=0)[None, None], axis=0)
     standard_error = (by_block - best).std(axis=1, ddof=1) * np.sqrt(by_block.shape[1])
     least = totals.min(axis=0)
-    margin = np.clip(standard_error, 2 * _ALWAYS_A_TIE * least, 2 * _NEVER_A_TIE * least)
+    always = np.maximum(tolerances, _ALWAYS_A_TIE)[:, None]
+    margin = np.clip(standard_error, 2 * always * least, 2 * _NEVER_A_TIE * least)
     return (totals <= least + margin).argmax(axis=0)

@@ -104,6 +104,7 @@ class Preparation:
             folds=Folds.of(time_s, ~np.isnan(y.T)),
             leading=leading,
             thermometers=self._thermometers(),
+            frequencies=tuple(name for name in targets if self._baseline.history.channels[name].is_frequency),
             options=options,
         )
         return Prepared(problem, inputs, (weather,))

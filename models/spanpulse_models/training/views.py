@@ -99,7 +99,8 @@ def _compete(
     expected = np.array([selection.held_out(fit.models, problem.x, problem.folds)[0] for fit in fits])
     loss = selection.losses(problem.y - expected)
     eligible = np.flatnonzero([candidate.eligible for candidate in candidates])
-    return loss, eligible[selection.choose(loss[eligible], problem.folds.block)]
+    tolerances = [candidates[index].tolerance for index in eligible]
+    return loss, eligible[selection.choose(loss[eligible], problem.folds.block, tolerances)]
 
 
 def _mixture(fits: Sequence[Fit], chosen: Integers, fit: int) -> Model:

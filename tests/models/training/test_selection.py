@@ -15,3 +15,9 @@ def test_the_simpler_candidate_wins_a_tie_and_only_a_tie():
 def test_separate_days_are_held_out_whole():
     time_s = np.concatenate([day * DAY_S + 3600 * np.arange(20) for day in (0, 17, 40, 41, 90)])
     assert Folds.of(time_s).fold.tolist() == np.repeat(range(5), 20).tolist()
+
+
+def test_a_candidate_ties_within_its_own_tolerance():
+    loss = np.array([np.tile([1.004, 1.006], (10, 1)), np.ones((10, 2))]) ** 2
+    assert choose(loss, np.arange(10)).tolist() == [1, 1]
+    assert choose(loss, np.arange(10), [0.005, 0]).tolist() == [0, 1]
