@@ -17,7 +17,7 @@ demo: $(VENV)/.light
 
 test: $(VENV)/.dev tests/provisioning/grafana_schema/node_modules
 	$(call need,$(PROGRAMS))
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -28,10 +28,18 @@ log-enabled = false
 """
 
 
+_GIVEN_PORTS = set()
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Never the same one twice, since a server may not have taken it yet. InfluxDB also takes port + 2."""
+    while True:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        if _GIVEN_PORTS.isdisjoint({port, port + 2}):
+            _GIVEN_PORTS.update({port, port + 2})
+            return port
 
 
 def wait_for_port(port, process):
