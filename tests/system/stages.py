@@ -185,8 +185,11 @@ def test_upgrade():
         incidents = open_incidents(standing(machine))
         assert incidents
         assert "Upgrade the server" in upgrade(machine, "gateway")[1]
-        # Each spoilt release fails only after it has rewritten the ledger or the journal in the new format.
+        bridge = "spanpulse-edge-" + machine.sh("ls /srv/sites/bridge/service")
+        machine.sh(f"systemctl stop {bridge}")
         go_back(machine, "server", "cloud/spanpulse_cloud/service/daemon.py", "scheduler.start()")
+        assert shown(machine, "ActiveState", bridge) == ["inactive"]
+        machine.sh(f"systemctl start {bridge}")
         assert shown(machine, "LoadState", "spanpulse-console") == ["not-found"]
         assert open_incidents(standing(machine)) == incidents
         upgrade_server(machine, incidents)
@@ -203,6 +206,7 @@ def test_upgrade():
 
 
 def go_back(machine, part, file, line):
+    """The spoilt release fails only after it has rewritten the ledger or the journal in the new format."""
     status, output = upgrade(machine, part, f"sed -i 's/{line}/raise SystemExit(1)/' {file}")
     assert status == 1 and "Its old version has been started again" in output
     assert next_observation(machine, HOME_SERVER)["state"] == "alarm"
