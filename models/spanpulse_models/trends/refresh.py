@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from spanpulse.bundle import Bundle
 from spanpulse.columns import PROXY
 from spanpulse.errors import InputError
 from spanpulse.table import Table
 from spanpulse_models.export import to_onnx
 from spanpulse_models.trends.analysis import Proxy, find_trends
+from spanpulse_models.trends.formula import Formula
 
 
 def refresh_proxies(bundle: Bundle, history: Table) -> Bundle:
@@ -32,7 +35,13 @@ def with_proxies(bundle: Bundle, proxies: Sequence[Proxy]) -> Bundle:
     formulas = [proxy.expression for proxy in proxies if proxy.expression]
     return bundle.with_proxies(
         {
-            f"{PROXY}{number}": (formula.sensors, to_onnx(formula.of, len(formula.sensors)))
+            f"{PROXY}{number}": (formula.sensors, _graph(bundle, formula))
             for number, formula in enumerate(formulas, start=1)
         }
     )
+
+
+def _graph(bundle: Bundle, formula: Formula) -> bytes:
+    """The formula takes temperatures in °C, and its graph takes them on the bundle's own scale."""
+    zero, one = np.transpose([bundle.as_input(name, np.array([0.0, 1.0])) for name in formula.sensors])
+    return to_onnx(lambda columns: formula.of((columns - zero) / (one - zero)), len(formula.sensors))

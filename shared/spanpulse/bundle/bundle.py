@@ -161,13 +161,21 @@ class Bundle:
         completed = complete(features.values[:, :width], features.doubts[:, :width], gaussians, slopes)
         return completed.prediction(*self._graphs[name](completed.inputs))
 
+    def as_input(self, channel: str, values: Floats) -> Floats:
+        """A table's values on the scale that the graphs take, which in format 1 may be °F or K."""
+        known = self.manifest.channels.get(channel)
+        return known.as_input(values) if known else values
+
     def _predict_proxy(self, name: str, table: Table) -> Floats:
-        inputs = np.column_stack([trusted(table, channel) for channel in self.manifest.proxies[name]])
+        inputs = np.column_stack(
+            [self.as_input(one, trusted(table, one)) for one in self.manifest.proxies[name]]
+        )
         values = self._graphs[name](inputs)[0][:, 0]
         return np.where(np.isfinite(values) & ~np.isnan(inputs).any(axis=1), values, np.nan)
 
     def _proxy_check(self, channels: Sequence[str], graph: Graph) -> Check:
-        inputs = np.transpose([self.manifest.ranges.get(channel, (0.0, 1.0)) for channel in channels])
+        ranges = (np.array(self.manifest.ranges.get(channel, (0.0, 1.0))) for channel in channels)
+        inputs = np.transpose(list(map(self.as_input, channels, ranges)))
         outputs = graph(inputs)[0]
         finite = np.isfinite(outputs[:, 0])
         tolerance = 1e-6 * np.abs(outputs[finite]).max(initial=1.0)
