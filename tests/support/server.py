@@ -4,7 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,7 +46,7 @@ def _running(command, port, log):
             process.terminate()
 
 
-def _influx_port():
+def free_influx_port():
     """InfluxDB also takes the port two above."""
     while True:
         with socket.socket() as probe, suppress(OSError):
@@ -54,10 +54,23 @@ def _influx_port():
             return port
 
 
+def running_influxdb(folder, port):
+    command = ["influxd", "run", "-config", folder / "influxdb/influxdb.conf"]
+    return _running(command, port, folder / "influxd.log")
+
+
+def running_front(folder, port):
+    nginx = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
+    assert nginx, "nginx is not installed; `make test` installs it"
+    as_root = ["-g", "user root;"] if os.geteuid() == 0 else []
+    command = [nginx, "-e", "stderr", "-c", folder / "nginx/nginx.conf", *as_root]
+    return _running(command, port, folder / "nginx.log")
+
+
 @contextmanager
 def provisioned_server(folder, *site_files, options=()):
     """The sites name no server, so all is on loopback."""
-    port, influx_port, console_port, grafana_port = free_port(), _influx_port(), free_port(), free_port()
+    port, influx_port, console_port, grafana_port = free_port(), free_influx_port(), free_port(), free_port()
     provision = (
         "spanpulse",
         "provision",
@@ -71,14 +84,7 @@ def provisioned_server(folder, *site_files, options=()):
         *("--console-port", console_port, "--grafana-port", grafana_port, *options),
     )
     run(*provision)
-    nginx = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
-    assert nginx, "nginx is not installed; `make test` installs it"
-    as_root = ["-g", "user root;"] if os.geteuid() == 0 else []
-    with ExitStack() as stack:
-        influxd = ["influxd", "run", "-config", folder / "influxdb/influxdb.conf"]
-        stack.enter_context(_running(influxd, influx_port, folder / "influxd.log"))
-        front = [nginx, "-e", "stderr", "-c", folder / "nginx/nginx.conf", *as_root]
-        stack.enter_context(_running(front, port, folder / "nginx.log"))
+    with running_influxdb(folder, influx_port), running_front(folder, port):
         run(*provision, "--apply", "--no-systemd")
         yield Server(
             folder, f"https://localhost:{port}", f"http://127.0.0.1:{influx_port}", console_port, grafana_port

@@ -4,6 +4,8 @@ import time
 from spanpulse.exchange.messages import Heartbeat, JudgedObservation
 from spanpulse.incidents import IncidentKind, State
 from spanpulse.times import DAY_S
+from spanpulse_cloud.fleet import differences
+from spanpulse_cloud.publishing import read_ledger
 from spanpulse_cloud.service.decisions import acknowledge
 from support.commands import run
 from support.gateway import incident
@@ -50,6 +52,13 @@ def test_the_most_urgent_comes_first_and_silence_is_never_normal(tmp_path):
     text = run("spanpulse", "status", *files).stdout
     assert AWKWARD_NAME in text and "S1 (new)" in text and "Update not installed." in text
     assert "S1 (acknowledged by me, " in text and max(map(len, text.splitlines())) <= 80
+
+
+def test_status_says_why_a_gateway_of_the_first_release_gets_no_bundle(tmp_path):
+    site, problem = quick_site(tmp_path), "Update not installed: The orders has format 2; upgrade Spanpulse."
+    heartbeat = Heartbeat(time.time(), software="0.1.0", update_problem=problem)
+    (sentence,) = differences(site, read_ledger(site), heartbeat, None)
+    assert "(0.1.0) is older than this server's" in sentence and "goes on monitoring" in sentence
 
 
 def test_all_clears_notices_and_long_names_fit_80_columns(tmp_path):
