@@ -26,9 +26,12 @@ PROJECT = Path(__file__).resolve().parents[1]
 AREAS = {
     "verdict": (["spanpulse/verdict/*"], ["tests/shared/verdict"]),
     "tracking": (["spanpulse/tracking/*"], ["tests/shared/test_tracking.py"]),
-    "journal": (["spanpulse/journal/*"], ["tests/shared/journal"]),
+    "journal": (
+        ["spanpulse/journal/*", "spanpulse_edge/storage/journal.py"],
+        ["tests/shared/journal", "tests/edge/storage/test_journal.py"],
+    ),
     "upload": (["spanpulse_edge/upload/*"], ["tests/edge/upload"]),
-    "updates": (["spanpulse_edge/updates/*"], ["tests/edge/updates"]),
+    "updates": (["spanpulse_edge/updates/*"], ["tests/edge/updates", "tests/edge/agent/test_remote_settings.py"]),
 }
 
 
