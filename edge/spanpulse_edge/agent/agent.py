@@ -42,6 +42,7 @@ class Agent:
                 if not _wants_restart(monitoring, settings) or self._stopped:
                     return
                 windows = None if windows is None else windows - monitoring.windows_done
+                resend = resend and not monitoring.windows_done  # The whole journal is queued by then
 
     def stop(self) -> None:
         """Finish the window in hand, and end. A signal handler may call this."""

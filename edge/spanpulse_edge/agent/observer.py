@@ -76,7 +76,9 @@ class Observer:
         bundle, listed = self._updates.active().bundle, self._site.modes
         limits = bundle.manifest.limits if bundle else None
         named = _modes_in_baseline(limits) if limits and not listed else {}
-        return Tracker(listed, Tracker(list((named | self._recorded_modes).values())).memory())
+        named |= self._recorded_modes
+        memory = Tracker(list(named.values())).memory()
+        return Tracker([named.get(mode.name, mode) for mode in listed], memory)
 
 
 def _modes_in_baseline(limits: Limits) -> dict[str, ModeSettings]:

@@ -90,7 +90,7 @@ class JournalStore:
     def recall(self, name: str, default: Any = None) -> Any:
         return self._memory.get(name, default)
 
-    def count(self, name: LifetimeCount, number: int = 1) -> None:
+    def count(self, name: LifetimeCount, number: int) -> None:
         with self._lock:
             self.counts[name] += number
 

@@ -58,13 +58,12 @@ class UpdateStore:
             return self._empty
         return installed if installed.orders.structure == self._empty.orders.structure else self._empty
 
-    def change(self, change: Callable[[Installed], Installed]) -> bool:
+    def change(self, change: Callable[[Installed], Installed]) -> None:
         with FileLock(self._folder / "installed.lock"):
             before = self.installed()
             after = change(before)
             if after != before:
                 write_whole(self._file, after.to_bytes())
-            return after != before
 
     def bundle_path(self, digest: str) -> Path:
         return self._folder / "bundles" / f"{digest}.zip"

@@ -97,7 +97,7 @@ class Updates:
     def revert(self, reason: str) -> Release:
         """Give up the active bundle for good, and go back to the one before it, or to none."""
         bundle = self.active().bundle
-        usable = [digest for digest in self._store.installed().bundles if digest not in self._failed]
+        usable = self._usable(self._store.installed())
         if bundle and usable:
             self._failed[usable[0]] = f"Bundle {bundle.manifest.version} failed in use: {reason}"
             log.error("%s", self._failed[usable[0]])
@@ -118,20 +118,22 @@ class Updates:
         edited = as_at_first and installed.site_alarms != self._site.alarms
         return self._site.alarms if edited else installed.orders.alarms or self._site.alarms
 
+    def _usable(self, installed: Installed) -> tuple[str, ...]:
+        return tuple(digest for digest in installed.bundles if digest not in self._failed)
+
     def _without_failed(self, installed: Installed) -> Installed:
-        bundles = tuple(digest for digest in installed.bundles if digest not in self._failed)
-        return installed.model_copy(update={"bundles": bundles, "failed": installed.failed | self._failed})
+        failed = installed.failed | self._failed
+        return installed.model_copy(update={"bundles": self._usable(installed), "failed": failed})
 
     def _load(self, installed: Installed) -> Bundle | None:
-        for digest in installed.bundles:
-            if digest not in self._failed:
-                try:
-                    bundle = Bundle.from_bytes(self._store.bundle_bytes(digest))
-                    bundle.verify()
-                    return bundle
-                except Exception as error:
-                    self._failed[digest] = f"An installed bundle cannot be used: {error}"
-                    log.error("%s", self._failed[digest])
+        for digest in self._usable(installed):
+            try:
+                bundle = Bundle.from_bytes(self._store.bundle_bytes(digest))
+                bundle.verify()
+                return bundle
+            except Exception as error:
+                self._failed[digest] = f"An installed bundle cannot be used: {error}"
+                log.error("%s", self._failed[digest])
         return None
 
     def _update(self, source: FetcherInterface) -> None:
@@ -168,6 +170,8 @@ class Updates:
             accepted = self._accept(updater, offered) if offered else None
         finally:
             self._store.change(partial(self._switched, orders, accepted))
+            if accepted:
+                self._failed.clear()
             self._store.tidy(offered.hashes["sha256"] if offered else None)
             self._fetch_receipt(updater)
 
@@ -197,7 +201,6 @@ class Updates:
         bundle = Bundle.from_bytes(content)
         check_bundle(bundle, self._site, installed.highest_version, self.active().bundle)
         log.info("Installing bundle %d.", bundle.manifest.version)
-        self._failed.clear()
         return digest, bundle.manifest.version
 
     def _switched(self, orders: Orders, bundle: tuple[str, int] | None, installed: Installed) -> Installed:
@@ -207,8 +210,8 @@ class Updates:
         if orders.alarms != installed.orders.alarms:
             changes["site_alarms"] = self._site.alarms
         if bundle:
-            changes |= {"bundles": (bundle[0], *installed.bundles[:1]), "highest_version": bundle[1]}
-            changes["failed"] = {}
+            (digest, version), in_use = bundle, self._usable(installed)[:1]
+            changes |= {"bundles": (digest, *in_use), "highest_version": version, "failed": {}}
         return installed.model_copy(update=changes)
 
 

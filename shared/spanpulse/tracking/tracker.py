@@ -50,8 +50,7 @@ class Tracker:
         version = memory.get("version", 1)
         self._references = [Reference.from_json(fields, version) for fields in memory.get("references", [])]
         for mode in known:
-            if mode.name not in self.names:
-                self._add_known(mode)
+            self._add_known(mode)
 
     @classmethod
     def learnt_from(cls, windows: Sequence[tuple[Sequence[Mode], Sequence[str]]]) -> Tracker:
@@ -230,20 +229,27 @@ class Tracker:
         return self._names_given[-1]
 
     def _add_known(self, mode: ModeSettings) -> None:
+        """Until a mode has been detected, a correction of its frequency or shape takes effect."""
         log_frequency = math.log(mode.frequency_hz)
         size = math.hypot(*mode.shape.values()) or 1
+        shape = {channel: complex(value / size) for channel, value in mode.shape.items()}
+        if earlier := next((r for r in self._references if r.name == mode.name), None):
+            was_found = earlier.detections or earlier.last_window > earlier.first_window
+            if was_found or (earlier.log_frequencies, earlier.shape) == ([log_frequency], shape):
+                return
+            self._references.remove(earlier)
         reference = Reference(
             name=mode.name,
             log_frequencies=[log_frequency],
             common_shifts=[self._common_shift],
             long_term_mean=log_frequency - self._common_shift,
-            shape={channel: complex(value / size) for channel, value in mode.shape.items()},
+            shape=shape,
             scatter=_KNOWN_MODE_SCATTER,
             first_window=self._window,
             last_window=self._window,
         )
         self._references.append(reference)
-        self._names_given.append(mode.name)
+        self._names_given += [] if mode.name in self._names_given else [mode.name]
 
 
 def _mac(reference: Reference, candidate: Reference) -> float:
