@@ -31,7 +31,10 @@ AREAS = {
         ["tests/shared/journal", "tests/edge/storage/test_journal.py"],
     ),
     "upload": (["spanpulse_edge/upload/*"], ["tests/edge/upload"]),
-    "updates": (["spanpulse_edge/updates/*"], ["tests/edge/updates", "tests/edge/agent/test_remote_settings.py"]),
+    "updates": (
+        ["spanpulse_edge/updates/*"],
+        ["tests/edge/updates", "tests/edge/agent/test_remote_settings.py"],
+    ),
 }
 
 

@@ -10,6 +10,7 @@ import tomli_w
 
 from spanpulse.exchange.messages import JudgedObservation
 from spanpulse.incidents import Incident, IncidentKind, State
+from spanpulse.influx.points import to_lines
 from spanpulse.journal import FILE_NAME, Journal
 from spanpulse.settings.site import load_site
 from spanpulse.simulator import START_S
@@ -113,3 +114,31 @@ def scripted_server(answer):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+class RecordingClient:
+    """Stands in for ``InfluxClient``. It raises what ``on_write`` or ``on_put`` returns, or else stores."""
+
+    url = "the server"
+
+    def __init__(self):
+        self.lines, self.files, self.databases = [], [], set()
+        self.on_write = self.on_put = lambda given: None
+
+    def has(self, message):
+        return set(to_lines(message)) <= set(self.lines)
+
+    def ping(self):
+        pass
+
+    def write(self, database, lines):
+        if error := self.on_write(lines):
+            raise error
+        self.databases.add(database)
+        self.lines += lines
+
+    def put(self, path, content):
+        name = path.rpartition("/")[2]
+        if error := self.on_put(name):
+            raise error
+        self.files.append(name)

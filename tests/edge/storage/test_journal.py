@@ -1,15 +1,18 @@
+import errno
 from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from spanpulse.exchange.messages import JudgedObservation
+from spanpulse.exchange.messages import Checkpoint, Heartbeat, JudgedObservation
 from spanpulse.history.journal import JournalHistory
-from spanpulse.journal import Journal
+from spanpulse.journal import Journal, JournalDamagedError, JournalUnavailableError
 from spanpulse.journal.database import PAGE_BYTES
 from spanpulse.journal.entries import encode
 from spanpulse.times import Period
 from spanpulse_edge.problems import Problems
-from spanpulse_edge.storage import JournalStore
+from spanpulse_edge.storage import JournalStore, LifetimeCount
 from spanpulse_edge.storage import journal as module
 from support.gateway import fill_journal, incident, observations
 
@@ -114,3 +117,122 @@ def test_a_backlog_drains_although_the_journal_cannot_note_it(tmp_path):
         store.use(lambda journal: journal._all("PRAGMA query_only = OFF"))
         store.mark_sent(list(store.unsent(3)))
         assert store.use(Journal.backlog) == (0, 0)
+
+
+def test_what_is_held_keeps_one_heartbeat_and_respects_what_is_withheld(tmp_path):
+    rows, latest = observations(3, 600), [Heartbeat(2), Checkpoint(4e9, "new")]
+    with closing(JournalStore(tmp_path, Problems())) as store:
+        limit_pages(store, 1)
+        store.commit([*rows, Heartbeat(1), Checkpoint(3e9, "old")])
+        store.commit(latest)
+        assert list(store.unsent(9, rows[1].time_s).values()) == [latest[0], rows[2]]
+        assert (list(store.unsent(1).values()), store.in_memory_only) == (latest[:1], 3)
+        store.mark_sent([-1], refused=[-2])
+        assert list(store.unsent(9).values()) == [*latest, rows[2]]
+        limit_pages(store, 1000)
+        store.commit([])
+        assert (stored(store), store.in_memory_only) == (rows, 0)
+        store.mark_sent(list(store.unsent(9, rows[1].time_s)))
+        store.commit([])
+        assert list(store.unsent(9).values()) == [latest[1], *rows[:2]]
+
+
+def test_what_the_server_has_is_dropped_from_memory_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "MOST_HELD", 2)
+    rows = observations(2, 600)
+    with closing(JournalStore(tmp_path, Problems())) as store:
+        limit_pages(store, 1)
+        store.commit([rows[0], incident()])
+        store.mark_sent(list(store.unsent(1)))
+        store.commit(rows[1:])
+        assert list(store.unsent(9).values()) == rows
+
+
+def test_a_refusal_that_cannot_be_noted_yet_is_not_lost_or_taken_for_a_delivery(tmp_path):
+    fill_journal(tmp_path, observations(4))
+    with closing(JournalStore(tmp_path, Problems())) as store:
+        store.use(lambda journal: journal._all("PRAGMA query_only = ON"))
+        store.mark_sent([], refused=[1])
+        store.mark_sent([2], refused=[3])
+        assert list(store.unsent(9)) == [4]
+        store.use(lambda journal: journal._all("PRAGMA query_only = OFF"))
+        store.mark_sent([4])
+        assert store.use(Journal.backlog) == (0, 2)
+        store.use(lambda journal: journal.requeue(everything=True))
+        assert list(store.unsent(9)) == [1, 2, 3, 4]
+
+
+def test_memory_and_counts_outlast_a_restart_and_are_written_only_when_they_change(tmp_path):
+    with closing(JournalStore(tmp_path, Problems())) as store:
+        store.count(LifetimeCount.RAW_FILES, 2)
+        store.count(LifetimeCount.RAW_FILES, 3)
+        store.commit([], tracker=[1])
+        written = store.use(lambda journal: journal._sql.total_changes)
+        store.commit([], tracker=[1])
+        assert store.use(lambda journal: journal._sql.total_changes) == written
+    with pytest.raises(JournalUnavailableError):
+        stored(store)
+    with closing(JournalStore(tmp_path, Problems())) as store:
+        assert (store.recall("tracker"), store.recall("other", 7), store.counts) == (
+            [1],
+            7,
+            {"dropped_raw": 5},
+        )
+
+
+def test_a_disk_that_spoils_each_new_journal_is_rescued_once_an_hour(tmp_path, monkeypatch):
+    def spoilt(journal):
+        raise JournalDamagedError("It is damaged.")
+
+    clock = SimpleNamespace(monotonic=lambda: now_s)
+    monkeypatch.setattr(module, "time", clock)
+    with closing(JournalStore(tmp_path, Problems())) as store:
+        store.commit(rows := observations(2))
+        for now_s, rescues in ((0, 1), (3599, 1), (3601, 2)):
+            with pytest.raises(JournalUnavailableError, match="Replace the disk"):
+                store.use(spoilt)
+            assert (len(list(tmp_path.glob("damaged-*"))), store.counts["journal_rescues"]) == (
+                rescues,
+            ) * 2, now_s
+        assert list(store.unsent(9).values()) == rows
+
+
+def test_an_interrupted_rescue_is_finished_at_the_start(tmp_path):
+    (tmp_path / "rescuing").mkdir()
+    fill_journal(tmp_path / "rescuing", rows := observations(2))
+    with closing(JournalStore(tmp_path, Problems())) as store:
+        assert stored(store) == rows
+
+
+@pytest.mark.parametrize(("code", "deleted"), [(errno.ENOSPC, 2), (errno.EROFS, 0)])
+def test_raw_files_are_given_up_only_for_a_full_disk(tmp_path, code, deleted):
+    def failing(journal):
+        raise OSError(code, "the cause")
+
+    files = [0, 1, 1]
+    with closing(JournalStore(tmp_path, Problems(), files.pop)) as store:
+        with pytest.raises(JournalUnavailableError, match="the cause"):
+            store.use(failing)
+        assert store.counts["dropped_raw"] == deleted
+
+
+@pytest.mark.parametrize("files", [0, 1])
+def test_on_a_disk_too_full_to_open_it_readers_are_shut_out_only_until_there_is_room(
+    tmp_path, monkeypatch, files
+):
+    path, raw, opened = fill_journal(tmp_path, rows := observations(2)), [1] * files, []
+
+    def journal(path, *, writable, exclusive=False):
+        if not (exclusive or opened or len(raw) < files):
+            raise JournalUnavailableError("full", disk_full=True)
+        opened.append(exclusive)
+        return Journal(path, writable=writable, exclusive=exclusive)
+
+    journal.check, journal.memory = Journal.check, Journal.memory
+    monkeypatch.setattr(module, "Journal", journal)
+    with closing(JournalStore(tmp_path, Problems(), lambda: raw.pop() if raw else 0)) as store:
+        assert Path(f"{path}-shm").exists() == bool(files)
+        store.commit([incident()])
+        store.commit([])
+        assert opened[:2] == ([False] if files else [True, False])
+        assert JournalHistory(path).table().time_s.tolist() == [row.time_s for row in rows]

@@ -1,3 +1,4 @@
+import gzip
 import json
 import shutil
 import subprocess
@@ -8,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from spanpulse.bundle import Bundle
-from spanpulse.exchange.orders import ORDERS_TARGET, repository_folder, root_file
+from spanpulse.exchange.orders import ORDERS_TARGET, Closure, Orders, repository_folder, root_file
+from spanpulse.exchange.receipts import HANDOVER_TARGET, RECEIPT_TARGET, Handover, Receipt
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.times import DAY_S, Period
 from spanpulse_cloud.publishing import prepare_repository
@@ -16,7 +18,7 @@ from spanpulse_edge.updates import Updates
 from spanpulse_models.training import train
 from support import killed_install
 from support.commands import refusal, run
-from support.gateway import scripted_server
+from support.gateway import incident, scripted_server
 from support.service import (
     SMALL_BRIDGE,
     SPRING_S,
@@ -269,3 +271,72 @@ def test_a_usb_stick(site, tmp_path):
     altered("bundle.zip")(site, None)
     message = refusal("spanpulse-edge", "update", gateway.path, "--from", repository_folder(site))
     assert "not installed" in message and "Bundle 2 is in use" in message
+
+
+def test_the_bundle_to_go_back_to_is_the_one_that_was_in_use(site):
+    release(site, 3)
+    (updates := Updates(site)).poll()
+    site.data_folder.joinpath(f"updates/bundles/{updates.installed.bundles[0]}.zip").write_bytes(b"rot")
+    release(site, 4)
+    updates = Updates(site)
+    assert updates.poll() and not updates.problem
+    assert updates.revert("not a number").bundle.manifest.version == in_use(site) == 2
+
+
+def test_an_old_bundle_is_refused_after_a_newer_one_has_failed(site):
+    for version in (3, 5):
+        release(site, version)
+        (updates := Updates(site)).poll()
+    assert len(list(site.data_folder.glob("updates/bundles/*"))) == 2
+    updates.revert("not a number")
+    release(site, 4, serial=6)
+    updates.poll()
+    assert in_use(site) == 3 and "no newer than bundle 5" in updates.problem
+
+
+def test_decisions_that_a_restored_server_lacks_stay_in_force(site):
+    closure = Closure(id="c", incident="S1", time_s=1)
+    for serial, closures in ((3, [closure]), (4, [])):
+        release(site, 2, serial=serial, closures=closures)
+        (updates := Updates(site)).poll()
+    assert updates.active().orders.closures == updates.installed.forgotten.closures == (closure,)
+
+
+def test_the_receipt_always_comes_and_the_handover_on_request(site):
+    updates, receipt, handover = Updates(site), Receipt(journal="j"), Handover(open_incidents=[incident()])
+    targets = {RECEIPT_TARGET: receipt.to_bytes(), HANDOVER_TARGET: gzip.compress(handover.to_bytes())}
+    assert (updates.receipt, updates.handover) == (None, None)
+    prepare_repository(site).publish(
+        {ORDERS_TARGET: Orders(structure=site.id, serial=3).to_bytes()} | targets
+    )
+    updates.poll()
+    assert (updates.receipt, updates.handover, updates.problem, in_use(site)) == (receipt, None, "", 2)
+    assert not list(site.data_folder.rglob(HANDOVER_TARGET))
+    updates.wants_handover = True
+    updates.poll()
+    assert updates.handover == handover
+    repository_folder(site).joinpath("metadata/timestamp.json").unlink()
+    updates.poll()
+    assert (updates.receipt, updates.problem) == (receipt, "")
+
+
+@pytest.mark.parametrize(("answer", "receipt"), [((404, b""), Receipt()), ((503, b""), None), (None, None)])
+def test_only_a_server_with_nothing_published_counts_as_having_no_history(tmp_path, answer, receipt):
+    with scripted_server(lambda method, path, body: answer) as url:
+        (updates := Updates(quick_site(tmp_path, server={"url": url}))).poll()
+    assert (updates.receipt, bool(updates.problem)) == (receipt, receipt is None)
+
+
+def test_an_update_comes_from_the_server_unless_it_is_too_large_or_too_slow(site, monkeypatch):
+    def serve(method, path, body):
+        file = repository_folder(site) / path.removeprefix(f"/updates/{site.id}/")
+        return (200, file.read_bytes()) if file.is_file() else (404, b"")
+
+    release(site, 3)
+    with scripted_server(serve) as url:
+        updates = Updates(quick_site(site.path.parent, server={"url": url}))
+        for limit, cause in (("sources._FILE_TIMEOUT_S", "too long"), ("updates.MAX_TARGET_BYTES", "larger")):
+            with monkeypatch.context() as patch:
+                patch.setattr(f"spanpulse_edge.updates.{limit}", 0)
+                assert not updates.poll() and cause in updates.problem
+        assert updates.poll() and in_use(site) == 3
