@@ -18,10 +18,15 @@ from spanpulse.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+_LONG = 4_000_000  # values: an hour of 11 channels at 100 Hz
+
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Record(Tabular):
-    """Samples as time × channel, with NaN in gaps. ``start_s`` is None where the source has no date."""
+    """Samples as time × channel, with NaN in gaps. ``start_s`` is None where the source has no date.
+
+    They are in double precision, except that a long record that comes in single precision stays so.
+    """
 
     samples: Floats
     rate_hz: float
@@ -91,8 +96,9 @@ class Record(Tabular):
 def _time_by_channel(samples: ArrayLike) -> Floats:
     if np.iscomplexobj(samples):
         raise InputError("Samples must be real numbers, and these are complex.")
+    stays_single = isinstance(samples, np.ndarray) and samples.dtype == np.float32 and samples.size > _LONG
     try:
-        array = np.ma.filled(np.ma.asarray(samples, dtype=np.float64), np.nan)
+        array = np.ma.filled(np.ma.asarray(samples, np.float32 if stays_single else np.float64, "K"), np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"Samples must be numbers: {error}.") from error
     if array.ndim not in (1, 2):

@@ -3,6 +3,7 @@
 from spanpulse.errors import InputError
 
 MAX_BYTES = 1_000_000_000
+MAX_TEXT_BYTES = 2_000_000_000  # of delimited text that can be read a block at a time
 MAX_VALUES = 200_000_000
 MAX_COLUMNS = 10_000
 MAX_CHANNELS = 1_000

@@ -1,7 +1,11 @@
 """Files as bytes and as text."""
 
+import io
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from charset_normalizer import from_bytes
 
@@ -14,18 +18,34 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 
 def read_text(path: Path | str) -> str:
     """The text of a UTF-8, UTF-16 or Windows file, with ``\\n`` ending its lines."""
-    with naming(path):
-        return decode(read_bytes(Path(path)))
+    with naming(path), opened(Path(path)) as stream:
+        check_limit(size_of(stream), MAX_BYTES, "bytes")
+        return decode(stream.read())
 
 
-def read_bytes(path: Path) -> bytes:
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
     try:
         if not path.is_file():
             raise InputError("It is not a regular file." if path.exists() else "There is no such file.")
-        check_limit(path.stat().st_size, MAX_BYTES, "bytes")
-        return path.read_bytes()
+        with path.open("rb") as stream:
+            yield stream
     except OSError as error:
         raise InputError(f"It cannot be read: {error.strerror}.") from error
+
+
+def size_of(stream: BinaryIO) -> int:
+    """This goes back to the start of the stream."""
+    size = stream.seek(0, io.SEEK_END)
+    stream.seek(0)
+    return size
+
+
+def first_bytes(stream: BinaryIO, count: int) -> bytes:
+    """Of a stream that is at its start, and stays there."""
+    data = stream.read(count)
+    stream.seek(0)
+    return data
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:

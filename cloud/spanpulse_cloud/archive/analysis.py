@@ -9,7 +9,7 @@ import numpy as np
 
 from spanpulse.errors import InputError
 from spanpulse.modal import Mode
-from spanpulse.readers import Series, read_with_temperatures
+from spanpulse.readers import read_with_temperatures
 from spanpulse.reading_options import ReadingOptions
 from spanpulse.record import Record
 from spanpulse.shaking import level_columns, vibration_levels
@@ -83,7 +83,7 @@ def _analyse(job: WindowBatch, search: WarmStart) -> BatchResult:
 
 
 def _identify_windows(
-    record: Record, temperatures: list[Series], numbers: list[int], job: WindowBatch, search: WarmStart
+    record: Record, temperatures: list[Record], numbers: list[int], job: WindowBatch, search: WarmStart
 ) -> tuple[tuple[WindowModes, ...], str]:
     windows, failures = [], []
     for number in numbers:
@@ -108,14 +108,14 @@ def _identify_windows(
     return tuple(windows), f"{job.files[0]}: {some}{cause}"
 
 
-def _temperatures(stretches: list[Series], offset_s: float, duration_s: float) -> dict[str, float]:
+def _temperatures(stretches: list[Record], offset_s: float, duration_s: float) -> dict[str, float]:
     """Each channel's median in a window, so that one wild reading does not count."""
     values: dict[str, list[float]] = {}
-    for series in stretches:
+    for stretch in stretches:
         first, last = (
-            max(round((at_s - series.start_s) * series.rate_hz), 0)
+            max(round((at_s - (stretch.start_s or 0)) * stretch.rate_hz), 0)
             for at_s in (offset_s, offset_s + duration_s)
         )
-        inside = series.values[first:last]
-        values.setdefault(series.name, []).extend(inside[np.isfinite(inside)].tolist())
+        inside = stretch.samples[first:last, 0]
+        values.setdefault(stretch.channels[0], []).extend(inside[np.isfinite(inside)].tolist())
     return {name: float(np.median(inside)) for name, inside in values.items() if inside}

@@ -6,10 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from spanpulse.errors import InputError
-from spanpulse.readers import NamedTime, time_in_name, to_utc
+from spanpulse.readers.file_names import NamedTime, time_in_name
 from spanpulse_cloud.archive.analysis import ArchiveOptions, BatchResult
 
 Recording = tuple[Path, ...]
@@ -56,7 +54,7 @@ def start_times(results: Mapping[Recording, BatchResult], options: ArchiveOption
 def _in_utc(named: NamedTime | None, timezone: str | None) -> float:
     if not named:
         raise InputError("It has no date, in it or in its name, and the others have.")
-    return float(to_utc(np.array([named.shown_s]), "UTC" if named.is_utc else timezone or "UTC")[0])
+    return named.in_utc(timezone)
 
 
 def _folder_times(recordings: Sequence[Recording], day_first: bool | None) -> dict[Recording, NamedTime]:

@@ -16,7 +16,8 @@ from spanpulse.display import Tabular, counted, some_of
 from spanpulse.errors import InputError
 from spanpulse.files import check_outputs
 from spanpulse.observation import Observation
-from spanpulse.readers import find_recordings, natural_order
+from spanpulse.readers import find_recordings
+from spanpulse.readers.file_names import natural_order
 from spanpulse.settings.analysis import ModeSettings
 from spanpulse.table import Table
 from spanpulse.terminal import OnProgress
@@ -43,7 +44,7 @@ _ROWS_AT_ONCE = 1000
 _MOST_ALIKE = 8
 _WORTH_SHARING_BYTES = 50e6
 _BATCH_BYTES = 100e6
-_GROWTH = 6  # from a file of single-precision samples to the memory that reading it takes
+_GROWTH = 5  # from a file's size to the memory that reading it takes, at most: miniSEED is compressed
 
 
 @dataclass(frozen=True, repr=False)

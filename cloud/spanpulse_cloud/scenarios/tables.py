@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from spanpulse.errors import InputError
-from spanpulse.readers import Column, Sheet, read_parts, split_time, without_sentinels
+from spanpulse.readers import Column, Sheet, read_parts, split_time
 from spanpulse.reading_options import ReadingOptions
 from spanpulse_cloud.scenarios import naming
 from spanpulse_models.climate import ClimateRun, Statistic, days_at, years_of
@@ -40,7 +40,7 @@ def _runs(
         raise InputError("It has no column of dates or years.")
     years = years_of(days_at(timeline.time_s))
     for column, statistic, own_model in _temperatures(sheet, named.get("variable")):
-        values = naming.air_temperatures(without_sentinels(column.values), column.unit)
+        values = naming.air_temperatures(np.asarray(column.values, float), column.unit)
         for (stated, model, member), rows in _groups(sheet, location).items():
             scenario = (
                 naming.scenario_in(stated)

@@ -70,12 +70,16 @@ class FileSettings(Section):
 
 @dataclass(frozen=True)
 class LoggerFile:
-    """One file. A row of ``slow`` stands for the ``step_s`` around it."""
+    """One file. A row of ``slow`` stands for the ``step_s`` around it.
+
+    The samples of ``vibration`` are the file's own. ``factors`` take each window to the record's units.
+    """
 
     stretches: list[Period]
     vibration: Record | None
     slow: Table
     step_s: float = 0.0
+    factors: tuple[float, ...] = ()
 
 
 class FileSensor(RecordedSensor):
@@ -107,7 +111,7 @@ class FileSensor(RecordedSensor):
             channel.name: np.concatenate([np.empty(0), *(_readings(channel, each) for each in slow)])
             for channel in self.slow
         }
-        return Recording(_stitch(records, self.fast, start_s, duration_s) if records else None, readings)
+        return Recording(_stitch(files, self.fast, start_s, duration_s) if records else None, readings)
 
     def load(self, path: Path, start_s: float | None = None) -> LoggerFile:
         """Read a file. Vibration with no date is taken to end when the file was last written."""
@@ -142,10 +146,13 @@ class FileSensor(RecordedSensor):
             written_s = float(round(path.stat().st_mtime - record.duration_s))
             start_s = written_s if record.start_s is None else record.start_s
         time_s = start_s + np.arange(len(rest.samples)) / rest.rate_hz
-        units = dict(zip(rest.channels, rest.units, strict=True))
-        slow = Table(time_s, dict(zip(rest.channels, rest.samples.T, strict=True)), units=units)
+        slow_units = dict(zip(rest.channels, rest.units, strict=True))
+        slow = Table(time_s, dict(zip(rest.channels, rest.samples.T, strict=True)), units=slow_units)
         stretch = Period(start_s, start_s + record.duration_s)
-        return LoggerFile([stretch], self._in_si(record, start_s), self._renamed(slow))
+        units, factors = self._in_si(record.units)
+        names = [self.channel_name(name) for name in record.channels]
+        vibration = Record(record.samples, record.rate_hz, names, units, start_s) if names else None
+        return LoggerFile([stretch], vibration, self._renamed(slow), factors=factors)
 
     def _read_records(self, path: Path) -> tuple[Record, Record]:
         """The vibration, and the channels to average: those that are named, or else the temperatures."""
@@ -185,13 +192,12 @@ class FileSensor(RecordedSensor):
         stretches = self.joined(Period(time_s, time_s + step_s) for time_s in table.time_s.tolist())
         return LoggerFile(stretches, None, self._renamed(table), step_s)
 
-    def _in_si(self, record: Record, start_s: float) -> Record | None:
-        given = [unit or self.settings.unit or "" for unit in record.units]
+    def _in_si(self, stated: Iterable[str]) -> tuple[list[str], tuple[float, ...]]:
+        """Each channel's unit, and the factor that takes its samples there."""
+        given = [unit or self.settings.unit or "" for unit in stated]
         factors = [_IN_M_S2.get(re.sub(r"[\s^*]", "", unit.lower().replace("²", "2"))) for unit in given]
         units = [ACCELERATION if factor else unit for factor, unit in zip(factors, given, strict=True)]
-        samples = record.samples * [factor or 1.0 for factor in factors]
-        names = [self.channel_name(name) for name in record.channels]
-        return Record(samples, record.rate_hz, names, units, start_s) if names else None
+        return units, tuple(factor or 1.0 for factor in factors)
 
     def _renamed(self, table: Table) -> Table:
         """With the sensor's name before each column's. What a column measures was read before that."""
@@ -225,15 +231,17 @@ def _readings(channel: SensorChannel, table: Table) -> Floats:
 
 
 def _stitch(
-    records: list[Record], channels: tuple[SensorChannel, ...], start_s: float, duration_s: float
+    files: list[LoggerFile], channels: tuple[SensorChannel, ...], start_s: float, duration_s: float
 ) -> Record:
     """One logger's files as one record. Samples move to the nearest tick, so they keep their values."""
-    names, rate_hz = [channel.name for channel in channels], records[0].rate_hz
+    records = [(each.vibration, each.factors) for each in files if each.vibration]
+    names, rate_hz = [channel.name for channel in channels], records[0][0].rate_hz
     count, samples = round(duration_s * rate_hz), None
-    for record in records:
+    for record, factors in records:
         own_hz = rate_hz if abs(record.rate_hz / rate_hz - 1) < _SAME_RATE else record.rate_hz
         skipped = round((start_s - (record.start_s or 0)) * record.rate_hz)
         part = on_grid(Record(record.samples, own_hz, start_s=0.0), skipped / own_hz, count, rate_hz)
+        part = part * factors
         if list(record.channels) != names:
             spread = np.full((count, len(names)), np.nan)
             spread[:, [names.index(name) for name in record.channels]] = part

@@ -6,28 +6,24 @@ times. Then ``records``, ``tables`` and ``weather`` make their results. Each gue
 ``spanpulse.notes``, and one of the ``ReadingOptions`` overrules it.
 """
 
+from spanpulse.readers import file_names
 from spanpulse.readers.archive import find_recordings
 from spanpulse.readers.channels import SLOWEST_VIBRATION_HZ
-from spanpulse.readers.file_names import NamedTime, natural_order, time_in_name
-from spanpulse.readers.missing_values import without_sentinels
-from spanpulse.readers.parts import Column, Series, Sheet
+from spanpulse.readers.parts import Column, Sheet
 from spanpulse.readers.records import read_record, read_runs, read_with_temperatures
 from spanpulse.readers.source import read_parts
 from spanpulse.readers.tables import NoTimeError, read_columns, read_table, respell
 from spanpulse.readers.timing.timeline import split_time
-from spanpulse.readers.timing.zones import to_utc
 from spanpulse.readers.weather import join_weather, read_weather
 
 __all__ = [
     "SLOWEST_VIBRATION_HZ",
     "Column",
-    "NamedTime",
     "NoTimeError",
-    "Series",
     "Sheet",
+    "file_names",
     "find_recordings",
     "join_weather",
-    "natural_order",
     "read_columns",
     "read_parts",
     "read_record",
@@ -37,7 +33,4 @@ __all__ = [
     "read_with_temperatures",
     "respell",
     "split_time",
-    "time_in_name",
-    "to_utc",
-    "without_sentinels",
 ]

@@ -50,7 +50,7 @@ def main_rate(series: Sequence[Series]) -> float:
 
 def _is_other(series: Series, before: Sequence[Series]) -> bool:
     name, file = series.name.removeprefix(f"{series.owner}:"), re.split("[ /]", series.source)[-1]
-    is_made = _is_ramp(series.values[:1000]) or _is_magnitude(series, before)
+    is_made = _is_ramp(series.values[:1000].astype(float)) or _is_magnitude(series, before)
     return is_made or cannot_vibrate(name, series.unit, file)
 
 
@@ -63,7 +63,7 @@ def _is_ramp(values: Floats) -> bool:
 
 def _is_magnitude(series: Series, before: Sequence[Series]) -> bool:
     """Whether this is the length of the vector in the three channels before it, as phones add it."""
-    axes = [found.values[:500] for found in before]
+    axes = [found.values[:500].astype(float) for found in before]
     values = series.values[:500]
     if len(axes) < 3 or any(len(axis) != len(values) for axis in axes):
         return False

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePath
 
+import numpy as np
+
+from spanpulse.readers.timing.zones import to_utc
 from spanpulse.times import DAY_S
 
 _CLOCK = r"(?:[T_ ./@-]{0,3}([01]\d|2[0-3])(?:[-_:.h]?([0-5]\d)(?:[-_:.m]?([0-5]\d))?)?(?!\d)(Z|_?UTC)?)?"
@@ -33,6 +36,9 @@ class NamedTime:
     has_clock: bool
     after: str
     ambiguity: str = ""
+
+    def in_utc(self, timezone: str | None) -> float:
+        return float(to_utc(np.array([self.shown_s]), "UTC" if self.is_utc else timezone or "UTC")[0])
 
     @property
     def is_numbered(self) -> bool:

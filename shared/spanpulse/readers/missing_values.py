@@ -43,7 +43,7 @@ def without_marks(part: ColumnOrSeries, missing: Sequence[str] | None) -> Column
     """Blank the marks that the user has named, also where single precision has rounded them."""
     for mark in filter(is_number, missing or ()) if isinstance(part.values, np.ndarray) else ():
         marked = np.isclose(part.values, stated_number(mark, "."), rtol=1e-7, atol=0)
-        part = replace(part, values=np.where(marked, np.nan, part.values))
+        part = replace(part, values=np.where(marked, np.nan, part.values)) if marked.any() else part
     return part
 
 
@@ -60,7 +60,8 @@ def without_sentinels(values: Floats) -> Floats:
 
 
 def _without_overflows(values: Floats) -> Floats:
-    return np.where(np.abs(values) < _OVERFLOW, values, np.nan)
+    overflows = np.abs(values) >= _OVERFLOW
+    return np.where(overflows, np.nan, values) if overflows.any() else values
 
 
 def _is_sentinel(value: float) -> bool:

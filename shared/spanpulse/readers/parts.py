@@ -8,19 +8,21 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from spanpulse.arrays import Floats, Integers, Mask
+from spanpulse.arrays import Floats, Integers
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import find_name
 from spanpulse.notes import listed
+from spanpulse.readers.texts import taken
+
+_EXACT_IN_SINGLE = 2**24  # every whole number up to this
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     """Numbers in a NumPy array, or text in an Arrow array. The name is empty where the file gives none.
 
-    ``number`` is its place in the file, from 1.
+    ``number`` is its place in the file, from 1. A signal's numbers may be in single precision.
     """
 
     name: str
@@ -60,7 +62,13 @@ class Sheet:
         return replace(self, columns=[column for column in self.columns if column not in columns])
 
     def rows(self, which: Integers) -> Sheet:
-        return replace(self, columns=[replace(c, values=c.values.take(which)) for c in self.columns])
+        return replace(
+            self,
+            columns=[
+                replace(c, values=taken(c.values, which) if c.is_text else c.values[which])
+                for c in self.columns
+            ],
+        )
 
     def column(self, wanted: str) -> Column:
         """The column that the user means by a name, or by its number from 1."""
@@ -77,7 +85,8 @@ class Series:
     """Even samples of one channel, or one stretch of it. ``start_s`` is a Unix time only if ``dated``.
 
     A ``chosen`` series is never left out: the user made it a target, or Spanpulse wrote its record.
-    ``owner`` is the file's name, where that stands before the channel's own.
+    ``owner`` is the file's name, where that stands before the channel's own. ``values`` may be in single
+    precision.
     """
 
     name: str
@@ -103,7 +112,17 @@ Part = Sheet | Series
 
 
 def numbered(sheet: Sheet) -> Sheet:
-    return replace(sheet, columns=[replace(c, number=number) for number, c in enumerate(sheet.columns, 1)])
+    """With each column's number, and in double precision those that could be times or counters."""
+    columns = [replace(c, values=as_floats(c.values)) if _needs_double(c) else c for c in sheet.columns]
+    return replace(sheet, columns=[replace(c, number=number) for number, c in enumerate(columns, 1)])
+
+
+def _needs_double(column: Column) -> bool:
+    """A signal goes up and down, and no part of a time does."""
+    if column.is_text or column.values.dtype != np.float32:
+        return False
+    middle = column.values[len(column.values) // 2 :][:1000]
+    return min(np.sum(middle[1:] > middle[:-1]), np.sum(middle[1:] < middle[:-1])) < 100
 
 
 def distinct(names: Sequence[str]) -> list[str]:
@@ -120,18 +139,20 @@ def distinct(names: Sequence[str]) -> list[str]:
     return list(taken)
 
 
-def as_numpy(numbers: pa.Array) -> np.ndarray:
-    """Unlike Arrow's ``to_numpy``, this does not load pandas, which takes longer than most files."""
-    return np.from_dlpack(numbers)
-
-
-def as_mask(flags: pa.Array) -> Mask:
-    return as_numpy(flags.cast(pa.uint8())).astype(bool)
-
-
 def as_floats(array: np.ndarray) -> Floats:
+    """A copy in double precision."""
     if array.dtype.kind not in "biuf":
         kind = "complex, as a spectrum is" if array.dtype.kind == "c" else f"of the type {array.dtype}"
         raise InputError(f"Samples must be real numbers, and these are {kind}.")
     with np.errstate(invalid="ignore", over="ignore"):
         return array.astype(np.float64, order="C")
+
+
+def as_samples(array: np.ndarray) -> Floats:
+    """In single precision if the file has no more than that, and with no copy where none is needed."""
+    kind, is_single = array.dtype.kind, array.dtype.kind == "f" and array.itemsize <= 4
+    if kind in "iu" and array.size:
+        is_single = max(-int(array.min()), int(array.max())) <= _EXACT_IN_SINGLE
+    if not is_single and array.dtype != np.float64:
+        return as_floats(array)
+    return np.require(array, np.float32 if is_single else np.float64, "CAW")

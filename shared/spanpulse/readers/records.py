@@ -19,11 +19,9 @@ from spanpulse.readers.alignment import align, between_gaps, clashing_names, nam
 from spanpulse.readers.channels import SLOWEST_SHARE, main_rate, named_channels, vibration_channels
 from spanpulse.readers.file_names import time_in_name
 from spanpulse.readers.missing_values import without_marks
-from spanpulse.readers.parts import Part, Series, Sheet
+from spanpulse.readers.parts import Part, Series, Sheet, as_floats
 from spanpulse.readers.series import dated_from, series_of
-from spanpulse.readers.sheets.frames import sheet_of_frame
 from spanpulse.readers.source import SIDE_FILE_SHARE, Paths, as_files, read_parts
-from spanpulse.readers.timing.zones import to_utc
 from spanpulse.reading_options import ReadingOptions
 from spanpulse.record import Record
 from spanpulse.size_limits import MAX_VALUES, check_limit
@@ -52,7 +50,8 @@ def read_record(
     options = ReadingOptions.of(options, changes)
     name, series = _read_together(paths, options)
     with naming(name):
-        return _aligned(series if every_channel and not channels else _chosen(series, channels), options)[0]
+        series = series if every_channel and not channels else _chosen(series, channels)
+        return _aligned(series, options)[0]
 
 
 def read_runs(
@@ -64,23 +63,27 @@ def read_runs(
     with naming(name):
         if _are_setups(files, options):
             note("The files have no dates and the same channels, so each is a run; or give --side-by-side.")
-            return [_aligned(_chosen(named_apart(series), channels), options)[0] for series in files]
-        return [_aligned(run, options)[0] for run in between_gaps(_chosen(_joined(files), channels))]
+            runs = [_chosen(named_apart(series), channels) for series in files]
+        else:
+            runs = between_gaps(_chosen(_joined(files), channels))
+        del files  # so that aligning frees the samples
+        return [_aligned(run, options)[0] for run in runs]
 
 
 def read_with_temperatures(
     paths: Paths, options: ReadingOptions | None = None, channels: Names = None
-) -> tuple[Record, list[Series]]:
-    """The record, and the files' temperatures at their own rates, timed from the record's start."""
+) -> tuple[Record, list[Record]]:
+    """The record, and each stretch of a temperature at its own rate, timed from the record's start."""
     options = options or ReadingOptions()
     name, series = _read_together(paths, options)
     with naming(name):
-        record, start_s = _aligned(_chosen(series, channels), options)
-    rest = [one for one in series if one.name not in record.channels]
+        chosen = _chosen(series, channels)
+        names = {one.name for one in chosen}
+        series = [one for one in series if one.name not in names and measures_temperature(one.name, one.unit)]
+        record, start_s = _aligned(chosen, options)
     return record, [
-        replace(one, values=in_celsius(one.values, one.unit), unit=CELSIUS, start_s=one.start_s - start_s)
-        for one in rest
-        if measures_temperature(one.name, one.unit)
+        Record(in_celsius(as_floats(t.values), t.unit), t.rate_hz, [t.name], [CELSIUS], t.start_s - start_s)
+        for t in series
     ]
 
 
@@ -98,6 +101,8 @@ def _read_together(paths: Paths, options: ReadingOptions) -> tuple[str, list[Ser
 def _read_files(paths: Paths, options: ReadingOptions) -> tuple[str, list[list[Series]]]:
     """What to call the files in a message, and what each holds."""
     if is_frame(paths):
+        from spanpulse.readers.sheets.frames import sheet_of_frame
+
         frame = series_of(sheet_of_frame(paths, options), replace(options, missing=options.missing or ()))
         return "", _as_stated([frame], options)
     files = as_files(paths)
@@ -148,8 +153,7 @@ def _read_series(file: Path, options: ReadingOptions, several: bool) -> list[Ser
         raise InputError("It holds no samples.")
     named = None if any(found.dated for found in series) else time_in_name(file, options.year_first)
     if named and not named.is_numbered:
-        zone = "UTC" if named.is_utc else options.timezone or "UTC"
-        start_s = float(to_utc(np.array([named.shown_s]), zone)[0])
+        start_s = named.in_utc(options.timezone)
         series = dated_from(series, start_s, keep_offset=not named.has_clock)
         guessed("Start", f"{readable(start_s)}, from the file's name", "--timezone")
         if named.ambiguity:
@@ -193,7 +197,7 @@ def _chosen(series: list[Series], channels: Names) -> list[Series]:
     return named_channels(series, channels) if channels else vibration_channels(series)
 
 
-def _aligned(series: Sequence[Series], options: ReadingOptions) -> tuple[Record, float]:
+def _aligned(series: list[Series], options: ReadingOptions) -> tuple[Record, float]:
     rate_hz = options.rate_hz
     if not any(np.isfinite(found.values).any() for found in series):
         raise InputError("It has no values: every sample is NaN or marked as missing.")

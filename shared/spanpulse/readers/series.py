@@ -101,7 +101,7 @@ def dated_from(series: list[Series], start_s: float, *, keep_offset: bool = Fals
 
 def _in_seconds(timeline: Timeline, rate_hz: float | None) -> Timeline | None:
     """Times with no unit are seconds if they step by fractions. Otherwise the rate gives their scale."""
-    times = np.unique(timeline.time_s)
+    times = timeline.time_s if (np.diff(timeline.time_s) > 0).all() else np.unique(timeline.time_s)
     steps = np.diff(times)
     if not len(steps):
         return None
@@ -138,13 +138,13 @@ def _timed(time_s: Floats, sheet: Sheet, dated: bool, rate_hz: float | None) -> 
     groups: dict[bytes, list[Column]] = {}
     for column in columns:
         known = np.isfinite(column.values)
-        is_slower = known.sum() > 2 and np.median(np.diff(np.flatnonzero(known))) > 1
+        is_slower = 2 < np.count_nonzero(known) < len(known) and np.median(np.diff(np.flatnonzero(known))) > 1
         groups.setdefault(known.tobytes() if is_slower else b"", []).append(column)
     series: dict[Column, Series] = {}
     for key, group in groups.items():
         rows = np.frombuffer(key, bool) if key else slice(None)
         try:
-            samples, hz, start_s = make_even(time_s[rows], np.array([c.values[rows] for c in group]), rate_hz)
+            samples, hz, start_s = make_even(time_s[rows], [c.values[rows] for c in group], rate_hz)
         except UnevenError:
             if not key or len(groups) == 1:
                 raise
@@ -155,17 +155,22 @@ def _timed(time_s: Floats, sheet: Sheet, dated: bool, rate_hz: float | None) -> 
     return [series[column] for column in columns if column in series]
 
 
+def _states_size(sheet: Sheet) -> bool:
+    counts = (np.count_nonzero(np.isfinite(column.values)) for column in sheet.numbers)
+    return bool(sheet.preamble) and states_count(sheet.preamble, int(sum(counts)))
+
+
 def _untimed(sheet: Sheet, rate_hz: float | None) -> list[Series]:
     if not rate_hz:
         hint = f" It may be among {listed(lines)}." if (lines := possible_rates(sheet.preamble)) else ""
         raise InputError(f"The sample rate is missing: it has no times, nor a rate. Give --rate.{hint}")
     columns = sheet.numbers
-    samples = np.array([column.values for column in columns])
+    samples = [column.values for column in columns]
     if len(columns) > max(len(sheet), _MOST_LIKELY_CHANNELS) and not any(column.name for column in columns):
         note(f"Its {len(sheet)} rows are taken as channels, with time running along each.")
-        return [Series("", values, rate_hz) for values in samples.T]
-    if len(columns) > 1 and not columns[0].name and states_count(sheet.preamble, np.isfinite(samples).sum()):
+        return [Series("", values, rate_hz) for values in np.column_stack(samples)]
+    if len(columns) > 1 and not columns[0].name and _states_size(sheet):
         note(f"Its rows are one channel, written {len(columns)} samples to a line.")
-        values = samples.T.ravel()
+        values = np.column_stack(samples).ravel()
         return [Series("", values[: np.flatnonzero(np.isfinite(values))[-1] + 1], rate_hz)]
     return [Series(column.name, column.values, rate_hz, column.unit) for column in columns]

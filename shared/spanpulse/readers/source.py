@@ -12,7 +12,7 @@ from dataclasses import replace
 from importlib import import_module
 from os import PathLike
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, BinaryIO
 
 from spanpulse.errors import InputError
 from spanpulse.notes import guessed, naming
@@ -20,14 +20,16 @@ from spanpulse.readers.file_names import is_hidden, is_side_file, natural_order
 from spanpulse.readers.parts import Part, Sheet, numbered
 from spanpulse.reading_options import ReadingOptions
 from spanpulse.size_limits import (
+    MAX_BYTES,
     MAX_MEMBERS,
+    MAX_TEXT_BYTES,
     MAX_VALUES,
     LimitError,
     check_limit,
     check_unpacked,
     room_to_unpack,
 )
-from spanpulse.textfile import read_bytes
+from spanpulse.textfile import first_bytes, opened, size_of
 
 # The first bytes of a file, the module of `formats` that reads it, and what people call it.
 _FORMATS = (
@@ -61,6 +63,7 @@ _COMPRESSIONS: tuple[tuple[bytes, Callable[[IO[bytes]], Any]], ...] = (
 )
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _MAX_DEPTH = 2
+FORMAT_BYTES = 8000  # at the start of a file, which tell its format
 SIDE_FILE_SHARE = 0.05
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
@@ -77,59 +80,66 @@ def as_files(paths: Paths) -> list[Path]:
 
 
 def read_parts(path: Path, options: ReadingOptions) -> list[Part]:
-    data = read_bytes(path)
-    if not (parts := [part for part in _parts(data, options, room_to_unpack(len(data)), 0) if part.size]):
+    with opened(path) as stream:
+        parts = [part for part in _parts(stream, options, room_to_unpack(size_of(stream)), 0) if part.size]
+    if not parts:
         raise InputError("It holds no data.")
     return parts
 
 
-def _parts(data: bytes, options: ReadingOptions, room: int, depth: int) -> list[Part]:
-    if not data[:4096].strip() and not data.strip():
+def _parts(stream: BinaryIO, options: ReadingOptions, room: int, depth: int) -> list[Part]:
+    size, head = size_of(stream), first_bytes(stream, FORMAT_BYTES)
+    module, kind = format_of(head)
+    opener = next((opener for magic, opener in _COMPRESSIONS if re.match(magic, head)), None)
+    is_zip = head.startswith((b"PK\3\4", b"PK\5\6"))
+    is_text = module == "delimited" and not (opener or is_zip)
+    check_limit(size, MAX_TEXT_BYTES if is_text else MAX_BYTES, "bytes")
+    if not head.strip() and not first_bytes(stream, size).strip():
         raise InputError("It is empty.")
-    opener = next((opener for magic, opener in _COMPRESSIONS if re.match(magic, data)), None)
-    if (opener or data.startswith(b"PK\3\4")) and depth > _MAX_DEPTH:
+    if (opener or is_zip) and depth > _MAX_DEPTH:
         raise LimitError(f"It holds archives within archives, and the limit is {_MAX_DEPTH} deep.")
     if opener:
-        return _parts(_decompressed(opener(io.BytesIO(data)), room), options, room, depth + 1)
-    if data.startswith((b"PK\3\4", b"PK\5\6")):
+        return _parts(_decompressed(opener(stream), room), options, room, depth + 1)
+    if is_zip:
         with _reading("zip"):
-            return _zipped_parts(data, options, room, depth)
-    return _read(*format_of(data), data, options)
+            return _zipped_parts(stream, options, room, depth)
+    return _read(module, kind, stream, options)
 
 
 def format_of(data: bytes) -> tuple[str, str]:
     """The module of ``formats`` for a file with these first bytes, and what people call such a file."""
-    heads = data[:8000], data[:8000].replace("\xa0".encode(), b" ")
+    heads = data[:FORMAT_BYTES], data[:FORMAT_BYTES].replace("\xa0".encode(), b" ")
     known = (row[1:] for head in heads for row in _FORMATS if re.match(row[0], head, re.S))
     return next(known, ("delimited", "text"))
 
 
-def _read(module: str, kind: str, data: bytes, options: ReadingOptions) -> list[Part]:
+def _read(module: str, kind: str, stream: BinaryIO, options: ReadingOptions) -> list[Part]:
     read = import_module(f"spanpulse.readers.formats.{module}").read
+    stream.seek(0)
     with _reading(kind):
-        parts = read(data, options)
+        parts = read(stream, options)
     guessed("Format", kind, "")
     return [numbered(part) if isinstance(part, Sheet) else part for part in parts]
 
 
-def _decompressed(stream: IO[bytes], room: int) -> bytes:
+def _decompressed(stream: IO[bytes], room: int) -> BinaryIO:
     content = io.BytesIO()
     with _reading("compressed"), stream:
         while block := stream.read(1 << 20):
             content.write(block)
             check_unpacked(content.tell(), room)
-    return content.getvalue()
+    return content
 
 
-def _zipped_parts(data: bytes, options: ReadingOptions, room: int, depth: int) -> list[Part]:
-    archive = zipfile.ZipFile(io.BytesIO(data))
+def _zipped_parts(stream: BinaryIO, options: ReadingOptions, room: int, depth: int) -> list[Part]:
+    archive = zipfile.ZipFile(stream)
     names, size = archive.namelist(), sum(member.file_size for member in archive.infolist())
     check_limit(len(names), MAX_MEMBERS, "files")
     check_unpacked(size, room)
     if _WORKBOOK_MEMBERS & set(names):
-        return _read("workbook", "spreadsheet", data, options)
+        return _read("workbook", "spreadsheet", stream, options)
     if names and all(name.endswith(".npy") for name in names):
-        return _read("npy", "NumPy", data, options)
+        return _read("npy", "NumPy", stream, options)
     return _parts_of_members(archive, options, room, depth)
 
 
@@ -145,7 +155,8 @@ def _parts_of_members(archive: zipfile.ZipFile, options: ReadingOptions, room: i
             raise InputError("It is locked with a password; unpack it first.")
         try:
             with naming(path):
-                found = _parts(archive.read(members[path]), options, room // len(members), depth + 1)
+                content = io.BytesIO(archive.read(members[path]))
+                found = _parts(content, options, room // len(members), depth + 1)
         except InputError as error:
             if isinstance(error, LimitError) or members[path].file_size >= SIDE_FILE_SHARE * largest:
                 raise

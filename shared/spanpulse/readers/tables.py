@@ -26,10 +26,10 @@ from spanpulse.guessing.headers import (
 from spanpulse.notes import first_and_more, listed, naming, note
 from spanpulse.readers.merging import Block, in_shared_rows, merged, named_apart
 from spanpulse.readers.missing_values import without_guessed_marks, without_marks, without_sentinels
-from spanpulse.readers.parts import Column, Part, Series, Sheet, as_numpy, distinct
-from spanpulse.readers.sheets.frames import sheet_of_frame
+from spanpulse.readers.parts import Column, Part, Series, Sheet, as_floats, distinct
 from spanpulse.readers.sheets.stacked import by_sensor, keys_of, side_by_side, without_influx_bookkeeping
 from spanpulse.readers.source import Paths, as_files, read_parts
+from spanpulse.readers.texts import as_numpy
 from spanpulse.readers.timing.numeric_times import counts_rows
 from spanpulse.readers.timing.timeline import LAST_TIME_S, Timeline, split_time, unreadable_time
 from spanpulse.readers.timing.zones import start_of
@@ -56,6 +56,8 @@ def read_table(path: Paths, options: ReadingOptions | None = None, **changes: An
     """
     options = ReadingOptions.of(options, changes)
     if is_frame(path):
+        from spanpulse.readers.sheets.frames import sheet_of_frame
+
         options = replace(options, missing=options.missing or ())
         return table_of(blocks_of([sheet_of_frame(path, options)], options), options, read_attrs(path))
     files = as_files(path)
@@ -158,11 +160,12 @@ def _with_drivers_filled(table: Table, in_every_file: set[str]) -> Table:
 
 def _blocks_in(part: Part, options: ReadingOptions) -> list[Block]:
     if isinstance(part, Series):
-        column = without_marks(Column(part.name, part.values, part.unit), options.missing)
+        column = without_marks(Column(part.name, as_floats(part.values), part.unit), options.missing)
         sheet = without_guessed_marks(Sheet([column], source=part.source), options.missing)
         return [_block(part.start_s + np.arange(part.size) / part.rate_hz, sheet, options)]
     blocks = []
-    for side in side_by_side(part, options):
+    columns = [c if c.is_text else replace(c, values=np.asarray(c.values, float)) for c in part.columns]
+    for side in side_by_side(replace(part, columns=columns), options):
         timeline, sheet = split_time(side, options)
         time_s = _seconds(timeline or _row_count(side), sheet, options)
         if not (sheet.numbers or any(is_verdict(column.name) for column in sheet.columns)):
@@ -238,7 +241,7 @@ def _our_spelling(name: str) -> str:
 
 def _values(column: Column) -> np.ndarray:
     if not column.is_text:
-        return without_sentinels(column.values)
+        return without_sentinels(as_floats(column.values))
     encoded = column.values.dictionary_encode()
     texts = [re.sub(r"^'(?='*[-=+@\t\r])", "", text) for text in encoded.dictionary.to_pylist()]
     texts = [tidy(text).lower() if is_verdict(column.name) else text for text in texts]

@@ -50,7 +50,7 @@ def motion_of(samples: Floats, rate_hz: float, unit: str) -> Motion:
     derivatives, scale = conversion or (0, 1.0)
     acceleration, velocity = np.full((2, len(samples)), np.nan)
     for rows, values in _stretches(samples):
-        series = [values * scale]
+        series = [np.multiply(values, scale, dtype=float)]
         for _ in range(derivatives):
             series.append(_derivative(series[-1], rate_hz))
         acceleration[rows] = _centred(_without_drift(series[-1], rate_hz), len(values))

@@ -279,7 +279,7 @@ def test_temperatures_come_apart_in_celsius(save):
         save(csv(T + 5, "time,a,b,air [°F]", np.column_stack([X, sparse])))
     )
     assert_array_equal(record.samples, X)
-    assert (air.name, air.rate_hz, air.start_s, air.values.tolist()) == (
+    assert (*air.channels, air.rate_hz, air.start_s, air.samples[:, 0].tolist()) == (
         "air",
         1,
         pytest.approx(0.5),

@@ -1,1 +1,1 @@
-"""A module for each kind of file. Each has ``read(data, options) -> list[Part]``, and its own library."""
+"""A module for each kind of file. Each has ``read(stream, options) -> list[Part]``, and its own library."""

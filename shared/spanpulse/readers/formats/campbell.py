@@ -4,6 +4,7 @@ import csv
 import re
 from collections import defaultdict
 from dataclasses import replace
+from typing import BinaryIO
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from spanpulse.reading_options import ReadingOptions
 from spanpulse.textfile import decode
 
 
-def read(data: bytes, options: ReadingOptions) -> list[Part]:
+def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
+    data = stream.read()
     if data.startswith(b'"TOB'):
         raise InputError("It is a Campbell binary table (TOB). Convert it to TOA5 with CardConvert.")
     text = decode(data, options.encoding)

@@ -5,6 +5,9 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.csv
@@ -14,27 +17,65 @@ from spanpulse.notes import guessed
 from spanpulse.readers.parts import Part, Sheet
 from spanpulse.readers.sheets.cells import columns_of, make_sheet
 from spanpulse.readers.sheets.layout import HEAD_ROWS, Layout, Row, find_layout, kind_of
+from spanpulse.readers.sheets.long_text import read_in_blocks
+from spanpulse.readers.sheets.spaces import with_tabs
 from spanpulse.reading_options import ReadingOptions
-from spanpulse.size_limits import MAX_COLUMNS, MAX_VALUES, check_limit
-from spanpulse.textfile import decode
+from spanpulse.size_limits import MAX_BYTES, MAX_COLUMNS, MAX_VALUES, check_limit
+from spanpulse.textfile import decode, size_of
 
 _SEPARATORS = "\t;|, "
 _HEAD_CHARACTERS = 1_000_000
 _SAMPLE_LINES = 20
 
 
-def read(data: bytes, options: ReadingOptions) -> list[Part]:
-    return [sheet_in(decode(data, options.encoding), options)]
+@dataclass(frozen=True)
+class _Dialect:
+    separator: str
+    layout: Layout
+
+    @property
+    def delimiter(self) -> str:
+        return self.separator.replace(" ", "\t")
+
+    def sheet(self, cells: Sequence[pa.Array], options: ReadingOptions) -> Sheet:
+        return make_sheet(cells, self.layout, options, semicolons=self.separator == ";")
+
+
+def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
+    """A long file is read a block at a time, unless its rows are irregular: those are judged together."""
+    if sheet := read_in_blocks(stream, partial(_sheets_of_blocks, options=options)):
+        return [sheet]
+    check_limit(size_of(stream), MAX_BYTES, "bytes of text that is not in regular rows")
+    return [sheet_in(decode(stream.read(), options.encoding), options)]
 
 
 def sheet_in(text: str, options: ReadingOptions) -> Sheet:
+    dialect, body = _dialect_and_body(text, options)
+    return dialect.sheet(_columns(body, dialect.delimiter, dialect.layout), options)
+
+
+def _sheets_of_blocks(blocks: Iterator[bytes], options: ReadingOptions) -> Iterator[Sheet]:
+    dialect = None
+    for block in blocks:
+        text = decode(block, options.encoding).rstrip("\0\x1a")
+        if dialect is None:
+            dialect, text = _dialect_and_body(text, options)
+        elif dialect.separator == " ":
+            text = with_tabs(text)
+        cells = _columns(text, dialect.delimiter, dialect.layout)
+        if any(0 < column.null_count < len(column) for column in cells):
+            raise InputError("Some of its rows are short.")
+        yield dialect.sheet(cells, options)
+
+
+def _dialect_and_body(text: str, options: ReadingOptions) -> tuple[_Dialect, str]:
     text, count = text.rstrip("\0\x1a"), HEAD_ROWS + (options.header_row or 0)
     head = _head(text, count)
     separator = options.separator or _separator(head, options.decimal)
     if not options.separator:
         guessed("Separator", {"\t": "tab", " ": "space"}.get(separator, separator), "--separator")
     if separator == " ":
-        text = _with_tabs(text)
+        text = with_tabs(text)
         head = _head(text, count)
     delimiter = separator.replace(" ", "\t")
     reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
@@ -45,8 +86,7 @@ def sheet_in(text: str, options: ReadingOptions) -> Sheet:
     layout = find_layout(rows, options.header_row, spaced=separator == " ")
     check_limit(text.count("\n") * len(layout.names), MAX_VALUES, "values")
     _check_last_line(text, delimiter, rows[layout.first_row :])
-    text = text[sum(map(len, head[: line_ends[layout.first_row]])) :]
-    return make_sheet(_columns(text, delimiter, layout), layout, options, semicolons=separator == ";")
+    return _Dialect(separator, layout), text[sum(map(len, head[: line_ends[layout.first_row]])) :]
 
 
 def _head(text: str, count: int) -> list[str]:
@@ -139,70 +179,3 @@ def _columns(body: str, delimiter: str, layout: Layout) -> list[pa.Array]:
 
 def _rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-
-
-def _with_tabs(text: str) -> str:
-    """Tabs for the runs of spaces, except within ``Time [s]``. An empty cell shows only by its place."""
-    lines = text.split("\n")
-    model = _model_line(lines[:HEAD_ROWS])
-    width, last, below_header = len(model.split()), text.rstrip().count("\n"), False
-    for index, line in enumerate(lines):
-        cells = line.split()
-        if not cells or (len(cells) == width and index >= HEAD_ROWS):
-            lines[index] = "\t".join(cells)
-        elif _opens_with_word(cells) and not (len(cells) == width and _opens_with_word(model.split())):
-            lines[index] = _header_cells(line, model.split())
-            below_header |= lines[index].count("\t") + 1 == width
-        elif len(cells) < width and below_header:
-            placed = _placed(line, model)
-            if not placed and index < last and not any(kind_of(cell) == "word" for cell in cells):
-                raise InputError(
-                    f"Line {index + 1:,} has {len(cells)} of {width} cells, and spaces do not show which are "
-                    "missing; write NaN for them."
-                )
-            lines[index] = "\t".join(placed if placed and index < last + text.endswith("\n") else cells)
-        else:
-            lines[index] = "\t".join(cells)
-            below_header |= len(cells) == width and index > 0 and lines[index - 1].count("\t") + 1 == width
-    return "\n".join(lines)
-
-
-def _model_line(head: Sequence[str]) -> str:
-    """A line of data with no cell missing."""
-    filled = [line for line in head if line.strip()]
-    recent = filled[len(filled) // 2 :]
-    recent = [line for line in recent if not _opens_with_word(line.split())] or recent
-    widths = Counter(len(line.split()) for line in recent)
-    width = max(width for width, count in widths.items() if count >= max(widths.values()) / 10)
-    return next(line for line in reversed(recent) if len(line.split()) == width)
-
-
-def _opens_with_word(cells: Sequence[str]) -> bool:
-    return kind_of(cells[0]) in ("word", "blank") and cells[0].lower() != "nan"
-
-
-def _placed(line: str, model: str) -> list[str] | None:
-    """A short line's cells in the columns that they start or end with; None if it is not of fixed width."""
-    columns = [match.span() for match in re.finditer(r"\S+", model)]
-    cells = [""] * len(columns)
-    for cell in re.finditer(r"\S+", line):
-        places = [i for i, (start, end) in enumerate(columns) if start == cell.start() or end == cell.end()]
-        if len(places) != 1 or cells[places[0]] or "  " not in line + model:
-            return None
-        cells[places[0]] = cell[0]
-    return cells
-
-
-def _header_cells(line: str, data: Sequence[str]) -> str:
-    """A line of words, split in the first way that gives a cell for each column of the data."""
-    bare = re.sub(r"^\s*(#+|%|//)\s*", "", line).strip()
-    ways = [
-        re.findall(r'"[^"]*"|\S+', bare),
-        re.findall(r'"[^"]*"|[^\s\[(]+(?: ?\[[^\]]*\]| ?\([^)]*\))?', bare),
-        re.split(r"\s{2,}|\t", bare),
-    ]
-    if [kind_of(cell) for cell in data[:2]] == ["date", "clock"]:
-        ways += [[*cells[:1], "clock", *cells[1:]] for cells in ways]
-    fitting = (cells for cells in ways if len(cells) == len(data))
-    is_remark = bare != line.strip() and re.search(r"[:=]", bare)
-    return "\t".join(line.split() if is_remark else next(fitting, line.split()))

@@ -1,7 +1,7 @@
 """HDF5, which includes MAT 7.3 and NetCDF-4."""
 
-import io
 from collections.abc import Iterator
+from typing import BinaryIO
 
 import h5py
 import numpy as np
@@ -14,8 +14,8 @@ from spanpulse.size_limits import MAX_BYTES, MAX_COLUMNS, MAX_VALUES, check_limi
 _RESERVED = ("#refs#", "#subsystem#")
 
 
-def read(data: bytes, options: ReadingOptions) -> list[Part]:
-    with h5py.File(io.BytesIO(data)) as file:
+def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
+    with h5py.File(stream) as file:
         found: dict[str, h5py.HLObject] = {"": file}
         file.visititems(found.__setitem__)
         nodes = {

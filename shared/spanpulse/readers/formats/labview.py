@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import BinaryIO
 
 import numpy as np
 
@@ -31,8 +32,10 @@ class _Segment:
         return f"{self.fact('Date').replace('/', '-')}T{self.fact('Time')[:15]}"
 
 
-def read(data: bytes, options: ReadingOptions) -> list[Part]:
-    text = re.sub(r"(?s)\*{3}Start_Special.*?End_Special[^\n]*\n", "", decode(data, options.encoding))
+def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
+    text = re.sub(
+        r"(?s)\*{3}Start_Special.*?End_Special[^\n]*\n", "", decode(stream.read(), options.encoding)
+    )
     separator = "," if re.search(r"\nSeparator\WComma", text[:1000]) else "\t"
     segments = [_segment(part, separator) for part in text.split(f"\nChannels{separator}")[1:]]
     segments = [segment for segment in segments if segment.lines]

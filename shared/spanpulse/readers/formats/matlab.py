@@ -5,6 +5,7 @@ import math
 import struct
 import zlib
 from collections.abc import Iterator
+from typing import BinaryIO
 
 import numpy as np
 from scipy.io import loadmat, whosmat
@@ -19,7 +20,8 @@ _COMPRESSED = 15
 _BLOCK_BYTES = 1 << 13
 
 
-def read(data: bytes, options: ReadingOptions) -> list[Part]:
+def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
+    data = stream.read()
     _check_expansion(data)
     check_limit(sum(math.prod(shape) for _, shape, _ in whosmat(io.BytesIO(data))), MAX_VALUES, "values")
     content = loadmat(io.BytesIO(data), simplify_cells=True)

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from pymseed import MiniSEEDError, MS3Record, MS3TraceList, sourceid2nslc
 
 from spanpulse.errors import InputError
 from spanpulse.notes import note
-from spanpulse.readers.parts import Part, Series, as_floats
+from spanpulse.readers.parts import Part, Series, as_samples
 from spanpulse.reading_options import ReadingOptions
 from spanpulse.size_limits import MAX_VALUES, check_limit
 
@@ -21,34 +21,50 @@ _MOST_CLOCK_ERROR = 0.06
 _FEWEST_CORRECTIONS = 5
 
 
-def read(data: bytes, options: ReadingOptions) -> list[Part]:
-    data, counts = _without_filler(data)
+def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
+    """One channel is unpacked at a time."""
+    spans, counts = _blocks(stream.read())
     check_limit(sum(counts), MAX_VALUES, "values")
     series: list[Part] = []
-    with MS3TraceList.from_buffer(data, unpack_data=True) as traces:
-        for trace in traces:
-            name = ".".join(sourceid2nslc(trace.sourceid))
-            sampled = (one for one in trace if one.sampletype in ("i", "f", "d") and one.samprate > 0)
-            for _, segments in groupby(sampled, lambda segment: segment.samprate):
-                series += _stretches(name, list(segments), sum(counts) / len(counts))
+    for source in sorted(spans):
+        with MS3TraceList.from_buffer(_bytes_in(stream, spans[source]), unpack_data=True) as traces:
+            for trace in traces:
+                name = ".".join(sourceid2nslc(trace.sourceid))
+                sampled = (one for one in trace if one.sampletype in ("i", "f", "d") and one.samprate > 0)
+                for _, segments in groupby(sampled, lambda segment: segment.samprate):
+                    series += _stretches(name, list(segments), sum(counts) / len(counts))
     return series
 
 
-def _without_filler(data: bytes) -> tuple[bytes, list[int]]:
-    """The blocks of samples, and the count in each. Recorders add blank ones, at which the library stops."""
-    pieces, counts, position = [], [], 0
+def _blocks(data: bytes) -> tuple[dict[str, list[list[int]]], list[int]]:
+    """Where each channel's runs of blocks start and end, and the count of samples in each block.
+
+    Recorders add blank blocks, at which the library stops.
+    """
+    spans: dict[str, list[list[int]]] = {}
+    counts, position = [], 0
     while _ANYTHING.search(data, position):
         start = position
         with suppress(MiniSEEDError):
             for record in MS3Record.from_buffer(memoryview(data)[position:]):
-                position += record.reclen
+                own = spans.setdefault(record.sourceid, [])
+                if not own or own[-1][1] != position:
+                    own.append([position, position])
+                own[-1][1] = position = position + record.reclen
                 counts.append(record.samplecnt)
-        pieces.append(data[start:position])
         if filler := _FILLER.match(data, position):
             position = filler.end()
         elif position == start:
             raise InputError(f"It is damaged or cut off: no whole block starts at byte {position:,}.")
-    return b"".join(pieces), counts
+    return spans, counts
+
+
+def _bytes_in(stream: BinaryIO, spans: list[list[int]]) -> bytes:
+    pieces = []
+    for start, end in spans:
+        stream.seek(start)
+        pieces.append(stream.read(end - start))
+    return b"".join(pieces)
 
 
 def _stretches(name: str, segments: list[Any], block_count: float) -> Iterator[Series]:
@@ -68,7 +84,7 @@ def _stretches(name: str, segments: list[Any], block_count: float) -> Iterator[S
         if abs(rate_hz / stated_hz - 1) > 1e-4:
             note(f"{name} states {stated_hz:g} Hz; the {rate_hz:.6g} Hz of its blocks' times is used.")
         unit = "counts" if samples.dtype.kind == "i" else ""
-        yield Series(name, as_floats(samples), rate_hz, unit, float(starts_s[rows[0]]), dated=True)
+        yield Series(name, as_samples(samples), rate_hz, unit, float(starts_s[rows[0]]), dated=True)
 
 
 def first_record(data: bytes) -> tuple[float, str] | None:

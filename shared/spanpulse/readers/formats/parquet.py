@@ -1,5 +1,7 @@
 """Apache Parquet."""
 
+from typing import BinaryIO
+
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.parquet import ParquetFile, read_metadata
@@ -11,7 +13,8 @@ from spanpulse.reading_options import ReadingOptions
 from spanpulse.size_limits import MAX_BYTES, MAX_COLUMNS, MAX_VALUES, check_limit
 
 
-def read(data: bytes, options: ReadingOptions) -> list[Part]:
+def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
+    data = stream.read()
     facts = read_metadata(pa.BufferReader(data))
     check_limit(facts.num_columns, MAX_COLUMNS, "columns")
     check_limit(facts.num_rows * facts.num_columns, MAX_VALUES, "values")

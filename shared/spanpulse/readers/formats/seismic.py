@@ -1,6 +1,7 @@
 """SAC and the other formats of seismology that ObsPy reads."""
 
 import io
+from typing import BinaryIO
 
 from spanpulse.errors import InputError
 from spanpulse.readers.parts import Part, Series, as_floats, distinct
@@ -9,7 +10,8 @@ from spanpulse.reading_options import ReadingOptions
 from spanpulse.times import YEAR_S
 
 
-def read(data: bytes, options: ReadingOptions) -> list[Part]:
+def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
+    data = stream.read()
     kind = format_of(data)[1]
     try:
         import obspy

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import BinaryIO
 
 import numpy as np
 
@@ -25,8 +26,8 @@ _ANNOUNCEMENTS = (
 _US_START = r"(?i)(?:start|trigger) time: *(\d+)/(\d+)/(\d+), *(\d+): ?(\d+): ?([\d.]+) +(?:UTC|GMT)"
 
 
-def read(data: bytes, options: ReadingOptions) -> list[Part]:
-    text = decode(data, options.encoding).replace("\xa0", " ")
+def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
+    text = decode(stream.read(), options.encoding).replace("\xa0", " ")
     if text.startswith("SESAME"):
         return _sesame(text)
     form = next(form for form in _ANNOUNCEMENTS if re.search(rf"(?i)\b{form}", text[:8000]))

@@ -1,16 +1,16 @@
 """National Instruments' TDMS."""
 
-import io
 from collections import Counter
+from typing import BinaryIO
 
 import numpy as np
-import pyarrow as pa
 from nptdms import TdmsChannel, TdmsFile
 
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import may_name_time, seconds_in, tidy, tidy_unit
 from spanpulse.notes import note
-from spanpulse.readers.parts import Column, Part, Series, Sheet, as_floats
+from spanpulse.readers.parts import Column, Part, Series, Sheet, as_floats, as_samples
+from spanpulse.readers.texts import as_stamps
 from spanpulse.readers.timing.numeric_times import rises
 from spanpulse.reading_options import ReadingOptions
 from spanpulse.size_limits import MAX_VALUES, check_limit
@@ -18,15 +18,16 @@ from spanpulse.size_limits import MAX_VALUES, check_limit
 _NO_DATE_BEFORE = np.datetime64("1971-01-01")
 
 
-def read(data: bytes, options: ReadingOptions) -> list[Part]:
-    facts = TdmsFile.read_metadata(io.BytesIO(data))
+def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
+    facts = TdmsFile.read_metadata(stream)
     if facts.file_status.incomplete_final_segment:
         lengths = (facts.file_status.channel_statuses or {}).values()
         if not lengths or any(length.read_length < length.expected_length for length in lengths):
             raise InputError("It is cut off: its last segment is incomplete.")
         note("The TDMS file was never closed. It is read as far as it was written.")
     check_limit(sum(len(c) for group in facts.groups() for c in group.channels()), MAX_VALUES, "values")
-    file = TdmsFile.read(io.BytesIO(data))
+    stream.seek(0)
+    file = TdmsFile.read(stream)
     uses = Counter(channel.name for group in file.groups() for channel in group.channels())
     parts: list[Part] = []
     for group in file.groups():
@@ -70,9 +71,9 @@ def _is_default_timing(channel: TdmsChannel) -> bool:
 
 def _column(channel: TdmsChannel, name: str) -> Column:
     if channel.dtype.kind == "M":
-        return Column(name, pa.array(np.datetime_as_string(channel[:], "us", "UTC"), pa.string()))
+        return Column(name, as_stamps(channel[:], "UTC"))
     unit = channel.properties.get("unit_string") or channel.properties.get("NI_UnitDescription", "")
-    return Column(tidy(name), as_floats(channel[:]), tidy_unit(str(unit)))
+    return Column(tidy(name), as_samples(channel[:]), tidy_unit(str(unit)))
 
 
 def _series(channel: TdmsChannel, column: Column) -> Series:

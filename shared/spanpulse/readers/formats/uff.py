@@ -3,7 +3,7 @@
 import re
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from pyuff import UFF
 
@@ -18,7 +18,8 @@ _FREQUENCY_AXIS = 18
 _DIRECTIONS = ("", "X", "Y", "Z", "RX", "RY", "RZ")
 
 
-def read(data: bytes, options: ReadingOptions) -> list[Part]:
+def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
+    data = stream.read()
     if not re.search(rb"-1\s*\Z", data[-200:].rstrip(b"\0\x1a")):
         raise InputError("It is cut off: its last dataset has no end.")
     if not re.search(rb"\n    58[bB]", data):

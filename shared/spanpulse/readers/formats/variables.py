@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Set
 
 import numpy as np
-import pyarrow as pa
 
 from spanpulse.errors import InputError
 from spanpulse.guessing import guess_channel
 from spanpulse.guessing.headers import name_and_unit, names_time, tidy_unit, words
 from spanpulse.notes import listed, note
-from spanpulse.readers.parts import Column, Sheet, as_floats
+from spanpulse.readers.parts import Column, Sheet, as_samples
+from spanpulse.readers.texts import as_stamps, as_texts
 from spanpulse.size_limits import MAX_COLUMNS, check_limit
 
 _NAME_WORDS = {"names", "name", "labels", "label", "channels", "columns", "header", "headers", "sensors"}
@@ -35,7 +35,7 @@ def sheet_of(variables: Mapping[str, np.ndarray], units: Mapping[str, str] | Non
             along_rows = array if len(array) == max(array.shape) else array.T
             columns += _columns(name, along_rows[:length], unit, arrays)
         elif array.dtype.kind == "U" and array.shape == (length,) and names_time(name):
-            columns.append(Column(name, pa.array(np.char.strip(array), pa.string())))
+            columns.append(Column(name, as_texts(np.char.strip(array).tolist())))
     return Sheet(columns, _settings(arrays, numeric.keys() - chosen.keys(), chosen.keys()), decimal=".")
 
 
@@ -79,13 +79,13 @@ def note_objects() -> None:
 
 def _columns(name: str, array: np.ndarray, unit: str, others: Mapping[str, np.ndarray]) -> list[Column]:
     if array.ndim == 1 and array.dtype.kind == "M":
-        return [Column(name, pa.array(np.datetime_as_string(array, "us"), pa.string()))]
+        return [Column(name, as_stamps(array))]
     if array.ndim == 1:
-        return [Column(name, as_floats(array), unit)]
+        return [Column(name, as_samples(array), unit)]
     count = array.shape[1]
     labels = _texts(others, _NAME_WORDS, count) or [name and f"{name}_{index + 1}" for index in range(count)]
     units = _texts(others, {"unit", "units"}, count) or [unit] * count
-    named = zip(map(name_and_unit, labels), as_floats(array.T), units, strict=True)
+    named = zip(map(name_and_unit, labels), as_samples(array.T), units, strict=True)
     return [Column(label, values, own or tidy_unit(given)) for (label, own), values, given in named]
 
 

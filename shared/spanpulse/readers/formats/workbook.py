@@ -5,6 +5,7 @@ import re
 import zipfile
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
+from typing import BinaryIO
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -17,7 +18,8 @@ from spanpulse.reading_options import ReadingOptions
 from spanpulse.size_limits import MAX_WORKBOOK_CELLS, check_limit
 
 
-def read(data: bytes, options: ReadingOptions) -> list[Part]:
+def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
+    data = stream.read()
     if data.startswith(b"PK"):
         _check_extent(data)
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))

@@ -12,9 +12,11 @@ from spanpulse.arrays import Floats, Integers, Mask
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import names_time
 from spanpulse.notes import listed, note
-from spanpulse.readers.numbers import NO_VALUE, is_number, with_numbers
-from spanpulse.readers.parts import Column, Sheet, as_mask, as_numpy
+from spanpulse.readers.numbers import NO_VALUE, is_number
+from spanpulse.readers.parts import Column, Sheet
+from spanpulse.readers.sheets.conversion import with_numbers
 from spanpulse.readers.sheets.layout import SUMMARY, Layout, Row, kind_of, padded
+from spanpulse.readers.texts import as_mask, as_numpy, as_texts, taken, without_nulls
 from spanpulse.reading_options import ReadingOptions
 
 _CELLS_AT_ONCE = 200_000
@@ -26,7 +28,7 @@ _FEW_SHORT_ROWS = 0.1
 def columns_of(rows: Iterable[Row], layout: Layout) -> list[pa.Array]:
     """Rows of any length as columns, with null past a row's end. A row with too many cells is not trusted."""
     width, remaining = len(layout.names), iter(rows)
-    chunks = [[pa.array([], pa.string())] for _ in range(width)]
+    chunks = [[as_texts([])] for _ in range(width)]
     overlong: list[Row] = []
     while batch := list(islice(remaining, 1 + _CELLS_AT_ONCE // width)):
         for index, row in enumerate(batch):
@@ -36,7 +38,7 @@ def columns_of(rows: Iterable[Row], layout: Layout) -> list[pa.Array]:
                 batch[index] = []
         columns = zip_longest(*batch, [""] * width)
         for chunk, cells in zip(chunks, columns, strict=False):
-            chunk.append(pa.array(cells[:-1], pa.string()))
+            chunk.append(as_texts(cells[:-1]))
     if overlong:
         message = f"{len(overlong)} rows have more than {width} cells, the first being {listed(overlong[0])}"
         if len(overlong) > sum(map(len, chunks[0])) / 100:
@@ -50,7 +52,7 @@ def make_sheet(
 ) -> Sheet:
     absent = [as_mask(column.is_null()) for column in cells if column.null_count]
     widths = len(cells) - sum(absent, np.zeros(len(cells[0]), int))
-    cells = [pc.fill_null(column, "") if column.null_count else column for column in cells]
+    cells = [without_nulls(column) for column in cells]
     if options.missing:
         marks = "|".join(re.escape(mark) for mark in options.missing if not is_number(mark))
         cells = [pc.replace_substring_regex(column, rf"^\s*({marks})\s*$", "") for column in cells]
@@ -111,7 +113,7 @@ def _non_data_rows(cells: Sequence[pa.Array], layout: Layout) -> Mask:
     skipped = np.zeros(len(first), bool)
     if suspects.any():
         rows = np.flatnonzero(suspects & ~_matches(first, NO_VALUE))[:_MOST_NON_DATA_ROWS]
-        texts = zip(*(column.take(rows).to_pylist() for column in cells), strict=True)
+        texts = zip(*(taken(column, rows).to_pylist() for column in cells), strict=True)
         skipped[rows] = [_is_non_data([cell.strip() for cell in row], layout, holds_words) for row in texts]
     return skipped
 

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import name_and_unit
-from spanpulse.readers.numbers import with_numbers
 from spanpulse.readers.parts import Column, Sheet, as_floats, numbered
+from spanpulse.readers.sheets.conversion import with_numbers
 from spanpulse.reading_options import ReadingOptions
 
 

@@ -13,7 +13,8 @@ from spanpulse.arrays import Floats, Integers
 from spanpulse.errors import InputError
 from spanpulse.guessing.headers import is_verdict, may_name_key, names_sensors, names_value, tidy
 from spanpulse.notes import note
-from spanpulse.readers.parts import Column, as_numpy
+from spanpulse.readers.parts import Column
+from spanpulse.readers.texts import as_numpy
 from spanpulse.readers.timing.stamps import kind_of_column
 from spanpulse.size_limits import MAX_CHANNELS, LimitError
 

@@ -126,6 +126,8 @@ def rises(values: Floats) -> bool:
 
 def counts_rows(values: Floats) -> bool:
     """Whether whole numbers go up one at a time, but for gaps and restarts, or would if they were sorted."""
+    if (values[:100] % 1 > 0).any():
+        return False
     known = values[np.isfinite(values)]
     if len(known) < 3 or (known % 1).any():
         return False
@@ -254,12 +256,14 @@ def _from_clock_digits(digits: Floats) -> Floats:
 
 def _unless_slow(time_s: Floats, longest_step_s: float) -> Floats | None:
     """A logger's uptime passes through the ranges of dates, but then steps too slowly for samples."""
-    return None if _typical(np.diff(np.sort(time_s))) > longest_step_s else time_s
+    is_slow = longest_step_s < np.inf and _typical(np.diff(np.sort(time_s))) > longest_step_s
+    return None if is_slow else time_s
 
 
 def _from_digits(values: Floats) -> Floats | None:
     """20240301, with up to three more pairs of digits for the hour, the minute and the second."""
-    pairs = next((count for count in range(4) if 19e6 < _typical(values) / 100**count < 22e6), None)
+    typical = _typical(values)
+    pairs = next((count for count in range(4) if 19e6 < typical / 100**count < 22e6), None)
     if pairs is None or (pairs < 3 and np.nanmax(values % 1)):
         return None
     date, clock = np.divmod(values * 100 ** (3 - pairs), 1e6)
@@ -269,8 +273,10 @@ def _from_digits(values: Floats) -> Floats | None:
 
 def _from_short_digits(values: Floats) -> Floats | None:
     """YYMMDDHHMM, which over many rows and days no Unix time resembles."""
+    if not _within(values, (1e8, 1e10)):
+        return None
     known = np.unique(values[np.isfinite(values)])
-    if len(known) < 12 or not _within(known, (1e8, 1e10)) or np.ptp(known) < 10_000:
+    if len(known) < 12 or np.ptp(known) < 10_000:
         return None
     return _from_digits(values + 20e10)
 
@@ -283,7 +289,7 @@ def _from_years(years: Floats) -> Floats:
 
 def _typical(values: Floats) -> float:
     known = values[np.isfinite(values)]
-    return float(np.median(known)) if len(known) else np.nan
+    return float(np.median(known, overwrite_input=True)) if len(known) else np.nan
 
 
 def _within(values: Floats, bounds: tuple[float, float]) -> bool:

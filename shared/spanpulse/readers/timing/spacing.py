@@ -1,5 +1,6 @@
 """From rows with times to even samples: the rate, the gaps, and jitter."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,10 @@ from spanpulse.size_limits import MAX_VALUES, check_limit
 _MOST_GAP_PER_SAMPLE = 20
 _MOST_HOLES = 0.15
 _SMOOTHING_ROWS = 101
+_INTERPOLATED_AT_ONCE = 20_000
 _SAME_RATE = 5e-5  # as near as a crystal keeps it, or steps of whole microseconds
+
+Rows = Sequence[Floats] | Floats  # channel × time
 
 
 class UnevenError(InputError):
@@ -37,7 +41,7 @@ class _Grid:
     unplaced: Mask | None = None
 
 
-def make_even(time_s: Floats, samples: Floats, nominal_hz: float | None) -> tuple[Floats, float, float]:
+def make_even(time_s: Floats, samples: Rows, nominal_hz: float | None) -> tuple[Rows, float, float]:
     """Put samples (channel × row) on an even grid, with NaN in gaps. Gives them, the rate and the start.
 
     They keep their values unless they were truly taken at uneven times; then they are interpolated.
@@ -62,25 +66,35 @@ def make_even(time_s: Floats, samples: Floats, nominal_hz: float | None) -> tupl
         taken_at = (taken_at - taken_at[0]) * grid.step_s * rate_hz
         samples = interpolate(taken_at, samples, np.arange(round(taken_at[-1]) + 1.0))
     elif count > len(time_s):
-        placed = np.full((len(samples), count), np.nan)
-        placed[:, grid.places] = samples
+        placed = np.full((len(samples), count), np.nan, np.result_type(*{row.dtype for row in samples}))
+        for row, values in zip(placed, samples, strict=True):
+            row[grid.places] = values
         samples = placed
     return samples, rate_hz, origin_s + start_s
 
 
-def interpolate(known_at: Floats, samples: Floats, wanted_at: Floats) -> Floats:
+def interpolate(known_at: Floats, samples: Rows, wanted_at: Floats) -> Floats:
     """Cubic Hermite interpolation of channel × time. Holes of over 3.5 usual steps stay NaN."""
+    widest = 3.5 * float(np.percentile(np.diff(known_at), 75, overwrite_input=True))
+    result = np.empty((len(samples), len(wanted_at)))
+    for start in range(0, len(wanted_at), _INTERPOLATED_AT_ONCE):
+        piece = slice(start, start + _INTERPOLATED_AT_ONCE)
+        result[:, piece] = _hermite(known_at, samples, wanted_at[piece], widest)
+    return result
+
+
+def _hermite(known_at: Floats, samples: Rows, wanted_at: Floats, widest: float) -> Floats:
     left = np.clip(np.searchsorted(known_at, wanted_at, "right") - 1, 0, len(known_at) - 2)
     width = np.maximum(known_at[left + 1] - known_at[left], 1e-9)
     u = np.clip((wanted_at - known_at[left]) / width, 0, 1)
-    hole = (width > 3.5 * np.percentile(np.diff(known_at), 75)) & (np.minimum(u, 1 - u) * width > 0.5)
+    hole = (width > widest) & (np.minimum(u, 1 - u) * width > 0.5)
     before, after = np.maximum(left - 1, 0), np.minimum(left + 2, len(known_at) - 1)
     slope_0 = u * (1 - u) ** 2 * width / np.maximum(known_at[left + 1] - known_at[before], 1e-9)
     slope_1 = u**2 * (u - 1) * width / np.maximum(known_at[after] - known_at[left], 1e-9)
     rise = np.where(hole, np.nan, u**2 * (3 - 2 * u))
     result = np.empty((len(samples), len(wanted_at)))
     for row, x in zip(result, samples, strict=True):
-        x0, x1 = x[left], x[left + 1]
+        x0, x1 = x[left].astype(float), x[left + 1].astype(float)
         row[:] = x0 + rise * (x1 - x0) + np.nan_to_num(slope_0 * (x1 - x[before]) + slope_1 * (x[after] - x0))
     return result
 
@@ -95,11 +109,12 @@ def check_span(count: float, filled: int, channels: int, longest_gap_s: float) -
     check_limit(count * channels, MAX_VALUES, "values, gaps included")
 
 
-def _in_order(time_s: Floats, samples: Floats) -> tuple[Floats, Floats]:
+def _in_order(time_s: Floats, rows: Rows) -> tuple[Floats, Rows]:
     """Rows by time, without repeats. Rows that merely share a coarse time stamp all stay."""
     steps = np.diff(time_s)
     if (steps > 0).all():
-        return time_s, samples
+        return time_s, rows
+    samples = np.array(rows)
     if (steps < 0).sum() > 10 * (steps > 0).sum():
         time_s, samples = time_s[::-1], samples[:, ::-1]
     order = np.argsort(time_s, kind="stable")
@@ -199,9 +214,9 @@ def _regular_grid(time_s: Floats) -> _Grid:
     usual = float(np.percentile(steps, 50, method="lower"))
     usual = float(steps[(steps > 0.5 * usual) & (steps < 1.5 * usual)].mean())
     long = steps > 1.5 * usual
-    strict = _fitted_grid(time_s, long, usual)
     if not long.any():
-        return strict
+        return _straight_grid(time_s, np.arange(len(time_s)))
+    strict = _fitted_grid(time_s, long, usual)
     lenient = _fitted_grid(time_s, steps > max(3 * usual, 2 * np.percentile(steps, 90)), usual)
     rounded = long.mean() > 0.005 and np.abs(lenient.errors).max() < 0.75
     return lenient if rounded or lenient.errors.std() < strict.errors.std() else strict
@@ -212,20 +227,31 @@ def _fitted_grid(time_s: Floats, gaps: np.ndarray, usual_s: float) -> _Grid:
     step_s = _slope(rows, time_s, stretch) or usual_s
     lost = np.round(np.diff(_means(time_s / step_s - rows, stretch))).clip(0, 1e15)
     places = rows + np.concatenate([[0], np.cumsum(lost)]).astype(np.intp)
-    if not gaps.any() or len(rows) < 20 * gaps.sum():
-        step_s = _slope(places, time_s, 0 * rows)
-    offsets = time_s - places * step_s
-    return _Grid(places, step_s, float(offsets.mean()), (offsets - offsets.mean()) / step_s)
+    return _straight_grid(time_s, places, None if not gaps.any() or len(rows) < 20 * gaps.sum() else step_s)
 
 
-def _true_places(grid: _Grid, samples: Floats) -> Floats | None:
+def _straight_grid(time_s: Floats, places: Integers, step_s: float | None = None) -> _Grid:
+    """The least-squares line through the times, with this step if one is given."""
+    if step_s is None:
+        centred = places - places.mean()
+        step_s = float(centred @ (time_s - time_s.mean()) / (centred @ centred))
+        del centred
+    errors = time_s / step_s - places
+    start = float(errors.mean())
+    errors -= start
+    return _Grid(places, step_s, start * step_s, errors)
+
+
+def _true_places(grid: _Grid, samples: Rows) -> Floats | None:
     """When the samples were really taken, in steps; None if that was on the grid, as near as matters."""
     errors = grid.errors
     if len(errors) < 10:
         return None
-    full_of_holes = np.isin(np.diff(grid.places), (2, 3)).mean() > _MOST_HOLES
+    full_of_holes = np.isin(np.diff(grid.places), (2, 3), kind="sort").mean() > _MOST_HOLES
     if full_of_holes or (np.abs(errors).max() > 0.02 and _jitter_is_real(grid, samples)):
         return grid.places + errors
+    if np.abs(errors).max() < 1:
+        return None
     half = min(_SMOOTHING_ROWS, len(errors)) // 2
     mirrored = np.pad(errors, half, "symmetric")
     drift = np.convolve(mirrored, np.ones(2 * half + 1) / (2 * half + 1), "valid")
@@ -235,12 +261,12 @@ def _true_places(grid: _Grid, samples: Floats) -> Floats | None:
     return np.maximum.accumulate(grid.places + (errors if stamps_are_smooth else drift))
 
 
-def _jitter_is_real(grid: _Grid, samples: Floats) -> bool:
+def _jitter_is_real(grid: _Grid, samples: Rows) -> bool:
     """A sample taken late is off by its slope times the delay; one that was only stamped late is not.
 
     Second differences remove most of the signal, and what remains is regressed on that prediction.
     """
-    x, places = samples[:20, :20_000], grid.places[:20_000]
+    x, places = np.array([row[:20_000] for row in samples[:20]], float), grid.places[:20_000]
     unbroken = places[2:] - places[:-2] == 2
     predicted = np.nan_to_num((x[:, 2:] - x[:, :-2]) / 2 * np.diff(grid.errors[:20_000], 2) * unbroken)
     products, power = np.nan_to_num(np.diff(x, 2)) * predicted, (predicted**2).sum(axis=1)

@@ -1,24 +1,19 @@
-"""Dates and times written as text."""
+"""The forms in which dates, times of day and zones are written."""
 
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
-from spanpulse.notes import note
-from spanpulse.readers.numbers import cast_floats
-from spanpulse.readers.parts import Column, as_numpy
-from spanpulse.reading_options import ReadingOptions
+from spanpulse.readers.parts import Column
 from spanpulse.times import DAY_S, HOUR_S
 
-_MONTHS = (
+MONTHS = (
     "jan|jän|gen|ene", "feb|fév|fev", "mar|mär|mrz|mrt|maa", "apr|avr|abr", "may|mai|mei|mag", "jun|juin|giu",
     "jul|juil|lug", "aug|aoû|aou|ago", "sep|set", "oct|okt|ott|out", "nov", "dec|dez|déc|dic",
 )  # fmt: skip
@@ -27,7 +22,7 @@ _ZONE_HOURS = {
     "mesz": 2, "eet": 2, "eest": 3, "est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
     "jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13,
 }  # fmt: skip
-_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-zéû]*"
+_MONTH = rf"(?:{'|'.join(MONTHS)})[a-zéû]*"
 _DATE = (
     rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<a>\d{{1,4}}|{_MONTH})(?P<mark>[-./年]|\.? ) ?"
     rf"(?P<b>\d{{1,2}}|{_MONTH})(?:(?:[-./月]|[.,]? ) ?(?P<c>\d{{1,4}})[.日]?)?"
@@ -36,8 +31,8 @@ _CLOCK = (
     r"(?P<hour>\d{1,3})[:h](?P<minute>\d\d)(?::(?P<second>\d\d?))?(?:(?P<point>[.,:])(?P<fraction>\d{1,12}))?"
     r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<zone>(?:[a-z]{1,4})?(?: ?[-+]\d\d?(?::?\d\d)?)?)(?: utc|\[.*\])?"
 )
-_STAMP = rf"^(?:{_DATE})?(?:(?:^|[t_-]|,? +(?:(?:at|[-@]) )?){_CLOCK})?$"
-_RESPELLINGS = (
+STAMP = rf"^(?:{_DATE})?(?:(?:^|[t_-]|,? +(?:(?:at|[-@]) )?){_CLOCK})?$"
+RESPELLINGS = (
     (r"^'|^0 days | uhr$", ""),
     (r"(:\d\d ?[ap])$", r"\1m"),
     (r"(^| )(\d\d?)(?:h| ?([ap]m))$", r"\1\2:00\3"),
@@ -52,7 +47,6 @@ _RESPELLINGS = (
     (r"^[a-z]{3} ([a-z]{3}) +(\d+) ([\d:.]+)((?: [a-z]+)?) (\d{4})$", r"\1 \2 \5 \3\4"),
 )
 _FIRST_YEAR, _LAST_YEAR = 1000, 2999
-_DAY_FIRST, _MONTH_FIRST, _YEAR_FIRST = "day first", "month first", "year first"
 
 
 @dataclass(frozen=True)
@@ -75,9 +69,9 @@ def stamp_kind(cell: str) -> str:
     text = cell.strip().lower()
     if not 2 < len(text) < 70:
         return ""
-    for pattern, replacement in _RESPELLINGS:
+    for pattern, replacement in RESPELLINGS:
         text = re.sub(pattern, replacement, text)
-    match = re.match(_STAMP, text, re.A)
+    match = re.match(STAMP, text, re.A)
     if not match:
         return ""
     if not match["a"]:
@@ -116,24 +110,6 @@ def _as_texts(column: Column, field: str) -> list[str]:
     return column.values.to_pylist() if column.is_text else [f"{n:0{width}.0f}" for n in column.values]
 
 
-def parse_stamps(column: Column, options: ReadingOptions, clock_s: Floats | None = None) -> Stamps:
-    """``clock_s``, the times of day from another column, helps to tell the order within the dates."""
-    for kind, offset_s in ((pa.timestamp("us"), np.nan), (pa.timestamp("us", "UTC"), 0.0)):
-        try:
-            pc.cast(column.values[:20], kind)
-            microseconds = as_numpy(pc.cast(pc.cast(column.values, kind), pa.int64()))
-            return Stamps(microseconds / 1e6, [column], "ISO 8601", offset_s)
-        except pa.ArrowInvalid:
-            continue
-    return _parse_any(column, column.values, options, clock_s)
-
-
-def parse_clocks(column: Column) -> Stamps:
-    """Times of day, which some countries write with dots."""
-    cells = pc.replace_substring_regex(column.values, r"^(\d\d?)\.(\d\d)\.(\d\d)", r"\1:\2:\3")
-    return _parse_any(column, cells, ReadingOptions(), None)
-
-
 def civil_seconds(year: Floats, month: Floats, day: Floats) -> Floats:
     """Midnight of each date in seconds since 1970; NaN where there is no such date."""
     valid = (year >= _FIRST_YEAR) & (year <= _LAST_YEAR) & (month >= 1) & (month <= 12) & (day >= 1)
@@ -148,140 +124,3 @@ def zone_offset(text: str) -> float:
     if not match or not match[2]:
         return _ZONE_HOURS.get(match[1], np.nan) * HOUR_S if match else np.nan
     return (int(match[3]) * HOUR_S + int(match[4] or 0) * 60) * (-1 if match[2] == "-" else 1)
-
-
-class _Fields:
-    """The named groups of ``_STAMP`` in each cell. They are empty where a cell does not match."""
-
-    def __init__(self, cells: pa.Array) -> None:
-        cells = pc.utf8_lower(cells)
-        self._groups = pc.extract_regex(cells, _STAMP)
-        if self._groups.null_count or self.values("zone") & {"uhr", "a", "p"}:
-            for pattern, replacement in _RESPELLINGS:
-                cells = pc.replace_substring_regex(cells, pattern, replacement)
-            self._groups = pc.extract_regex(cells, _STAMP)
-
-    def text(self, name: str) -> pa.Array:
-        return self._groups.field(name)
-
-    def length(self, name: str) -> Floats:
-        return as_numpy(pc.utf8_length(self.text(name))).astype(float)
-
-    def values(self, name: str) -> set[str]:
-        return set(pc.unique(self.text(name)).to_pylist())
-
-    def convert(self, name: str, function: Callable[[str], float]) -> Floats:
-        encoded = pc.dictionary_encode(self.text(name))
-        values = np.array([function(text) for text in encoded.dictionary.to_pylist()], float)
-        return values[as_numpy(encoded.indices)]
-
-    def number(self, name: str) -> Floats:
-        values = cast_floats(self.text(name))
-        return self.convert(name, _number_or_month) if values is None else values
-
-
-def _number_or_month(text: str) -> float:
-    if text.isdigit():
-        return float(text)
-    return next((number for number, form in enumerate(_MONTHS, 1) if re.match(form, text)), np.nan)
-
-
-def _parse_any(column: Column, cells: pa.Array, options: ReadingOptions, beside_s: Floats | None) -> Stamps:
-    fields = _Fields(cells)
-    dated = bool(fields.length("a").any())
-    shown_s, form = _seconds_of_day(fields, dated), "time of day"
-    if dated:
-        clock_s = np.where(fields.length("hour") > 0, shown_s, 0)
-        dates_s, form = _dates(fields, cells, clock_s if beside_s is None else beside_s, options)
-        shown_s = dates_s + clock_s
-    if unknown := [zone for zone in fields.values("zone") if zone and np.isnan(zone_offset(zone))]:
-        raise InputError(
-            f"The zone {unknown[0].upper()!r} is unknown or stands for several; "
-            "remove it and give --timezone, or write an offset such as +01:00."
-        )
-    return Stamps(shown_s, [column], form, fields.convert("zone", zone_offset), dated)
-
-
-def _seconds_of_day(fields: _Fields, dated: bool) -> Floats:
-    hour, minute, second = (fields.number(name) for name in ("hour", "minute", "second"))
-    half = fields.convert("half", lambda letter: {"a": 0, "p": 12}.get(letter, np.nan))
-    hour = np.where(np.isnan(half), hour, hour % 12 + half)
-    # After a colon, loggers write a count of milliseconds, not always padded: 12:00:00:5 is 0.005.
-    counted = fields.convert("point", lambda point: point == ":") > 0
-    digits = np.where(counted, np.maximum(fields.length("fraction"), 3), fields.length("fraction"))
-    fraction = np.nan_to_num(fields.number("fraction")) / 10**digits
-    if not dated and np.isnan(second).all() and fraction.any():
-        return hour * 60 + minute + fraction  # A spreadsheet's 59:30.5 is minutes and seconds.
-    valid = (minute < 60) & ~(second > 60) & ((hour <= 24) | (not dated))
-    return np.where(valid, hour * HOUR_S + minute * 60 + np.nan_to_num(second) + fraction, np.nan)
-
-
-def _dates(fields: _Fields, cells: pa.Array, clock_s: Floats, options: ReadingOptions) -> tuple[Floats, str]:
-    a, b, c = (fields.number(name) for name in "abc")
-    short_a, short_c = fields.length("a") == 2, fields.length("c") == 2
-    named_a, named_b = (fields.convert(name, str.isalpha) > 0 for name in "ab")
-    year_leads = (a > 31) | ((fields.length("a") == 4) & ~named_a) | (options.year_first & short_a & short_c)
-    year, day = np.where(short_c, _with_century(c), c), np.where(fields.length("c") > 0, c, 1)
-    by_year = civil_seconds(np.where(short_a, _with_century(a), a), b, day)
-    by_day, by_month = civil_seconds(year, b, a), civil_seconds(year, a, b)
-    settled = np.select([year_leads, named_a, named_b], [by_year, by_month, by_day], np.nan)
-    open_rows = ~(year_leads | named_a | named_b) & ~np.isnan(np.fmin(by_day, by_month))
-    if not open_rows.any():
-        return settled, _YEAR_FIRST if year_leads.any() else "month by name"
-    readings = {_DAY_FIRST: by_day, _MONTH_FIRST: by_month}
-    if (short_a & short_c)[open_rows].all() and options.day_first is None:
-        readings[_YEAR_FIRST] = by_year
-    unfit = {order: open_rows & np.isnan(days) for order, days in readings.items()}
-    possible = {order: days[open_rows] for order, days in readings.items() if not unfit[order].any()}
-    if not possible:
-        one, other = (cells[unfit[order].argmax()].as_py() for order in (_MONTH_FIRST, _DAY_FIRST))
-        raise InputError(f"The date {one!r} has its day first, and {other!r} its month.")
-    dotted = fields.values("mark") <= {".", ". ", ""}
-    order = _order(possible, clock_s[open_rows], dotted, options, cells[open_rows.argmax()].as_py())
-    dates = np.where(open_rows, readings[order], settled)
-    if np.isnan(by_day + by_month)[open_rows].all() and year_leads.any() and (c[year_leads] <= 12).all():
-        # A spreadsheet set to the other order makes swapped dates of days 1 to 12, and leaves the rest text.
-        swapped = np.where(year_leads, civil_seconds(a, c, b), dates)
-        if _total_change(swapped) < _total_change(dates):
-            note(f"A spreadsheet swapped day and month in {year_leads.sum()} rows; they are swapped back.")
-            return swapped, order
-    return dates, order
-
-
-def _order(
-    possible: dict[str, Floats], clock_s: Floats, dotted: bool, options: ReadingOptions, example: str
-) -> str:
-    """Of the orders in which all dates exist: the user's, else the one in which the rows follow on."""
-    stated = {True: _DAY_FIRST, False: _MONTH_FIRST, None: ""}[options.day_first]
-    if stated in possible or len(possible) == 1:
-        return stated if stated in possible else next(iter(possible))
-    orders = [order for order, days in possible.items() if _is_unbroken(days + clock_s)] or list(possible)
-    if _YEAR_FIRST in orders and (others := [order for order in orders if order != _YEAR_FIRST]):
-        # 24-03-05 to 24-03-09 is five days, not five years.
-        own, least = (
-            _total_change(possible[_YEAR_FIRST]),
-            min(_total_change(possible[order]) for order in others),
-        )
-        orders = [_YEAR_FIRST] if 1.5 * own < least else others if 1.5 * least < own else orders
-    if all(np.array_equal(possible[order], possible[orders[0]]) for order in orders):
-        return orders[0]
-    if dotted and _DAY_FIRST in orders:
-        return _DAY_FIRST
-    choices = " or ".join(f"--{order.replace(' ', '-')}" for order in orders)
-    raise InputError(f"The date {example!r} can be read in more than one way; give {choices}.")
-
-
-def _is_unbroken(time_s: Floats) -> bool:
-    """Whether a logger that writes several times a day goes on through midnight at its usual step."""
-    time_s = np.unique(time_s[np.isfinite(time_s)])
-    steps, overnight = np.diff(time_s), np.diff(time_s // DAY_S) > 0
-    return bool(overnight.any() and np.median(steps[overnight]) <= 2 * np.median(steps) <= DAY_S / 2)
-
-
-def _total_change(days_s: Floats) -> float:
-    """How far the dates move from row to row, in all."""
-    return float(np.nansum(np.abs(np.diff(days_s))))
-
-
-def _with_century(year: Floats) -> Floats:
-    return year + np.select([year < 70, year < 100], [2000, 1900], 0)

@@ -14,7 +14,7 @@ from spanpulse.readers.missing_values import without_guessed_marks, without_mark
 from spanpulse.readers.parts import Column, Sheet
 from spanpulse.readers.timing import numeric_times as numeric
 from spanpulse.readers.timing.numeric_times import LABVIEW_1970_S
-from spanpulse.readers.timing.stamps import Stamps, kind_of_column, parse_clocks, parse_pattern, parse_stamps
+from spanpulse.readers.timing.stamps import Stamps, kind_of_column, parse_pattern
 from spanpulse.readers.timing.zones import to_utc, zone_of
 from spanpulse.reading_options import ReadingOptions
 from spanpulse.times import DAY_S, HOUR_S, parse_time
@@ -153,12 +153,20 @@ def _stamps(sheet: Sheet, numbers: Sequence[Column], options: ReadingOptions, st
     """Dates in text; else in ``numbers`` at most ``step_s`` apart, or in fields; else times of day alone."""
     dates, clocks = _dates_and_clocks(sheet)
     if dates:
-        return parse_stamps(dates[0], options, parse_clocks(clocks[0]).shown_s if clocks else None)
+        from spanpulse.readers.timing.text_times import parse_stamps
+
+        return parse_stamps(dates[0], options, _clocks(clocks[0]).shown_s if clocks else None)
     in_fields = numeric.calendar_dates(sheet.columns)
     for column in () if in_fields and len(in_fields.columns) > 1 else numbers:
         if stamps := numeric.date_numbers(column, step_s):
             return stamps
-    return in_fields or (parse_clocks(clocks[0]) if clocks else None)
+    return in_fields or (_clocks(clocks[0]) if clocks else None)
+
+
+def _clocks(column: Column) -> Stamps:
+    from spanpulse.readers.timing.text_times import parse_clocks
+
+    return parse_clocks(column)
 
 
 def _dates_and_clocks(sheet: Sheet) -> tuple[list[Column], list[Column]]:
@@ -205,7 +213,7 @@ def _in_utc(stamps: Stamps, sheet: Sheet, options: ReadingOptions) -> Timeline:
 def _with_time_of_day(dates: Stamps, sheet: Sheet) -> Stamps:
     others = sheet.without(dates.columns).columns
     if clocks := [c for c in _dates_and_clocks(sheet)[1] if c in others]:
-        clock = parse_clocks(clocks[0])
+        clock = _clocks(clocks[0])
         shown_s = _filled_down(dates.shown_s, dates.columns[0]) + clock.shown_s
         return Stamps(shown_s, [*dates.columns, clocks[0]], dates.form, clock.offset_s)
     for column, seconds in numeric.clock_numbers(others):

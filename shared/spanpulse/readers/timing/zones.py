@@ -2,22 +2,23 @@
 
 import re
 from collections.abc import Sequence
-from datetime import tzinfo
+from datetime import datetime, timedelta, tzinfo
 
 import numpy as np
-import pyarrow as pa
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.errors import InputError
 from spanpulse.notes import guessed, listed
 from spanpulse.readers.parts import Column
 from spanpulse.readers.preamble import Preamble, stated_start, stated_zone
-from spanpulse.readers.timing.stamps import parse_stamps, zone_offset
+from spanpulse.readers.texts import as_texts
+from spanpulse.readers.timing.stamps import zone_offset
 from spanpulse.reading_options import ReadingOptions
 from spanpulse.times import DAY_S, readable, zone
 
 _IN_HEADER = re.compile(r"(?<![a-z])(?:(?:utc|gmt)(?: ?[-+]\d\d?(?::?\d\d)?)?|[a-z]+/[a-z_]+)(?![a-z])", re.I)
 _LOCAL_IN_HEADER = re.compile(r"(?<![a-z])(CES?T|MES?Z|EES?T|[EMP][SD]T|JST)(?![a-z])", re.I)
+_FARTHEST_S = 3e10  # from 1970, and within the years that Python counts
 
 
 def zone_of(header: str, preamble: Preamble, hint: str | None, zones: Sequence[Column] = ()) -> str:
@@ -45,7 +46,9 @@ def start_of(preamble: Preamble, options: ReadingOptions) -> float | None:
     """The start that the lines above the data state."""
     if not (text := stated_start(preamble)):
         return None
-    stamps = parse_stamps(Column("", pa.array([text])), options)
+    from spanpulse.readers.timing.text_times import parse_stamps
+
+    stamps = parse_stamps(Column("", as_texts([text])), options)
     if np.isnan(stamps.shown_s[0]):
         return None
     guessed("Start", f"{text}, as the file states", "")
@@ -58,13 +61,12 @@ def to_utc(shown_s: Floats, zone_name: str) -> Floats:
     """Times in the order of the file, which tells the two passes of the hour that autumn repeats."""
     if _is_fixed(zone_name):
         return shown_s - zone_offset(zone_name)
-    early, late = (_localised(shown_s, zone(zone_name), summer) for summer in (True, False))
-    if (skipped := np.isnan(early) & ~np.isnan(shown_s)).any():
+    time_s, late = (shown_s - _offsets(shown_s, zone(zone_name), fold) for fold in (0, 1))
+    if (skipped := late < time_s).any():
         raise InputError(
             f"{readable(shown_s[skipped.argmax()]).removesuffix(' UTC')} never came in {zone_name}, where "
             "the clocks went forward. If the logger ignores summer time, give an offset: --timezone +01:00."
         )
-    time_s, late = np.minimum(early, late), np.maximum(early, late)
     twice = np.flatnonzero(late > time_s)
     if np.nansum(np.sign(np.diff(shown_s))) < -len(shown_s) / 2:
         twice = twice[::-1]
@@ -84,12 +86,22 @@ def _second_pass(shown_s: Floats) -> Mask:
     return ~np.isin(np.arange(len(shown_s)), first) & (counts.max() == 2)
 
 
-def _localised(shown_s: Floats, place: tzinfo, summer: bool) -> Floats:
-    import pandas as pd
+def _offsets(shown_s: Floats, place: tzinfo, fold: int) -> Floats:
+    """The seconds ahead of UTC. Where the clocks change, ``fold`` 0 gives the old offset, and 1 the new."""
 
-    shown = pd.DatetimeIndex(np.floor(shown_s).astype("datetime64[s]"))
-    local = shown.tz_localize(place, ambiguous=np.full(len(shown), summer), nonexistent="NaT")
-    return shown_s - (shown - local.tz_convert(None)).total_seconds().to_numpy()
+    def look_up(times_s: Floats) -> Floats:
+        different, which = np.unique(times_s, return_inverse=True)
+        moments = (datetime(1970, 1, 1, tzinfo=place) + timedelta(seconds=s) for s in different.tolist())
+        offsets = (moment.replace(fold=fold).utcoffset() or timedelta() for moment in moments)
+        return np.array([offset.total_seconds() for offset in offsets])[which]
+
+    # Rows are looked up singly, to the minute, only on the days around a change.
+    shown_s = np.nan_to_num(shown_s).clip(-_FARTHEST_S, _FARTHEST_S)
+    days_s, day = np.unique(np.floor(shown_s / DAY_S) * DAY_S, return_inverse=True)
+    before_s, after_s = look_up(days_s - DAY_S), look_up(days_s + 2 * DAY_S)
+    offsets_s, changing = before_s[day], (before_s != after_s)[day]
+    offsets_s[changing] = look_up(shown_s[changing] // 60 * 60)
+    return offsets_s
 
 
 def _is_fixed(name: str) -> bool:

@@ -1,0 +1,56 @@
+"""Columns of text are Arrow's arrays. These functions go between them and NumPy's.
+
+Arrow is loaded only for files that hold text, since it takes 35 MB. Its own conversions, such as
+``pyarrow.array`` and ``to_numpy``, would also load pandas, which takes as much again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from spanpulse.arrays import Integers, Mask
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def as_numpy(numbers: pa.Array) -> np.ndarray:
+    return np.from_dlpack(numbers)
+
+
+def as_mask(flags: pa.Array) -> Mask:
+    return as_numpy(flags.cast("uint8")).astype(bool)
+
+
+def as_texts(cells: Sequence[str | None]) -> pa.Array:
+    encoded = [(cell or "").encode() for cell in cells]
+    ends = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return _from_buffers(
+        "string", np.array([cell is not None for cell in cells], bool), ends, b"".join(encoded)
+    )
+
+
+def as_stamps(moments: np.ndarray, zone: str | None = None) -> pa.Array:
+    """NumPy's dates as text, which is how a sheet holds them."""
+    import pyarrow as pa
+
+    microseconds = _from_buffers("int64", ~np.isnat(moments), moments.astype("datetime64[us]").view(np.int64))
+    return without_nulls(microseconds.cast(pa.timestamp("us", zone)).cast("string"))
+
+
+def without_nulls(cells: pa.Array) -> pa.Array:
+    return cells.fill_null(as_texts([""])[0]) if cells.null_count else cells
+
+
+def taken(cells: pa.Array, rows: Integers) -> pa.Array:
+    return cells.take(_from_buffers("int64", np.ones(len(rows), bool), rows.astype(np.int64)))
+
+
+def _from_buffers(kind: str, known: Mask, *buffers: np.ndarray | bytes) -> pa.Array:
+    import pyarrow as pa
+
+    contents = map(pa.py_buffer, (np.packbits(known, bitorder="little"), *buffers))
+    return pa.Array.from_buffers(pa.type_for_alias(kind), len(known), list(contents))
