@@ -154,7 +154,9 @@ class Acquisition:
         date_is_known = self._clock.synchronised() or any(each.confirms_date for each in self._recorded)
         if not date_is_known or from_s <= now_s + self._interval_s + 2 * CLOCKS_AGREE_S:
             return from_s
-        log.warning("The last window is dated %s, in the future; going back to today.", readable(from_s))
+        log.warning(
+            "The last window is dated %s, which is in the future. Going on from today.", readable(from_s)
+        )
         judged_s = self._judged_times(Period(end_s=now_s))
         return float(judged_s[-1]) + self._interval_s if len(judged_s) else now_s - self._patience_s
 

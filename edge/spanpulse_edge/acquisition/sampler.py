@@ -80,7 +80,7 @@ class Sampler:
         self.stream.forget(before_s - _CONTEXT_S)
 
     def health(self) -> SensorReport:
-        problem = "its driver hangs" if self.hangs else self.problem
+        problem = "reading it has hung; restart the agent if this lasts" if self.hangs else self.problem
         return SensorReport(problem, self.measured_hz, self._gaps, self._restarts)
 
     def capture(self, start_s: float, duration_s: float, rate_hz: float) -> Capture:

@@ -25,7 +25,10 @@ from spanpulse_edge.upload import Continuity
 USUAL_INTERVAL_S = 300.0
 _HEARTBEATS_KEPT = 10_000
 _FORGOTTEN_BYTES = 20_000
-_WAITING = "The journal is new. Results that are dated before it wait until `spanpulse serve` has answered."
+_WAITING = (
+    "This gateway's journal is new. Results with earlier dates are not uploaded until `spanpulse serve` has "
+    "said which ones the server already has."
+)
 
 
 class HealthReporter:

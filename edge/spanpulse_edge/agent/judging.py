@@ -63,10 +63,10 @@ class Judging:
                 if self._updates.revert(str(error) or repr(error)).bundle is not release.bundle:
                     return self.judge(observation, channels)
             elif self._memory["judge"] is not None and self._works_without_memory(observation, release):
-                log.exception("The verdict's memory cannot be used, so it starts afresh.")
+                log.exception("The saved state of the alarms cannot be used, so they start afresh.")
                 self._memory = {**self._memory, "judge": None}
                 return self.judge(observation, channels)
-            self._problems.report("verdict", f"No verdict could be given: {error!r}.", error)
+            self._problems.report("verdict", f"The last window could not be judged: {error!r}.", error)
             return Verdict(observation.time_s, State.UNVERIFIED)
         self._problems.clear("verdict")
         return verdict

@@ -93,7 +93,9 @@ class Monitoring:
             if not self._settings.on_trial:
                 store.commit([], **{_FAILING: sorted(failures(acquisition, self._problems))})
         if lost := store.in_memory_only:
-            raise SpanpulseError(f"Neither the journal nor a server took the last results; lost: {lost}.")
+            raise SpanpulseError(
+                f"The last results ({lost}) are lost: they could be neither written to the disk nor uploaded."
+            )
 
     def stop(self) -> None:
         """Takes no lock, so a signal handler may call it."""

@@ -126,6 +126,4 @@ def _log_incidents(incidents: Sequence[Incident], time_s: float) -> None:
         if incident.closed_s is not None:
             log.info("%s: incident %s is closed.", readable(time_s), incident.id)
         elif incident.raised_s == time_s:
-            log.warning(
-                "%s: %s incident %s. %s", readable(time_s), incident.kind, incident.id, incident.evidence
-            )
+            log.warning("%s: incident %s is raised. %s", readable(time_s), incident.id, incident.evidence)

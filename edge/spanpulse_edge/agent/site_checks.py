@@ -26,7 +26,7 @@ def claim_journal(site: Site, store: JournalStore) -> None:
     simulated = all(sensor.driver == "simulator" for sensor in site.sensors)
     owner, was_simulated = store.recall("owner", [site.id, simulated])
     if store.use(Journal.times) is not None:
-        fresh = "give this site another 'folder' in [storage], or move that one away"
+        fresh = "set another 'folder' in [storage], or move that folder away"
         if owner != site.id:
             raise InputError(
                 f"{site.data_folder} holds the history of {owner}. If that is this structure under a new "
@@ -35,7 +35,8 @@ def claim_journal(site: Site, store: JournalStore) -> None:
         if was_simulated != simulated:
             kind = "a simulated" if was_simulated else "a real"
             raise InputError(
-                f"{site.data_folder} holds {kind} history, which these sensors would spoil; {fresh}."
+                f"{site.data_folder} holds {kind} history, and simulated and real data must not be mixed. "
+                f"To start a new history, {fresh}."
             )
     store.commit([], owner=[site.id, simulated])
 
@@ -56,7 +57,9 @@ def check_channel_names(site: Site, sensors: Sequence[Sensor]) -> None:
             raise InputError(f"{site.path}: {cause} In [[alarms.limits]], use one of: {', '.join(known)}.")
     for mode in site.modes:
         if mode.name in slow:
-            raise InputError(f"{site.path}: [[modes]] names {mode.name!r}, which is a sensor's channel.")
+            raise InputError(
+                f"{site.path}: [[modes]] uses the name {mode.name!r}, which a sensor's channel has."
+            )
         for name in (name for name in mode.shape if name not in fast and not name.startswith(unknown_yet)):
             cause = f"the shape of {mode.name!r} names {name!r}, and the channels are {', '.join(fast)}"
             raise InputError(f"{site.path}: {cause}.")

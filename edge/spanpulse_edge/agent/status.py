@@ -20,6 +20,15 @@ from spanpulse.phrases import Scale, detectable_phrases, is_clear, trend_sentenc
 from spanpulse.settings.site import Site
 from spanpulse.times import readable
 
+_MEANINGS = {
+    State.ALARM: "an incident on the structure is open",
+    State.INSTRUMENT: "a sensor has a fault",
+    State.LEARNING: "the structure is still being learnt, so only fixed limits can raise an alarm",
+    State.UNVERIFIED: "the last window could not be judged",
+    State.NORMAL: "no change has been found",
+    SILENT: "the agent is not running, or its next window is overdue",
+}
+
 
 @dataclass(frozen=True)
 class GatewayStatus:
@@ -43,7 +52,7 @@ class GatewayStatus:
 
     def lines(self) -> Iterator[tuple[str, str]]:
         yield "Agent", "running" if self.running else "not running"
-        yield "State", self.state
+        yield "State", f"{self.state}: {_MEANINGS[self.state]}"
         if latest := self.latest:
             yield "Last window", f"{readable(latest.time_s)}, {latest.state}"
         for incident in self.open_incidents:
@@ -53,9 +62,14 @@ class GatewayStatus:
         if self.report:
             yield from _report_lines(self.report, self.heartbeat.channels if self.heartbeat else {})
         if event := self.last_event:
-            yield "Last event", f"{readable(event.time_s)}, {event.peak:.2g} m/s² at {event.channel}"
-        waiting = f"{self.server}: {self.backlog} messages wait, {self.refused} were refused"
-        yield "Server", waiting if self.server else "none; the journal is the history"
+            yield (
+                "Last event",
+                f"{readable(event.time_s)}, shaking of {event.peak:.2g} m/s² at {event.channel}",
+            )
+        waiting = (
+            f"{self.server}: {self.backlog} messages are waiting to be sent, and it refused {self.refused}"
+        )
+        yield "Server", waiting if self.server else "none is set, so results are kept on this gateway only"
         if self.heartbeat:
             yield from _health_lines(self.heartbeat)
 
@@ -83,8 +97,9 @@ def gateway_status(site: Site) -> GatewayStatus:
 
 def _report_lines(report: VerdictReport, channels: Mapping[str, Channel]) -> Iterator[tuple[str, str]]:
     scales = defaultdict(Scale, {name: Scale(channel.unit) for name, channel in channels.items()})
-    for one in report.not_judged:
-        yield "Not judged", f"{one.channel}: {one.reason}"
+    for reason in dict.fromkeys(one.reason for one in report.not_judged):
+        names = [one.channel for one in report.not_judged if one.reason == reason]
+        yield "Not judged", f"{', '.join(names)}: {reason}"
     for trend in filter(is_clear, report.trends):
         yield f"Trend of {trend.channel}", trend_sentence(trend, scales[trend.channel], report.time_s)
     for name, detectable in report.detectable.items():
@@ -92,25 +107,37 @@ def _report_lines(report: VerdictReport, channels: Mapping[str, Channel]) -> Ite
 
 
 def _health_lines(beat: Heartbeat) -> Iterator[tuple[str, str]]:
-    yield "Heartbeat", readable(beat.time_s)
+    yield "Heartbeat", f"{readable(beat.time_s)}; the lines below are as of then"
     yield "Software", beat.software
-    yield "Bundle", "none yet" if beat.bundle_version is None else f"version {beat.bundle_version}"
+    yield (
+        "Bundle",
+        "none yet; it comes with the first training"
+        if beat.bundle_version is None
+        else f"version {beat.bundle_version}",
+    )
     for name, sensor in beat.sensors.items():
-        rate = f", {sensor.rate_hz:.6g} Hz" if sensor.rate_hz else ""
+        rate = f", sampling at {sensor.rate_hz:.6g} Hz" if sensor.rate_hz else ""
         yield f"Sensor {name}", sensor.problem or f"working{rate}"
-    steps = f", stepped {_times(beat.clock_steps)}" if beat.clock_steps else ""
+    steps = f"; the date has jumped {_times(beat.clock_steps)}" if beat.clock_steps else ""
     yield "Clock", ("synchronised" if beat.clock_trusted else "not synchronised") + steps
     yield "Disk", f"{beat.disk_free_mb:,.0f} MB free"
-    of_sensors = "".join(f", {one.dropped} from {name}" for name, one in beat.sensors.items() if one.dropped)
-    yield "Dropped", f"{beat.dropped_raw} raw files, {beat.dropped_messages} messages{of_sensors}"
+    dropped = {
+        "raw files that the disk could not take": beat.dropped_raw,
+        "messages that the disk could not take": beat.dropped_messages,
+        **{f"files or readings from {name}": one.dropped for name, one in beat.sensors.items()},
+    }
+    yield "Dropped", "; ".join(f"{count} {what}" for what, count in dropped.items() if count) or "nothing"
     if beat.missed_windows:
         yield "Missed windows", f"{beat.missed_windows}, because the analysis fell behind"
     if beat.journal_rescues:
-        yield "Journal", f"rescued {_times(beat.journal_rescues)}; consider replacing the disk"
+        yield (
+            "Journal",
+            f"found damaged and rebuilt {_times(beat.journal_rescues)}; consider replacing the disk",
+        )
     for problem in filter(None, (*beat.problems, beat.update_problem, beat.settings_problem)):
         yield "Problem", problem
     for difference in beat.settings_differences:
-        yield "Setting", difference
+        yield "Setting differs", difference
 
 
 def _times(count: int) -> str:

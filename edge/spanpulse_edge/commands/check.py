@@ -15,7 +15,7 @@ def check(
     seconds: Annotated[int, Option(min=20, max=3600, help="How long to listen to the sensors.")] = 60,
     as_json: AsJson = False,
 ) -> None:
-    """Check the sensors, clock, disk and server, and say what to put right. A failure exits with 1."""
+    """Check the sensors, clock, disk and server, and say what to put right. Exits with 1 on a failure."""
     from spanpulse.settings.site import load_site
     from spanpulse_edge.commissioning import CheckStatus, run_checks
     from spanpulse_edge.updates import RemoteSettings

@@ -23,7 +23,9 @@ def run(
     windows: Annotated[
         int | None,
         Option(
-            min=0, metavar="N", help="Exit after N more windows. Simulated and replayed ones come at once."
+            min=0,
+            metavar="N",
+            help="Exit after N more windows. Simulated and replayed data run at full speed.",
         ),
     ] = None,
     resend: Annotated[bool, Option("--resend", help="Upload the whole journal again.")] = False,

@@ -5,7 +5,7 @@ from spanpulse_edge.commands.options import AsJson, SiteFile
 
 
 def status(site_file: SiteFile, as_json: AsJson = False) -> None:
-    """Show how the structure and this gateway are, from the journal."""
+    """Show the state of the structure, and the health of this gateway."""
     from spanpulse.settings.site import load_site
     from spanpulse_edge.agent.status import gateway_status
     from spanpulse_edge.updates import RemoteSettings

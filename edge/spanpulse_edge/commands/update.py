@@ -16,7 +16,7 @@ def update(
         Option("--from", metavar="FOLDER", help="A copy of the repository, such as on a USB stick."),
     ] = None,
 ) -> None:
-    """Install a signed update now, from the server or a USB stick. A running agent takes it up by itself."""
+    """Install a signed update now, from the server or a USB stick. A running agent needs no restart."""
     from spanpulse.settings.site import load_site
     from spanpulse_edge.updates import Updates
 
@@ -27,7 +27,7 @@ def update(
     in_use = f"Bundle {bundle.manifest.version} is in use." if bundle else "No bundle is in use."
     if updates.problem:
         raise (InputError if source else SpanpulseError)(f"{updates.problem}\n{in_use}")
-    print(f"{'Update installed' if changed else 'Nothing new'}. {in_use}")
+    print(f"{'Update installed' if changed else 'There is no new update'}. {in_use}")
 
 
 def _repository_in(stick: Path, structure: str) -> Path:

@@ -49,24 +49,30 @@ def check_sharing(sensor: LiveSensor, others: Sequence[LiveSensor]) -> Iterator[
     wires = {other.name: getattr(other.settings, "wires", None) for other in others}
     sharing = [name for name in wires if name != sensor.name and wires[name] == wires[sensor.name]]
     if sensor.wants_own_bus and sharing:
-        advice = "This chip can mistake others' traffic for its own. Give it a bus to itself."
+        advice = "This chip can mistake data for other devices as its own. Give it a bus to itself."
         yield Subject(sensor.name).warning("bus", f"shared with {', '.join(sharing)}", advice)
 
 
 def _check_mounting(subject: Subject, gravity_g: Floats, up: str) -> CheckResult:
     size_g = float(np.linalg.norm(gravity_g))
     if not _GRAVITY_RANGE_G[0] < size_g < _GRAVITY_RANGE_G[1]:
-        advice = "It is damaged, or another part: an ADXL357 passes for an ADXL355, and reads 0.2 g."
-        return subject.failed("mounting", f"gravity reads {size_g:.2f} g", advice + " Replace it.")
+        advice = "It is damaged, or is the wrong part: an ADXL357 answers as an ADXL355, but reads 0.2 g."
+        return subject.failed(
+            "mounting", f"gravity reads {size_g:.2f} g, where it should read 1 g", advice + " Replace it."
+        )
     axis = int(np.abs(gravity_g).argmax())
     found = ("+" if gravity_g[axis] > 0 else "-") + "xyz"[axis]
     if found != up:
-        advice = f'Turn it over, or set up = "{found}" if it is meant to sit so.'
-        return subject.failed("mounting", f"{found} points up, not {up}", advice)
+        advice = f'Turn it over, or set up = "{found}" in the site file if it is mounted as intended.'
+        return subject.failed("mounting", f"its {found} axis points up, but the site file says {up}", advice)
     lean = math.degrees(math.acos(min(abs(gravity_g[axis]) / size_g, 1)))
     if lean > _MOST_LEAN_DEGREES:
-        return subject.warning("mounting", f"{up} is {lean:.0f}° from upright", "Level it to within 10°.")
-    return subject.ok("mounting", f"{up} is up, to {lean:.1f}°; gravity reads {size_g:.3f} g")
+        return subject.warning(
+            "mounting", f"its {up} axis is {lean:.0f}° from vertical", "Level it to within 10°."
+        )
+    return subject.ok(
+        "mounting", f"its {up} axis is {lean:.1f}° from vertical, and gravity reads {size_g:.3f} g"
+    )
 
 
 def _check_self_test(subject: Subject, sensor: LiveSensor) -> CheckResult:
@@ -74,6 +80,6 @@ def _check_self_test(subject: Subject, sensor: LiveSensor) -> CheckResult:
         sensor.self_test()
     except (SensorError, OSError) as error:
         return subject.failed(
-            "self-test", str(error), "Try again while all is still. If it fails, replace it."
+            "self-test", str(error), "Try again while nothing shakes it. If it still fails, replace it."
         )
     return subject.ok("self-test", "passed")

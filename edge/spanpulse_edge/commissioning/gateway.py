@@ -14,7 +14,7 @@ from spanpulse_edge.upload import server_problem
 
 GATEWAY = Subject("gateway")
 _SET_THE_CLOCK = (
-    "Run `sudo timedatectl set-ntp true`. With no network, fit a clock with a battery, and set it."
+    "Run `sudo timedatectl set-ntp true`. With no network, fit a battery-backed clock, and set it."
 )
 
 
@@ -53,7 +53,7 @@ def check_disk(site: Site) -> CheckResult:
 
 def check_server(site: Site) -> CheckResult:
     if site.server is None:
-        return GATEWAY.ok("server", "none is set; results stay in the journal")
+        return GATEWAY.ok("server", "none is set, so results are kept on this gateway only")
     if problem := server_problem(site):
         advice = "Check the network, and the url, password and certificate in [server]."
         return GATEWAY.failed("server", problem, advice)

@@ -37,8 +37,12 @@ def run_checks(
     live = [sensor for sensor in sensors if isinstance(sensor, LiveSensor)]
     findings: list[CheckResult] = []
     if live and is_running(site.data_folder):
-        advice = "Stop it with `sudo systemctl stop spanpulse-edge`, or ask it with `spanpulse-edge status`."
-        findings.append(GATEWAY.failed("sensors", "the agent is running, and has them in use", advice))
+        advice = "Stop it with `sudo systemctl stop spanpulse-edge`, or see `spanpulse-edge status`."
+        findings.append(
+            GATEWAY.failed(
+                "sensors", "the agent is running and using them, so they cannot be checked", advice
+            )
+        )
     else:
         findings += _live(live, site, clock, duration_s, on_progress)
     for sensor in sensors:
@@ -115,12 +119,14 @@ def _recorded(sensor: RecordedSensor, site: Site, clock: Clock, wait_s: float) -
         advice = (
             "Check 'folder' and 'pattern', the logger's clock, and that `spanpulse identify` reads its files."
         )
-        yield subject.failed("data", sensor.problem or "no finished file has data of the last day", advice)
+        yield subject.failed(
+            "data", sensor.problem or "no finished file has data from the last 24 hours", advice
+        )
     if not stretches:
         return
     first, last = stretches[0], stretches[-1]
     start_s = max(last.start_s, last.end_s - window_s) if sensor.patience_s else first.start_s
-    yield subject.ok("data", f"a window from {readable(start_s)}")
+    yield subject.ok("data", f"the window that starts at {readable(start_s)} can be read")
     assembly = Assembly(start_s, window_s, VibrationChecks())
     assembly.add_recorded(sensor)
     window = assembly.window()

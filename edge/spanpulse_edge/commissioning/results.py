@@ -23,9 +23,8 @@ class CheckResult:
     def __str__(self) -> str:
         """Plain lines, which a phone on a ladder can show."""
         mark = self.outcome if self.outcome == CheckStatus.OK else self.outcome.upper()
-        return f"{mark:8}{self.subject}, {self.check}: {self.found}" + f"\n{'':8}{self.advice}" * bool(
-            self.advice
-        )
+        advice = f"\n{'':8}{self.advice}" if self.advice else ""
+        return f"{mark:8}{self.subject}, {self.check}: {self.found}{advice}"
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,18 @@ from spanpulse_edge.commissioning.results import CheckResult, Subject
 from spanpulse_edge.sensors.channel import ACCELERATION
 from spanpulse_edge.sensors.sensor import LiveSensor, Sensor
 
-_LOST_SAMPLES = "Lower 'rate_hz', shorten the cable, and on I2C set dtparam=i2c_arm_baudrate=400000."
+_LOST_SAMPLES = (
+    "Lower 'rate_hz', or shorten the cable. On I2C, put dtparam=i2c_arm_baudrate=400000 in config.txt."
+)
+_FOUND = {
+    Fault.DEAD: "no values come",
+    Fault.FROZEN: "one value keeps repeating",
+    Fault.CLIPPED: "the values reach the end of the range",
+    Fault.NOISY: "there is far more noise than there should be",
+    Fault.IMPOSSIBLE: "the values cannot be right",
+    Fault.GAPS: "many samples are missing",
+    Fault.CLOCK: "the sensor's sampling rate is wrong",
+}
 _ADVICE = {
     Fault.DEAD: "Check its power and wiring, or that the logger still writes this channel.",
     Fault.FROZEN: "Switch its power off and on. If it stays frozen, replace it.",
@@ -40,14 +51,18 @@ def check_rate(sensor: LiveSensor, health: SensorReport, window: Window) -> Chec
             "rate", f"samples of {', '.join(spoilt)} arrive corrupted", _ADVICE[Fault.NOISY]
         )
     error = health.rate_hz / sensor.nominal_rate_hz - 1
-    return subject.ok("rate", f"{health.rate_hz:.2f} Hz, {error:+.2%} from nominal, which is corrected")
+    return subject.ok(
+        "rate", f"{health.rate_hz:.2f} Hz, {error:+.2%} from its nominal rate, which is allowed for"
+    )
 
 
 def check_channels(sensor: Sensor, window: Window) -> Iterator[CheckResult]:
     subject, names = Subject(sensor.name), [channel.name for channel in sensor.fast + sensor.slow]
     for fault in Fault:
         if faulty := [name for name in names if window.faults.get(name) == fault]:
-            yield subject.failed("channels", f"{fault}: {', '.join(faulty)}", _ADVICE[fault])
+            yield subject.failed(
+                "channels", f"{_FOUND[fault]} ({fault}: {', '.join(faulty)})", _ADVICE[fault]
+            )
     means = [each for each in sensor.slow if each.name in window.means]
     if means:
         shown = (f"{each.name} {window.means[each.name]:.4g} {each.unit}".strip() for each in means)
@@ -62,14 +77,23 @@ def check_noise(sensor: Sensor, window: Window, site: Site) -> Iterator[CheckRes
     try:
         identification = identify(record, site.analysis.band_hz)
     except InputError as error:
-        yield subject.warning("noise", str(error), "Listen for longer, or change 'band_hz' in [analysis].")
+        yield subject.warning(
+            "noise", str(error), "Listen for longer (--seconds), or change 'band_hz' in [analysis]."
+        )
         return
-    hum = f"; hum at {_listed(identification.tones_hz)}" if identification.tones_hz else ""
+    hum = (
+        f"; electrical or machine hum at {_listed(identification.tones_hz)}"
+        if identification.tones_hz
+        else ""
+    )
     if found_hz := [mode.frequency_hz for mode in identification.modes]:
-        yield subject.ok("noise", f"floor {floor}; modes at {_listed(found_hz)}{hum}")
+        yield subject.ok("noise", f"modes at {_listed(found_hz)} show above a noise floor of {floor}{hum}")
     else:
-        advice = "Try for longer, under traffic. Bolt it down, away from supports, or use a quieter sensor."
-        yield subject.warning("noise", f"no mode shows above {floor}{hum}", advice)
+        advice = (
+            "Listen for longer (--seconds), under traffic. "
+            "Bolt it down away from the supports, or use a quieter sensor."
+        )
+        yield subject.warning("noise", f"no mode shows above the noise floor of {floor}{hum}", advice)
 
 
 def check_modes(window: Window, site: Site) -> Iterator[CheckResult]:
@@ -84,7 +108,9 @@ def check_modes(window: Window, site: Site) -> Iterator[CheckResult]:
         if near_hz := [each for each in found_hz if abs(each / mode.frequency_hz - 1) < _NEAR]:
             yield Subject(mode.name).ok("mode", f"seen at {_listed(near_hz)}")
         else:
-            advice = "Try for longer, under traffic, or put a sensor where this mode moves most."
+            advice = (
+                "Listen for longer (--seconds), under traffic, or put a sensor where this mode moves most."
+            )
             yield Subject(mode.name).warning("mode", f"nothing shows near {mode.frequency_hz:g} Hz", advice)
 
 

@@ -59,7 +59,7 @@ class Accelerometer(Chip):
             self.hardware.clock.sleep(_TEST_SETS / self.nominal_rate_hz)
             if (burst := self.drain()) and len(burst.samples):
                 return burst.samples.mean(axis=0)
-        raise SensorError("it gives no unbroken samples")
+        raise SensorError("it loses samples at every reading")
 
     def expect_push(self, off: dict[int, int], on: dict[int, int], least_g: Floats, most_g: Floats) -> None:
         """The self-test: registers that push the sensing mass must move each axis by the maker's amount."""

@@ -95,7 +95,11 @@ def expect_identity(found: bytes, expected: bytes, part: str) -> None:
     """SPI has no acknowledge: a chip that is not there reads as all zeros or all ones."""
     if found != expected:
         absent = set(found) in ({0x00}, {0xFF})
-        raise SensorError("nothing answers" if absent else f"it is no {part}: its id is {found.hex(' ')}")
+        raise SensorError(
+            "nothing answers"
+            if absent
+            else f"it is not the {part} that the site file names: its id is {found.hex(' ')}"
+        )
 
 
 def crc8(data: bytes, polynomial: int) -> int:

@@ -193,7 +193,7 @@ class Mqtt(Feed):
         warning = f"{losses.cause} ({losses.number} dropped in all)" if now_s - losses.time_s < DAY_S else ""
         with suppress(InboxError):
             if not warning and (ahead_s := self._inbox.first_time_s(now_s + CLOCKS_AGREE_S)):
-                warning = f"a reading is dated ahead, to {readable(ahead_s)}, and waits; check the clocks"
+                warning = f"a reading is dated {readable(ahead_s)}, in the future; check the clocks"
         self.dropped, self.warning = losses.number, warning
 
     def _disconnect(self) -> None:

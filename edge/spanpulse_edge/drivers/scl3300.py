@@ -98,13 +98,17 @@ class Scl3300(Chip):
         flags = self._ask([_STATUS])[0].value & 0xFFFF
         if flags & ~_SATURATED:
             raise SensorError(f"it restarted, or has a fault: its status is {flags:#06x}")
-        raise Glitch("it saturates: mount it level, or set mode = 2" if flags else "it receives bad frames")
+        raise Glitch(
+            "it is out of range: mount it level, or set mode = 2"
+            if flags
+            else "it receives corrupted commands; check the cable"
+        )
 
     def _ask(self, registers: Sequence[int]) -> list[Reply]:
         frames = [self._exchange(encode(register)) for register in (*registers, _WHO_AM_I)]
         replies = [decode(frame) for frame in frames[1:]]
         if [reply.operation for reply in replies] != list(registers):
-            raise Glitch("its answers are out of step")
+            raise Glitch("its answers do not match the requests")
         return replies
 
     def _exchange(self, frame: bytes) -> bytes:

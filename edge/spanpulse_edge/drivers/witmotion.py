@@ -103,7 +103,7 @@ class WitMotion(ModbusSensor):
         words = self.line.read(self.settings.address, _ANGLES, 4)
         precise = all(-3 <= unpack([word], "int16") <= 2 for word in words[1::2])
         if (found := "high-precision" if precise else "standard") != self.settings.register_map:
-            raise SensorError(f'its registers are those of register_map = "{found}"')
+            raise SensorError(f'it is another model: set register_map = "{found}"')
 
     def read(self) -> Reading:
         settings = self.settings

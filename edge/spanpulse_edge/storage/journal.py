@@ -74,7 +74,7 @@ class JournalStore:
         with self._lock:
             self.commit([])
             if self._held:
-                log.error("The journal could not take the last %d messages.", len(self._held))
+                log.error("The last %d messages could not be written to the journal.", len(self._held))
             self._close_journal()
             self._closed = True
 
@@ -103,7 +103,9 @@ class JournalStore:
                 self.use(lambda journal: journal.commit(self._unwritten(memory)))
             except JournalUnavailableError as error:
                 self._unwritten(memory)
-                self._problems.report("journal", f"Results are held in memory only. {error}")
+                self._problems.report(
+                    "journal", f"Results cannot be written to the disk, and are held in memory only. {error}"
+                )
                 self._drop_excess()
                 return
             for written in (self._held, self._held_unsent, self._unsaved):
@@ -190,7 +192,8 @@ class JournalStore:
         self._rescued_at_s, self._sent, self._refused = time.monotonic(), [], []
         self.counts[LifetimeCount.RESCUES] += 1
         self._unsaved.update(self._memory)
-        log.error("%s What could be read was rescued; the old files are in %s.", damage or "", folder)
+        cause = damage or "The journal was damaged."
+        log.error("%s It has been rebuilt from what could be read. The old files are in %s.", cause, folder)
 
     def _close_journal(self) -> None:
         if self._journal:

@@ -110,9 +110,11 @@ class RawStore:
             write_record(record, path)
         except OSError as error:
             self._dropped += 1
-            self._problems.report("raw store", f"Raw samples are not being saved: {error.strerror}.")
+            self._problems.report(
+                "saving of raw samples", f"Raw samples are not being saved: {error.strerror}."
+            )
             return False
-        self._problems.clear("raw store")
+        self._problems.clear("saving of raw samples")
         return True
 
     def _find_space(self, size: int, expendable: Callable[[], list[Path]]) -> bool:

@@ -11,7 +11,7 @@ def check_orders(orders: Orders, site: Site, installed: Orders) -> None:
     if orders.structure != site.id:
         raise InputError(f"It is for the structure {orders.structure}, and this is {site.id}.")
     if orders.serial < installed.serial:
-        raise InputError("Its orders are older than those installed.")
+        raise InputError("Its orders (closed incidents and settings) are older than those installed.")
 
 
 def check_bundle(bundle: Bundle, site: Site, highest_version: int, active: Bundle | None) -> None:
@@ -19,11 +19,15 @@ def check_bundle(bundle: Bundle, site: Site, highest_version: int, active: Bundl
     if manifest.structure != site.id:
         raise InputError(f"Its bundle is for the structure {manifest.structure!r}, and this is {site.id}.")
     if manifest.version <= highest_version:
-        raise InputError(f"Bundle {manifest.version} is no newer than bundle {highest_version}.")
+        raise InputError(
+            f"Bundle {manifest.version} is no newer than bundle {highest_version}, installed earlier."
+        )
     lacking = _lacking(_channels(bundle) - _channels(active), site)
     # On a new card, a sensor may be dead or unknown as yet. A bundle that fits in part is better than none.
     if lacking and (active or set(manifest.targets).issubset(lacking)):
-        raise InputError(f"Bundle {manifest.version} needs {', '.join(lacking)}, which this gateway lacks.")
+        raise InputError(
+            f"Bundle {manifest.version} needs {', '.join(lacking)}, which this gateway does not measure."
+        )
     bundle.verify()
 
 

@@ -66,7 +66,7 @@ class RemoteSettings:
     @property
     def problem(self) -> str:
         reason = self._record.reason
-        return f"The ordered settings were undone. {reason}" if reason else ""
+        return f"The settings that the server sent did not work, and were undone. {reason}" if reason else ""
 
     def in_force(self) -> Site:
         """If the own file has been edited so that accepted sections no longer fit, it holds alone."""
@@ -74,7 +74,9 @@ class RemoteSettings:
             return self._site_with(self._record.accepted | self._record.trial)
         except InputError as error:
             log.error(
-                "The ordered settings do not fit %s, which is used alone: %s", self.own_site.path, error
+                "The settings from the server do not fit %s, so only that file is used: %s",
+                self.own_site.path,
+                error,
             )
             return self.own_site
 
@@ -95,7 +97,7 @@ class RemoteSettings:
 
     def note_start(self) -> None:
         if self._record.starts >= _MOST_STARTS_ON_TRIAL:
-            self.undo(f"The agent died {self._record.starts} times before it had judged a window with them.")
+            self.undo(f"The agent crashed or lost power {self._record.starts} times while trying them.")
         elif self.on_trial:
             self._save(starts=self._record.starts + 1)
 
@@ -169,7 +171,7 @@ class RemoteSettings:
             if self._record != before:
                 write_whole(self._path, self._record.to_bytes())
         except OSError as error:
-            log.error("The state of the ordered settings could not be saved: %s", error)
+            log.error("The settings from the server could not be saved: %s", error)
 
 
 def _serials(sections: Mapping[str, OrderedSection]) -> dict[str, int]:

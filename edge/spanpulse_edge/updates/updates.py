@@ -153,7 +153,7 @@ class Updates:
 
     def _updater(self, source: FetcherInterface) -> Updater:
         if not (root := root_file(self._site)).is_file():
-            raise InputError(f"{root} is missing; copy it from the server.")
+            raise InputError(f"{root} is missing. It is needed to check signatures; copy it from the server.")
         cache = self._folder / "metadata"
         cache.mkdir(exist_ok=True)
         return Updater(str(cache), "metadata", None, "targets", source, bootstrap=root.read_bytes())
@@ -162,7 +162,7 @@ class Updates:
         """The orders take effect even if the bundle is refused, and both together if it is not."""
         listed, offered = updater.get_targetinfo(ORDERS_TARGET), updater.get_targetinfo(BUNDLE_TARGET)
         if listed is None:
-            raise InputError("The release has no orders.")
+            raise InputError("It is incomplete: the list of orders is missing.")
         orders = Orders.parse(_download(updater, listed, self._folder / ORDERS_TARGET), "The orders")
         check_orders(orders, self._site, self._store.installed().orders)
         accepted = None

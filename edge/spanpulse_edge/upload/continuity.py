@@ -117,7 +117,9 @@ class Continuity:
         self._change(
             later, _memory(handover), taken_over=True, inherited=receipt.stored, withheld_until_s=made_s
         )
-        log.info("This journal is new. It goes on from the server's history, of %s.", readable(until_s))
+        log.info(
+            "This journal is new. It continues the server's history, which ends at %s.", readable(until_s)
+        )
 
     def follow(self, receipt: Receipt) -> None:
         """Act on the server's latest receipt. An empty receipt means that it has no history."""
@@ -175,6 +177,6 @@ def _memory(handover: Handover) -> dict[str, Any]:
     try:
         memory = unpack_checkpoint(handover.checkpoint) if handover.checkpoint else {}
     except (ValueError, TypeError, zlib.error) as error:
-        log.error("The old card's checkpoint is damaged, so the verdict starts afresh: %s", error)
+        log.error("The state that the previous SD card left is damaged, so alarms start afresh: %s", error)
         return {}
     return {name: memory[name] for name in CHECKPOINTED if name in memory}

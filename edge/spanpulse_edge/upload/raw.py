@@ -53,7 +53,9 @@ class RawUploader:
                     self._declined_on_day = self._today()
                     log.info("%s takes no raw files, so they stay on the gateway.", self._client.url)
                 else:
-                    self._problems.report(_SUBJECT, f"Raw files wait on the gateway. {error}")
+                    self._problems.report(
+                        _SUBJECT, f"Raw files cannot be uploaded, and stay on the gateway. {error}"
+                    )
 
     def _send(self, path: Path) -> bool:
         """False when the cap allows no more today."""

@@ -77,7 +77,9 @@ class Uploader:
             if isinstance(error, ServerError) and error.status in (None, 408, 504):
                 self._batch = max(self._batch // 2, 1)  # A slow link may carry a smaller one in time
             unexpected = None if isinstance(error, SpanpulseError) else error
-            self._problems.report("upload", f"Results wait in the journal. {error}", unexpected)
+            self._problems.report(
+                "upload", f"Results cannot be uploaded, and are kept until they can. {error}", unexpected
+            )
             return False
         self._problems.clear("upload")
         return True
@@ -115,7 +117,9 @@ class Uploader:
             if not (too_large or _is_rejection(error)):
                 raise
             if len(batch) == 1 or re.search(rf"\bdropped={len(lines)}$", error.detail):
-                self._problems.report("database", f"Some results stay in the journal only. {error}")
+                self._problems.report(
+                    "database", f"The server refused some results, which are kept in the journal. {error}"
+                )
                 return list(batch)
             if too_large:
                 self._batch = min(self._batch, len(batch) // 2)

@@ -124,7 +124,7 @@ def test_health_tells_when_every_thread_hangs():
         assert acquisition.health().sampling
         bench.clock.sleep(60)
         assert not acquisition.health().sampling
-        assert acquisition.health().sensors["a"].problem == "its driver hangs"
+        assert acquisition.health().sensors["a"].problem.startswith("reading it has hung")
 
 
 def test_drivers_import_nothing_heavy():

@@ -202,7 +202,7 @@ def test_results_that_nothing_took_are_no_success(tmp_path, monkeypatch):
         raise JournalUnavailableError("The disk is read-only.", disk_full=False)
 
     monkeypatch.setattr(Journal, "commit", unavailable)
-    with pytest.raises(SpanpulseError, match="lost: 3"):
+    with pytest.raises(SpanpulseError, match=r"\(3\) are lost"):
         Agent(write_site(tmp_path, SLOW_CHANNELS)).run(windows=3)
 
 

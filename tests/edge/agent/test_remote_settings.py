@@ -127,7 +127,7 @@ def test_settings_on_which_the_agent_keeps_dying_are_undone(pair):
     for _ in range(3):
         (settings := RemoteSettings(pair.gateway)).put_on_trial(updates.installed.orders)
         settings.note_start()
-    assert step_s(pair.run()) == HOUR_S and "died 3 times" in pair.status
+    assert step_s(pair.run()) == HOUR_S and "lost power 3 times" in pair.status
 
 
 def test_the_later_change_is_in_force_and_a_difference_is_shown(pair):

@@ -45,6 +45,7 @@ def test_status_shows_the_report_and_notices_beside_the_state(tmp_path):
     fill_journal(site.data_folder, [next_report(verdict, None), notice, beat])
     lines = dict(gateway_status(site).lines())
     assert lines["Notice"].endswith("f1 is a little lower.") and "Open incident" not in lines
+    assert lines["Dropped"] == "nothing" and lines["State"].startswith("silent: the agent is not running")
     assert lines["Not judged"] == "f9: it is new"
     assert lines["Trend of f1"].startswith("Falling: -0.0040 ± 0.0010 Hz a year")
     assert lines["Detectable in f1"] == "0.020 Hz in a day, 0.010 Hz in 30 days"

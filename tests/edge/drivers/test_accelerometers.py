@@ -193,7 +193,7 @@ def test_adxl355_resets_again_when_its_trim_loads_wrongly():
 
 def test_another_chip_at_the_address_is_refused():
     bench = bench_with((I2C, EmulatedAdxl345(), 0x1D))
-    with pytest.raises(SensorError, match="no ADXL355"):
+    with pytest.raises(SensorError, match="not the ADXL355"):
         opened(bench, driver="adxl355", bus=I2C)
 
 

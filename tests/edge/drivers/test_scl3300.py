@@ -102,7 +102,7 @@ def test_saturation_and_bad_checksums_cost_one_reading():
     chip, bench = rig()
     sensor = opened(bench, driver="scl3300", bus=SPI)
     chip.flags = 0x40
-    with pytest.raises(Glitch, match="saturates"):
+    with pytest.raises(Glitch, match="out of range"):
         sensor.read()
     chip.garbled = 2
     with pytest.raises(Glitch, match="checksums"):
@@ -122,7 +122,7 @@ def test_a_dip_in_supply_is_not_read_as_zero_tilt():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"identity": 0x51}, "no SCL3300"),
+        ({"identity": 0x51}, "not the SCL3300"),
         ({"plugged": False}, "nothing answers"),
         ({"plugged": False, "floating": 0}, "nothing answers"),
     ],
