@@ -16,8 +16,13 @@ from spanpulse.incidents import IncidentKind, NotJudged, State, Trend
 from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient
 from spanpulse.influx.points import to_lines
+from spanpulse.influx.schema import LEVELS
+from spanpulse_cloud.fleet import worklist, write_fleet_summary
+from spanpulse_provisioning.grafana.alerts import alert_rules
+from spanpulse_provisioning.grafana.dashboards import dashboards
+from spanpulse_provisioning.grafana.sources import source_uid
 from support.commands import run
-from support.gateway import incident
+from support.gateway import fill_journal, incident, write_site
 from support.server import provisioned_server
 
 SCHEMA_PACKAGES = Path(__file__).with_name("grafana_schema") / "node_modules"
@@ -92,6 +97,7 @@ def answer(server, source, query, target=""):
         "$timeFilter": "time > '2024-05-01'",
         "$__interval": "7d",
         "${target:raw}": target,
+        "${structure}": "pont",
     }.items():
         query = query.replace(variable, value)
     return client(server, "spanpulse.grafana").rows("fleet" if source == "spanpulse-fleet" else "pont", query)
@@ -135,6 +141,27 @@ def test_only_the_alarm_rule_fires(server):
         [row] = answer(server, "spanpulse-fleet", query["query"])
         firing += [rule["uid"]] * (condition["expression"] == f"$B == {row.get('last', row.get('count'))}")
     assert firing == ["spanpulse-alarm"]
+
+
+@pytest.mark.parametrize(("name", "hours", "state"), [("a", 2.5, "normal"), ("b" * 50, 3.5, "silent")])
+def test_grafana_waits_as_long_for_an_hourly_logger_as_the_service_does(server, tmp_path, name, hours, state):
+    logger = {"name": "log", "driver": "folder", "folder": "in", "contents": "table"}
+    site, now_s = write_site(tmp_path, logger, structure={"name": "A", "id": name}, analysis={}), time.time()
+    rows = [JudgedObservation(now_s - 3600 * (hours + ago), State.NORMAL) for ago in range(30, -1, -1)]
+    fill_journal(site.data_folder, [*rows, Heartbeat(now_s)])
+    with pytest.MonkeyPatch.context() as patch:
+        tasks = worklist([site])
+        for variable, value in server.environment.items():
+            patch.setenv(variable, value)
+        write_fleet_summary(tasks)
+    query = dashboards([site])["structure"]["panels"][0]["targets"][0]["query"]
+    [panel] = answer(server, "", query.replace("${structure}", source_uid(name)))
+    assert answer(server, "", query.replace("${structure}", "another")) == []
+    alerted = answer(
+        server, "spanpulse-fleet", alert_rules()["groups"][0]["rules"][0]["data"][0]["model"]["query"]
+    )
+    client(server, "spanpulse.admin").rows("fleet", f"DROP SERIES WHERE id = '{name}'")
+    assert [panel["last"]] == [row["last"] for row in alerted if row["id"] == name] == [LEVELS[state]]
 
 
 def test_the_dashboards_pass_grafanas_schema(server, tmp_path):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from spanpulse.exchange.messages import Heartbeat, VerdictReport
-from spanpulse.history import History, LatestState, open_history
+from spanpulse.history import History, LatestState, is_overdue, open_history
 from spanpulse.incidents import Incident, IncidentKind, NotJudged, State
 from spanpulse.influx.client import ServerError
 from spanpulse.influx.schema import SILENT
@@ -112,17 +112,19 @@ def read_standing(site: Site) -> Standing:
             if isinstance(error, ServerError) and error.status is None:
                 break  # no answer came, and each further query would wait as long
     standing = Standing(site, **answers)
-    return standing.unreadable(errors[0]) if errors else replace(standing, silence=_silence(standing))
+    try:
+        return standing.unreadable(errors[0]) if errors else replace(standing, silence=_silence(standing))
+    except Exception as error:  # it reads the history again, if the latest observation is old
+        return standing.unreadable(error)
 
 
 def _silence(standing: Standing) -> str:
     site, latest, seen_s = standing.site, standing.latest, standing.last_seen_s
-    long_ago_s = time.time() - site.silent_after_s
     if seen_s is None:
         return "The history holds nothing from the gateway."
-    if seen_s < long_ago_s:
+    if seen_s < time.time() - site.silent_after_s:
         return f"Nothing has come from the gateway since {readable(seen_s)}."
-    if latest and latest.time_s < long_ago_s and not site.is_simulated:
+    if latest and not site.is_simulated and is_overdue(site, open_history(site), latest.time_s, time.time()):
         return f"The gateway answers, but its latest observation here is of {readable(latest.time_s)}."
     if not latest and standing.heartbeat and standing.heartbeat.uptime_s > site.silent_after_s:
         return "The gateway answers, but has sent no observation."

@@ -10,12 +10,13 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from spanpulse.arrays import Floats
 from spanpulse.bundle import Bundle
 from spanpulse.columns import BUNDLE_VERSION, SCORE, STATE
 from spanpulse.errors import InputError, SpanpulseError
 from spanpulse.exchange.logbook import Entry, EntryKind
 from spanpulse.exchange.messages import EventReport
-from spanpulse.history import open_history
+from spanpulse.history import open_history, usual_spacing_s
 from spanpulse.incidents import Incident, IncidentKind, State
 from spanpulse.influx.schema import SILENT
 from spanpulse.settings.site import Site
@@ -34,6 +35,7 @@ _ENOUGH_JUDGED = 0.75
 class Month:
     """``period`` is the part of the month in which the structure should have been observed.
 
+    ``observed_s`` has, for each of the ``rows``, the start and end of the time for which its state holds.
     ``shares`` divides that time between the states and silence. ``bundle`` is the last that judged in it.
     Everything is as it stood at the month's end, and only a month that ``is_current`` tells of the present.
     """
@@ -43,6 +45,7 @@ class Month:
     is_current: bool
     standing: Standing
     rows: Table
+    observed_s: Floats
     shares: dict[str, float]
     incidents: tuple[Incident, ...]
     events: tuple[EventReport, ...]
@@ -98,8 +101,8 @@ class Month:
 
     @property
     def longest_silence_s(self) -> float:
-        times_s = np.r_[self.period.start_s, self.rows.time_s, self.period.end_s]
-        return max(float(np.diff(times_s).max()) - self.standing.site.analysis.interval_s, 0)
+        starts_s, ends_s = self.observed_s.T
+        return max(float((np.r_[starts_s, self.period.end_s] - np.r_[self.period.start_s, ends_s]).max()), 0)
 
     @property
     def log(self) -> list[Entry]:
@@ -142,6 +145,8 @@ def review_month(site: Site, month: str | None = None) -> Month:
             f"The history runs from {readable(times.start_s)} to {readable(now_s)}, not in {month}."
         )
     rows = history.table(period, [BUNDLE_VERSION, SCORE])
+    spacing_s = usual_spacing_s(site, history, rows.time_s)
+    observed_s = _observed_s(rows.time_s, period, spacing_s)
     bundle, compensated = _last_bundle(site, rows), None
     if bundle:
         so_far = Period(times.start_s, period.end_s)
@@ -152,11 +157,12 @@ def review_month(site: Site, month: str | None = None) -> Month:
         is_current=now_s <= end_s,
         standing=standing,
         rows=rows,
-        shares=_shares(rows, period, site.analysis.interval_s),
+        observed_s=observed_s,
+        shares=_shares(rows, period, np.diff(observed_s)[:, 0]),
         incidents=_as_they_stood(standing.incidents, ledger, period),
         events=tuple(history.events(period)),
         new_baselines=new_baselines(site, history, ledger, period.end_s),
-        unjudged=unjudged(history, period, site.analysis.interval_s),
+        unjudged=unjudged(history, period, spacing_s.max(initial=site.analysis.interval_s)),
         ledger=ledger,
         bundle=bundle,
         notices=tuple(notice for notice in history.notices() if _overlaps(notice, period)),
@@ -174,15 +180,22 @@ def _first_day(month: str | None, latest_s: float, now_s: float, timezone: str) 
     return datetime(int(match[1]), int(match[2]), 1, tzinfo=zone(timezone))
 
 
-def _shares(rows: Table, period: Period, interval_s: float) -> dict[str, float]:
+def _observed_s(times_s: Floats, period: Period, spacing_s: Floats) -> Floats:
     """A state holds until the next observation, if that comes about on time.
 
-    Where faulty instruments left nothing to judge, the time is unverified.
+    The first holds from the month's start if none was due before it, as with a reading each noon.
     """
+    gaps_s = np.diff(times_s, append=period.end_s)
+    starts_s, ends_s = times_s.copy(), times_s + np.where(gaps_s < 1.5 * spacing_s, gaps_s, spacing_s)
+    if len(times_s) and times_s[0] - spacing_s[0] < period.start_s:
+        starts_s[0] = period.start_s
+    return np.column_stack([starts_s, ends_s])
+
+
+def _shares(rows: Table, period: Period, held_s: Floats) -> dict[str, float]:
+    """Where faulty instruments left nothing to judge, the time is unverified."""
     blind = (rows.text(STATE) == State.INSTRUMENT) & np.isnan(rows.column_or_nan(SCORE))
     states = np.where(blind, State.UNVERIFIED, rows.text(STATE))
-    gaps_s = np.diff(rows.time_s, append=period.end_s)
-    held_s = np.where(gaps_s < 1.5 * interval_s, gaps_s, interval_s)
     seconds = {state: float(held_s[states == state].sum()) for state in State}
     shares = {str(state): seconds[state] / max(period.end_s - period.start_s, 1) for state in State}
     return shares | {SILENT: max(round(1 - sum(shares.values()), 6), 0)}

@@ -117,14 +117,13 @@ def _raised_by(month: Month, incident: Incident) -> str:
 
 def _days(month: Month) -> Figure:
     figure, rows = figures.new_figure("Day (UTC)", "Observed (h)", 300), month.rows
-    hours = month.standing.site.analysis.interval_s / HOUR_S
+    midnights_s = DAY_S * np.arange(month.period.start_s // DAY_S, month.period.end_s // DAY_S + 2)
     for state in reversed(State):
-        days, counts = np.unique(rows.time_s[rows.text(STATE) == state] // DAY_S, return_counts=True)
-        if len(days):
+        if len(spans_s := month.observed_s[rows.text(STATE) == state]):
+            so_far_s = [np.diff(np.minimum(spans_s, midnight_s)).sum() for midnight_s in midnights_s]
+            noons, hours = dates(midnights_s[:-1] + DAY_S / 2), np.diff(so_far_s) / HOUR_S
             marker = {"color": STATE_COLOURS[state], "pattern": {"shape": _PATTERNS.get(state, "")}}
-            figure.add_bar(
-                x=dates((days + 0.5) * DAY_S), y=counts * hours, width=800 * DAY_S, name=state, marker=marker
-            )
+            figure.add_bar(x=noons, y=hours, width=800 * DAY_S, name=state, marker=marker)
     logbook.mark_entries(figure, month.ledger.logbook, month.period, None)
     figure.update_xaxes(type="date", range=dates(np.array([month.period.start_s, month.period.end_s])))
     return figure.update_layout(

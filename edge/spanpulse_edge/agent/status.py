@@ -12,7 +12,7 @@ from typing import Any
 from spanpulse.channels import Channel
 from spanpulse.documents import to_json
 from spanpulse.exchange.messages import EventReport, Heartbeat, VerdictReport
-from spanpulse.history import LatestState, journal_history
+from spanpulse.history import LatestState, is_overdue, journal_history
 from spanpulse.incidents import Incident, State
 from spanpulse.influx.schema import SILENT
 from spanpulse.journal import is_running
@@ -78,7 +78,7 @@ def gateway_status(site: Site) -> GatewayStatus:
     history, running = journal_history(site), is_running(site.data_folder)
     latest = history.latest_state()
     backlog, refused = history.backlog() if site.server else (0, 0)
-    current = running and latest and time.time() - latest.time_s < site.silent_after_s
+    current = running and latest and not is_overdue(site, history, latest.time_s, time.time())
     return GatewayStatus(
         structure=site.structure.name,
         running=running,

@@ -18,7 +18,7 @@ from spanpulse import columns
 from spanpulse.channels import Quantity
 from spanpulse.influx import schema
 from spanpulse.influx.schema import EVENT, HEARTBEAT, INCIDENT, LEVEL, MODEL, OBSERVATION, SENSOR, STRUCTURE
-from spanpulse.settings.site import Site
+from spanpulse.settings.site import FLEET_DATABASE, Site
 from spanpulse_provisioning.grafana.panels import (
     as_json,
     latest,
@@ -49,7 +49,7 @@ def dashboards(sites: Sequence[Site]) -> dict[str, Any]:
             "Structure",
             "30d",
             _CHOSEN,
-            _structure(interval_s),
+            _structure(sites),
             f"{interval_s:.0f}s",
             _targets(),
             *map(_channels_of, _PLOTTED),
@@ -131,8 +131,16 @@ def _fleet(sites: Sequence[Site]) -> list[Any]:
     return [worklist.height(14), history.height(12)]
 
 
-def _structure(interval_s: float) -> list[Any]:
-    current = f"time > now() - {3 * interval_s + 600:.0f}s"
+def _state_now(sites: Sequence[Site]) -> str:
+    """As the service found it, like the alert rules. Only it knows when a logger's row is overdue."""
+    shortened = {site.id: uid for site in sites if (uid := source_uid(site.id)) != site.id}
+    chosen = [f"\"{schema.ID}\" = '{_CHOSEN}'"]
+    chosen += [f"(\"{schema.ID}\" = '{name}' AND '{uid}' = '{_CHOSEN}')" for name, uid in shortened.items()]
+    summaries = f'"{FLEET_DATABASE}".."{STRUCTURE}"'
+    return f'SELECT last("{LEVEL}") FROM {summaries} WHERE {RECENTLY} AND ({" OR ".join(chosen)})'
+
+
+def _structure(sites: Sequence[Site]) -> list[Any]:
     measured, expected = (
         f'mean("{_TARGET}") AS "measured"',
         f'mean("{_TARGET}{columns.EXPECTED}") AS "expected"',
@@ -148,7 +156,7 @@ def _structure(interval_s: float) -> list[Any]:
     channels = _last(schema.DESCRIPTION, "unit role label place", "time > 0", described)
     events = f'SELECT "{schema.CHANNEL}", "{schema.PEAK}" AS "peak (m/s²)", "file" FROM "{EVENT}"'
     return [
-        state_now("State now", f'SELECT last("{LEVEL}") FROM "{OBSERVATION}" WHERE {current}'),
+        state_now("State now", _state_now(sites)),
         states("Most urgent state", over_time(OBSERVATION, f'max("{LEVEL}") AS "state"')).span(18),
         rows("Measured, and not judged", not_judged, "–").height(3),
         rows("Incidents", f"{incidents} ORDER BY time DESC LIMIT 100", "–"),

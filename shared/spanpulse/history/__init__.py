@@ -3,5 +3,16 @@
 from spanpulse.history.interface import History, LatestState
 from spanpulse.history.journal import read_tables
 from spanpulse.history.opening import journal_history, open_history
+from spanpulse.history.spacing import is_overdue, usual_spacing_s
 
-__all__ = ["History", "LatestState", "export", "influx", "journal_history", "open_history", "read_tables"]
+__all__ = [
+    "History",
+    "LatestState",
+    "export",
+    "influx",
+    "is_overdue",
+    "journal_history",
+    "open_history",
+    "read_tables",
+    "usual_spacing_s",
+]

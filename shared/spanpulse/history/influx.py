@@ -59,6 +59,10 @@ class InfluxHistory(History):
         clause = f"WHERE time < now() + 1d {_LATEST}"
         return next(iter(self._documents(Heartbeat, schema.HEARTBEAT, clause)), None)
 
+    def progress(self, period: Period) -> list[tuple[float, float]]:
+        rows = self._select(["last_window_s"], schema.HEARTBEAT, _where(period))
+        return [(row["time"] / 1000, row["last_window_s"]) for row in rows]
+
     def incidents(self, period: Period = ALWAYS) -> list[Incident]:
         return self._documents(Incident, schema.INCIDENT, _where(period))
 

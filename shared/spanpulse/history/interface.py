@@ -73,6 +73,10 @@ class History(ABC):
     def latest_heartbeat(self) -> Heartbeat | None: ...
 
     @abstractmethod
+    def progress(self, period: Period) -> list[tuple[float, float]]:
+        """For each heartbeat that reports an observation, its own time and that of the observation."""
+
+    @abstractmethod
     def incidents(self, period: Period = ALWAYS) -> list[Incident]:
         """Those raised in the period, each as last revised, oldest first."""
 

@@ -59,6 +59,10 @@ class JournalHistory(History):
     def latest_heartbeat(self) -> Heartbeat | None:
         return self._last(Heartbeat)
 
+    def progress(self, period: Period) -> list[tuple[float, float]]:
+        beats: list[Heartbeat] = self._read(lambda journal: journal.messages(Heartbeat, period), [])
+        return [(beat.time_s, beat.last_window_s) for beat in beats if beat.last_window_s is not None]
+
     def incidents(self, period: Period = ALWAYS) -> list[Incident]:
         return [one for one in self._changes(period) if one.kind != IncidentKind.NOTICE]
 

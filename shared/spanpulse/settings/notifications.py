@@ -12,7 +12,7 @@ class NotificationSettings(Section):
     """Each list of Apprise addresses has a file that gives more, one to a line, to keep tokens private.
 
     ``urls`` are on call, ``escalate_urls`` are told if those do not acknowledge, and ``report_urls`` get the
-    monthly report. A gateway is silent after ``silent_after``: by default an hour, or three windows.
+    monthly report. A gateway is silent after ``silent_after``: by default an hour, or three usual gaps.
     """
 
     urls: tuple[SecretStr, ...] = ()

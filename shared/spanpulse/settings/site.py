@@ -32,6 +32,8 @@ from spanpulse.units import HERTZ
 FORMAT_VERSION = 1
 FILE_NAME = "site.toml"
 FLEET_DATABASE = "fleet"
+MISSED_BEFORE_SILENCE = 3
+"""One observation or heartbeat may be late, and one may be lost, before anyone is woken."""
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 
 
@@ -104,7 +106,9 @@ class Site(Section):
 
     @property
     def silent_after_s(self) -> float:
-        return self.notifications.silent_after or max(HOUR_S, 3 * self.analysis.interval_s)
+        """Unless it is stated, ``history.is_overdue`` allows longer for a logger's rows."""
+        usual_s = max(self.analysis.interval_s, self.server.heartbeat_every if self.server else 0)
+        return self.notifications.silent_after or max(HOUR_S, MISSED_BEFORE_SILENCE * usual_s)
 
     @property
     def is_simulated(self) -> bool:
