@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
@@ -146,15 +147,17 @@ class Table(Tabular):
         return np.column_stack(columns) if columns else np.empty((len(self), 0))
 
     def rows(self, which: Mask | Integers | slice) -> Table:
-        return Table(
-            self.time_s[which],
-            {name: column[which] for name, column in self.numbers.items()},
-            {name: column[which] for name, column in self.texts.items()},
-            channels=self.channels,
-        )
+        numbers = {name: column[which] for name, column in self.numbers.items()}
+        texts = {name: column[which] for name, column in self.texts.items()}
+        if not isinstance(which, slice) or which.step:
+            return Table(self.time_s[which], numbers, texts, channels=self.channels)
+        run = copy(self)  # consecutive rows need no check, which would read them all
+        vars(run).update(time_s=self.time_s[which], numbers=numbers, texts=texts)
+        return run
 
     def during(self, period: Period) -> Table:
-        return self.rows(period.contains(self.time_s))
+        inside = np.flatnonzero(period.contains(self.time_s))
+        return self.rows(slice(inside[0], inside[-1] + 1) if len(inside) else slice(0))
 
     def with_numbers(self, numbers: Mapping[str, Floats]) -> Table:
         """This table with columns added or replaced."""

@@ -12,6 +12,8 @@ from spanpulse.times import DAY_S
 from spanpulse_models.fitting.problem import Array, Problem, ones
 
 _FEWEST_INDEPENDENT_ROWS = 30
+_TARGETS_AT_ONCE = 8
+"""The variance takes rows × terms of memory for each target."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,12 @@ class LinearModel:
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
         terms = self.basis(x)
-        return terms @ self.coefficients, 1.0 + np.square(terms @ self.roots).sum(axis=2).T
+        parts = np.array_split(self.roots, range(_TARGETS_AT_ONCE, len(self.roots), _TARGETS_AT_ONCE))
+        variance = np.hstack([np.square(terms @ roots).sum(axis=2).T for roots in parts])
+        return terms @ self.coefficients, 1.0 + variance
+
+    def without_variance(self) -> LinearModel:
+        return replace(self, roots=self.roots[..., :0])
 
     def narrowed(self, targets: Integers) -> LinearModel:
         return replace(self, coefficients=self.coefficients[:, targets], roots=self.roots[targets])

@@ -152,6 +152,11 @@ def narrowed(model: Model, targets: Integers) -> Model:
     return some_targets
 
 
+def without_variance(model: Model) -> Model:
+    """A model whose variances are not to be used. One that knows how saves the time that they take."""
+    return model.without_variance() if hasattr(model, "without_variance") else model
+
+
 def ones(x: Array) -> Array:
     """A column of ones, as long as ``x``."""
     return x[:, [0]] * 0.0 + 1.0

@@ -10,8 +10,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.sparse import csr_array
 
 from spanpulse.arrays import Floats, Integers
 from spanpulse.times import DAY_S
@@ -27,7 +30,8 @@ WANDER_S = tuple(DAY_S * 4.0**power for power in range(-1, 4))
 _FREE_VARIANCE = 1e3
 _MOST_VARIANCE = 1.0
 _LEAST_VARIANCE = 1e-10
-_ROUNDING = 1e-11
+_ROUNDING = 1e-12
+"""A share of each term's sum of squares, for a noiseless target that meets two copies of one driver."""
 _EVIDENCE_STEPS = 8
 _PILOT_ROWS = 3000
 _PILOT_STEPS = 5
@@ -46,31 +50,48 @@ def regress(
 ) -> Posterior:
     """Fit ``y`` where it is present. ``wander_s`` lists the stretches of time, each nested in the next."""
     rows = np.flatnonzero(~np.isnan(y))
-    terms, y, time_s = terms[rows], y[rows], time_s[rows]
-    residuals, std = _pilot(terms, y)
+    some = thinned(rows, _PILOT_ROWS)
+    pilot, std = _pilot(terms[some], y[some])
+    residuals = (y - terms @ pilot)[rows]
     weights = robust_weights(residuals, std)
-    stretches = _Stretches(time_s, folds.fold[rows], wander_s)
+    stretches = _Stretches(time_s[rows], folds.fold[rows], wander_s)
     noise, variances = stretches.variances(residuals, weights, std**2)
-    products = stretches.products(np.column_stack([terms, y]), weights / noise, variances, folds.count)
+
+    precisions, y = np.zeros(len(y)), np.nan_to_num(y)
+    precisions[rows] = weights / noise
+    products = _products(terms, y, precisions, folds)
+    rounding = _ROUNDING * products * np.eye(products.shape[1])
+    products += rounding - stretches.wander_products(terms, y, precisions, rows, variances, folds.count)
     coefficients, covariance = _shrink(products[:, :-1, :-1], products[:, :-1, -1], groups)
     return Posterior(coefficients, covariance / std)
 
 
-def _pilot(terms: Floats, y: Floats) -> tuple[Floats, float]:
-    """Residuals of a quick robust fit, and their scale."""
-    some = thinned(np.arange(len(y)), _PILOT_ROWS)
-    x, weights, std = terms[some], np.ones(len(some)), 0.3
+def _pilot(x: Floats, y: Floats) -> tuple[Floats, float]:
+    """The coefficients of a quick robust fit, and the scale of its residuals."""
+    weights, std = np.ones(len(y)), 0.3
     unweighted = x.T @ x
     for _ in range(_PILOT_STEPS):
         lost = x[weights < 1] * np.sqrt(1 - weights[weights < 1, None])
         gram = unweighted - lost.T @ lost
         inverse = np.linalg.inv(gram + max(std**2, 1e-9) * np.eye(len(gram)))
-        coefficients = inverse @ (weights * y[some] @ x)
-        residuals = y[some] - x @ coefficients
-        spare = max(1 - np.sum(inverse * gram) / len(some), 0.1)
+        coefficients = inverse @ (weights * y @ x)
+        residuals = y - x @ coefficients
+        spare = max(1 - np.sum(inverse * gram) / len(y), 0.1)
         std = max(robust_std(residuals) / np.sqrt(spare), 1e-6)
         weights = robust_weights(residuals, std)
-    return y - terms @ coefficients, std
+    return coefficients, std
+
+
+def _products(terms: Floats, y: Floats, weights: Floats, folds: Folds) -> Floats:
+    """For each fit, Zᵀ W Z over its rows, where Z is the terms and then ``y``."""
+    width, roots = terms.shape[1] + 1, np.sqrt(weights)
+    by_fold = np.zeros((folds.count + 1, width, width))
+    edges = [*np.flatnonzero(np.diff(folds.fold, prepend=-1)), len(y)]
+    for start, stop in pairwise(edges):
+        z = np.column_stack([terms[start:stop], y[start:stop]])
+        z *= roots[start:stop, None]
+        by_fold[folds.fold[start]] += z.T @ z
+    return by_fold.sum(axis=0) - by_fold
 
 
 def _shrink(gram: Floats, moment: Floats, groups: Integers) -> tuple[Floats, Floats]:
@@ -78,15 +99,23 @@ def _shrink(gram: Floats, moment: Floats, groups: Integers) -> tuple[Floats, Flo
     together = (groups[:, None] == groups).astype(float)
     prior = np.where(groups == FREE, _FREE_VARIANCE, 0.1) * np.ones_like(moment)
     identity = np.eye(len(groups))
-    gram = gram * (1 + _ROUNDING * identity)  # a noiseless target may meet two copies of one driver
     for _ in range(_EVIDENCE_STEPS if (groups != FREE).any() else 0):
-        covariance = np.linalg.inv(gram + identity / prior[:, None, :])
-        mean = (covariance @ moment[..., None])[..., 0]
-        determined = (1 - np.diagonal(covariance, axis1=1, axis2=2) / prior) @ together
+        mean, roots = _posterior(gram + identity / prior[:, None, :], moment)
+        determined = (1 - np.einsum("fij,fij->fi", roots, roots) / prior) @ together
         fitted = np.square(mean) @ together / np.maximum(determined, 1e-9)
         prior = np.where(groups == FREE, _FREE_VARIANCE, np.clip(fitted, _LEAST_VARIANCE, _MOST_VARIANCE))
-    roots = np.linalg.inv(np.linalg.cholesky(gram + identity / prior[:, None, :])).transpose(0, 2, 1)
-    return (roots @ (moment[:, None, :] @ roots).transpose(0, 2, 1))[..., 0], np.triu(roots)
+    return _posterior(gram + identity / prior[:, None, :], moment)
+
+
+def _posterior(precisions: Floats, moments: Floats) -> tuple[Floats, Floats]:
+    """For each fit: P⁻¹ m, and the upper triangular R with R Rᵀ = P⁻¹. It takes a quarter of an inversion."""
+    roots = np.empty_like(precisions)
+    for precision, root in zip(precisions, roots, strict=True):
+        factor, failed = dpotrf(precision.T)
+        if failed:
+            raise np.linalg.LinAlgError("A posterior's precision is not positive definite.")
+        root[:] = dtrtri(factor, overwrite_c=True)[0]
+    return (roots @ (moments[:, None, :] @ roots).transpose(0, 2, 1))[..., 0], roots
 
 
 class _Stretches:
@@ -112,7 +141,7 @@ class _Stretches:
         """
         if not self._starts:
             return total, []
-        means, sums, scatter = _pool(residuals[:, None], weights, self._starts[0])
+        means, sums, scatter = _pool(residuals, weights, self._starts[0])
         noise = max(float(np.square(scatter).sum()) / (len(residuals) - len(means)), 1e-4 * total)
         weights, variances = sums / noise, [0.01 * noise]
         for starts in [*self._starts[1:], np.zeros(1, int)]:
@@ -123,29 +152,50 @@ class _Stretches:
             means, weights, _ = _pool(means, weights / (1 + variances[-1] * weights), starts)
         return noise, variances[1:]
 
-    def products(self, z: Floats, weights: Floats, variances: Sequence[float], folds: int) -> Floats:
-        """For each fit, ``z.T @ z`` weighted by the inverse of the residuals' covariance."""
+    def wander_products(
+        self,
+        terms: Floats,
+        y: Floats,
+        weights: Floats,
+        rows: Integers,
+        variances: Sequence[float],
+        folds: int,
+    ) -> Floats | float:
+        """For each fit, what the wander takes from Zᵀ W Z. The stretches are made of the ``rows``.
+
+        By the Sherman–Morrison formula, a stretch whose effect has the variance v takes v s sᵀ / (1 + v w),
+        where s = Σ w z and w is its weight. It passes s and w on to the next, both divided by 1 + v w.
+        """
         if not self._starts:
-            return self._without_each_fold(z * np.sqrt(weights)[:, None], folds)
-        cell_means, cell_weights, scatter = _pool(z, weights, self._starts[0])
-        products = self._without_each_fold(scatter, folds)
-        for fit, product in enumerate(products):
-            means, weights = cell_means, cell_weights * (self._row_fold[self._starts[0]] != fit)
-            for variance, starts in zip(variances, [*self._starts[1:], np.zeros(1, int)], strict=True):
-                means, weights, scatter = _pool(means, weights / (1 + variance * weights), starts)
-                product += scatter.T @ scatter
-            product += (means.T * weights) @ means
-        return products
+            return 0.0
+        first, fits = self._starts[0], np.arange(folds + 1)[:, None]
+        cells = csr_array((weights[rows], rows, np.append(first, len(rows))), (len(first), len(y)))
+        sums, weights = np.column_stack([cells @ terms, cells @ y]), np.add.reduceat(weights[rows], first)
+        kept, cell_fold = 1 / (1 + variances[0] * weights), self._row_fold[first]
+        scaled = sums * np.sqrt(variances[0] * kept)[:, None]
+        by_fold = np.array([(part := scaled[cell_fold == fit]).T @ part for fit in range(folds + 1)])
+        taken, kept = by_fold.sum(axis=0) - by_fold, kept * (cell_fold != fits)
+        for variance, starts in zip(variances[1:], self._starts[1:], strict=True):
+            sums, weights = _run_sums(kept, sums, starts), np.add.reduceat(kept * weights, starts, axis=1)
+            kept = 1 / (1 + variance * weights)
+            scaled = sums.reshape(*kept.shape, -1) * np.sqrt(variance * kept)[..., None]
+            taken += [part.T @ part for part in scaled]
+        return taken
 
-    def _without_each_fold(self, z: Floats, folds: int) -> Floats:
-        parts = np.array([(part := z[self._row_fold == fold]).T @ part for fold in range(folds + 1)])
-        return parts.sum(axis=0) - parts
+
+def _run_sums(factors: Floats, z: Floats, starts: Integers) -> Floats:
+    """Σ factor × row over each run of rows, for one fit after another. ``factors`` is fits × rows.
+
+    ``z`` holds the rows of each fit in turn, or the rows that all fits share.
+    """
+    fits, rows = factors.shape
+    edges = np.append(starts + rows * np.arange(fits)[:, None], factors.size)
+    return csr_array((factors.ravel(), np.arange(factors.size) % len(z), edges), (len(edges) - 1, len(z))) @ z
 
 
-def _pool(z: Floats, weights: Floats, starts: Integers) -> tuple[Floats, Floats, Floats]:
-    """The weighted mean and the weight of each run of rows, and each row's weighted deviation from it."""
+def _pool(values: Floats, weights: Floats, starts: Integers) -> tuple[Floats, Floats, Floats]:
+    """The weighted mean and the weight of each run of values, and each value's weighted deviation from it."""
     sums = np.add.reduceat(weights, starts)
-    means = np.add.reduceat(z * weights[:, None], starts) / np.maximum(sums, 1e-300)[:, None]
-    deviations = z - np.repeat(means, np.diff(starts, append=len(z)), axis=0)
-    deviations *= np.sqrt(weights)[:, None]
-    return means, sums, deviations
+    means = np.add.reduceat(values * weights, starts) / np.maximum(sums, 1e-300)
+    deviations = values - np.repeat(means, np.diff(starts, append=len(values)))
+    return means, sums, deviations * np.sqrt(weights)

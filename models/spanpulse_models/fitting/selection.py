@@ -19,7 +19,7 @@ _OUTLIER_SIGMAS = 4.0
 
 def held_out(models: Sequence[Model], x: Floats, folds: Folds) -> tuple[Floats, Floats]:
     """Each row's expected values and variances, from the model that did not see it."""
-    parts = [evaluate(models[fold], x[folds.fold == fold]) for fold in range(folds.count)]
+    parts = [evaluate(models[fold], x[folds.fold == fold]) for fold in np.unique(folds.fold)]
     order = np.argsort(np.argsort(folds.fold, kind="stable"))
     expected, variance = (np.concatenate(outputs)[order] for outputs in zip(*parts, strict=True))
     return expected, variance

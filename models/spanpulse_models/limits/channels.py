@@ -32,7 +32,7 @@ def without_faults(table: Table, targets: Sequence[str], drivers: Sequence[str])
             numbers[name] = values = np.where((values < low) | (values > high), np.nan, values)
         rows = np.flatnonzero(np.isfinite(values))
         if len(rows) > 2:
-            limits = channel_limits(table.with_numbers({name: values}), name, name in targets)
+            limits = channel_limits(table.only({name: values}), name, name in targets)
             lengths, firsts = _runs(values[rows])
             frozen = np.repeat((lengths > limits.frozen_repeats + 1) & (firsts != limits.rests), lengths)
             values[rows[1:][frozen[1:] & (np.diff(values[rows]) == 0)]] = np.nan

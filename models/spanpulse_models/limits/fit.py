@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spanpulse.arrays import Floats, Mask
+from spanpulse.arrays import Floats, Integers, Mask
 from spanpulse.bundle import ENVIRONMENT, Bundle, Manifest, Prediction, priors
 from spanpulse.bundle.limits import Limits, RegressorTerm, TargetLimits
 from spanpulse.channels import LEAST_FREQUENCY_CHANGE
-from spanpulse.features import Kind, compute_features
+from spanpulse.features import Kind, features_at
 from spanpulse.running import missing, streak
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
@@ -17,7 +17,7 @@ from spanpulse.verdict.detection import after_cold, frost_thermometers
 from spanpulse.verdict.tuning import DRIFT_CHANGES
 from spanpulse_models.limits import noise
 from spanpulse_models.limits.channels import channel_limits
-from spanpulse_models.limits.learning import learnt
+from spanpulse_models.limits.learning import with_estimate
 from spanpulse_models.limits.shapes import shape_limits
 
 _FALSE_RUN_S = 100 * YEAR_S
@@ -56,7 +56,16 @@ def fit_limits(
     manifest = bundle.manifest
     start_s, end_s = map(float, baseline.time_s[[0, -1]])
     icy = after_cold(missing(1), baseline.time_s, baseline.matrix(frost_thermometers(manifest)))[0]
-    targets = {name: _target(manifest, baseline, held_out, name, icy) for name in manifest.targets}
+    modes = [name for name in manifest.targets if manifest.descriptions[name].is_frequency]
+    modes_found = np.isfinite(baseline.matrix(modes)).sum(axis=1)
+    targets = {}
+    for name, expected in zip(manifest.targets, held_out.main.expected.T, strict=True):
+        targets[name] = target = _target(manifest, baseline, name, expected, icy)
+        if target.frequency:
+            rows = _vanished_rows(
+                np.isfinite(baseline.column(name)), modes_found, len(modes), manifest.step_s
+            )
+            targets[name] = target.model_copy(update={"vanished_rows": rows})
     targets = _with_runs(targets, baseline, held_out, icy)
     step_s = float(np.median([one.step_s for one in targets.values()]))
     memories_s = priors.memories_s(step_s)
@@ -86,19 +95,18 @@ def fit_limits(
         streams=tuple(streams),
         shapes=shape_limits(baseline, manifest.targets),
     )
-    return learnt(bundle.revised(limits=limits), history, baseline.time_s, alarms, reference)
+    return with_estimate(bundle.revised(limits=limits), history, baseline.time_s, alarms, reference)
 
 
-def _target(manifest: Manifest, baseline: Table, held_out: Prediction, name: str, icy: Mask) -> TargetLimits:
+def _target(manifest: Manifest, baseline: Table, name: str, expected: Floats, icy: Mask) -> TargetLimits:
     channel, values = manifest.descriptions[name], baseline.column(name)
     known = np.isfinite(values)
     level, gaps_s = float(np.median(values[known])), np.diff(baseline.time_s[known])
     step_s = max(float(gaps_s[gaps_s <= 10 * np.median(gaps_s)].mean()), manifest.step_s)
     least = channel.default_least_change(level) or float(np.std(values[known]))
-    expected = held_out.main.expected[:, manifest.targets.index(name)]
     ceiling = None
     if channel.may_be_frequency and level > 0:
-        unfrozen = expected[~icy] if ENVIRONMENT in held_out.views else np.array([level])
+        unfrozen = expected[~icy] if ENVIRONMENT in manifest.views else np.array([level])
         ceiling = np.quantile(unfrozen, _RANGE[1]) if len(unfrozen) else np.median(expected)
     is_frequency = channel.is_frequency and level > 0
     return TargetLimits(
@@ -108,7 +116,6 @@ def _target(manifest: Manifest, baseline: Table, held_out: Prediction, name: str
         step_s=step_s,
         run=noise.FEWEST_RUN,
         ceiling=ceiling,
-        vanished_rows=_vanished_rows(manifest, baseline, name) if is_frequency else None,
     )
 
 
@@ -153,10 +160,9 @@ def _unfrozen(baseline: Table, name: str, target: TargetLimits, expected: Floats
     return thawed if thawed.sum() > rows.sum() / 4 else rows
 
 
-def _vanished_rows(manifest: Manifest, baseline: Table, name: str) -> int | None:
-    others = [one for one in manifest.targets if one != name and manifest.descriptions[one].is_frequency]
-    sought = 2 * np.isfinite(baseline.matrix(others)).sum(axis=1) >= len(others)
-    found = np.isfinite(baseline.column(name))[sought]
+def _vanished_rows(found: Mask, modes_found: Integers, modes: int, step_s: float) -> int | None:
+    """Only the rows in which half of the other modes were found count."""
+    found = found[2 * (modes_found - found) >= modes - 1]
     if not found.any() or found.mean() < _REGULAR_SHARE:
         return None
     longest = streak(np.zeros(1), ~found[:, None], found[:, None]).max()
@@ -164,7 +170,7 @@ def _vanished_rows(manifest: Manifest, baseline: Table, name: str) -> int | None
     missed = np.count_nonzero(~found)
     share = min((missed + 3 * np.sqrt(missed + 1)) / len(found), 0.9)  # as high as the baseline allows
     by_chance = np.log(_NEVER) / np.log(share)
-    fewest = max(rows if manifest.step_s < DAY_S else rows / 2, least_s / manifest.step_s)
+    fewest = max(rows if step_s < DAY_S else rows / 2, least_s / step_s)
     return int(max(times * longest, by_chance, fewest))
 
 
@@ -177,8 +183,7 @@ def _terms(
     """
     leading = [one.channel for one in manifest.features if one.kind is Kind.MEAN] or manifest.drivers[:1]
     features = priors.planned_features({name: manifest.channels[name].step_s for name in leading}, step_s)
-    values = compute_features(features, manifest.channels, history).values
-    values = values[np.searchsorted(history.time_s, time_s)]
+    values = features_at(features, manifest.channels, history, np.searchsorted(history.time_s, time_s)).values
     quantiles = [np.insert(np.nanquantile(column, _RANGE), 1, np.nanmean(column)) for column in values.T]
     stds = {
         one.channel: float(np.nanstd(column)) or 1.0

@@ -25,16 +25,15 @@ def scatter(residuals: Floats) -> float:
 
 def running_median(residuals: Floats) -> Floats:
     padded = np.pad(residuals, _WINDOW // 2, mode="reflect")
-    return np.median(np.lib.stride_tricks.sliding_window_view(padded, _WINDOW), axis=1)
+    return np.sort(np.lib.stride_tricks.sliding_window_view(padded, _WINDOW), axis=1)[:, _WINDOW // 2].copy()
 
 
 def winsorised(residuals: Floats) -> Floats:
     """With each outlier pulled in towards the running median."""
     middle = running_median(residuals)
-    reach = _WILD * max(scatter(residuals), float(np.quantile(np.abs(residuals - middle), 0.8)))
-    return np.where(
-        np.abs(residuals - middle) > reach, middle + np.sign(residuals - middle) * reach / 2, residuals
-    )
+    off = residuals - middle
+    reach = _WILD * max(scatter(residuals), float(np.quantile(np.abs(off), 0.8)))
+    return np.where(np.abs(off) > reach, middle + np.sign(off) * reach / 2, residuals)
 
 
 def burst_lengths(residuals: Floats, least_change: float) -> Integers:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from spanpulse.bundle.limits import ShapeLimits
-from spanpulse.columns import shape_column
+from spanpulse.columns import SHAPE, shape_column
 from spanpulse.running import median
 from spanpulse.table import Table
 from spanpulse.verdict.detection import ShapeState, aligned, ewma_amplitudes
@@ -15,15 +15,16 @@ _LEAST_STD = 0.005
 
 
 def shape_limits(table: Table, modes: Sequence[str]) -> tuple[ShapeLimits, ...]:
-    return tuple(filter(None, (_shape(table, mode) for mode in modes)))
+    columns = [name for name in table.numbers if SHAPE in name]
+    return tuple(filter(None, (_shape(table, mode, columns) for mode in modes)))
 
 
-def _shape(table: Table, mode: str) -> ShapeLimits | None:
+def _shape(table: Table, mode: str, columns: Sequence[str]) -> ShapeLimits | None:
     prefix = shape_column(mode, "")
     names = [
         name
-        for name, column in table.numbers.items()
-        if name.startswith(prefix) and np.isfinite(column).sum() >= _FEWEST_ROWS
+        for name in columns
+        if name.startswith(prefix) and np.isfinite(table.column(name)).sum() >= _FEWEST_ROWS
     ]
     if len(names) < 3:
         return None

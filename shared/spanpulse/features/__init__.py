@@ -3,7 +3,7 @@
 A row's features depend only on that row and on earlier ones within a finite lookback.
 """
 
-from spanpulse.features.computation import HOLD_STEPS, Features, compute_features, trusted
+from spanpulse.features.computation import HOLD_STEPS, Features, compute_features, features_at, trusted
 from spanpulse.features.definitions import Feature, InputChannel, Kind, Stored, lookback_s
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Kind",
     "Stored",
     "compute_features",
+    "features_at",
     "lookback_s",
     "trusted",
 ]

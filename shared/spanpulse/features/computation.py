@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from operator import attrgetter
 
 import numpy as np
 
-from spanpulse.arrays import Floats
+from spanpulse.arrays import Floats, Integers
 from spanpulse.columns import FAULT
 from spanpulse.features.definitions import Feature, InputChannel, Kind, lookback_s
 from spanpulse.features.running import RunningMeans, running_medians
@@ -18,6 +19,7 @@ HOLD_STEPS = 0.9999
 """A reading counts as current until the next one is due."""
 
 _FULLY_FROZEN_C = 2.0
+_ROWS_AT_ONCE = 20_000
 _ALL = slice(None)
 
 
@@ -58,6 +60,22 @@ def compute_features(
         else:
             values[index], coverage[index] = _clock(feature, table.time_s), 1.0
     return Features(values.T, (1 - coverage.T) * np.array([feature.swing for feature in features]))
+
+
+def features_at(
+    features: Sequence[Feature], channels: Mapping[str, InputChannel], history: Table, rows: Integers
+) -> Features:
+    """The features of some rows of a history, in order. The memory does not grow with its other rows."""
+    values, doubts = np.empty((2, len(features), len(rows))).transpose(0, 2, 1)
+    edges = np.flatnonzero(np.diff((rows - rows[0]) // _ROWS_AT_ONCE, prepend=-1, append=-1))
+    for start, stop in pairwise(edges):
+        first, last = rows[start], rows[stop - 1]
+        part = compute_features(
+            features, channels, history.rows(slice(first, last + 1)), history.rows(slice(first))
+        )
+        wanted = _ALL if last - first < stop - start else rows[start:stop] - first
+        values[start:stop], doubts[start:stop] = part.values[wanted], part.doubts[wanted]
+    return Features(values, doubts)
 
 
 def _recent(past: Table | None, table: Table, name: str, reach_s: float) -> tuple[Floats, Floats]:

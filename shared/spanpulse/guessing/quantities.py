@@ -147,11 +147,12 @@ def says_temperature(name: str) -> bool:
 
 def _with_levels_placed(channels: dict[str, Channel]) -> dict[str, Channel]:
     """A water level drives a structure, but in a table of nothing else, as of wells, it is the target."""
-    levels = [name for name, one in channels.items() if one.quantity is Quantity.WATER_LEVEL]
+    levels = {name for name, one in channels.items() if one.quantity is Quantity.WATER_LEVEL}
+    alone = not any(one.role is Role.TARGET for name, one in channels.items() if name not in levels)
+    role = Role.TARGET if alone else Role.DRIVER
     for name in levels:
-        if "role" in channels[name].guessed:
-            alone = not any(one.role is Role.TARGET for one in channels.values() if one.name not in levels)
-            channels[name] = replace(channels[name], role=Role.TARGET if alone else Role.DRIVER)
+        if "role" in channels[name].guessed and channels[name].role is not role:
+            channels[name] = replace(channels[name], role=role)
     return channels
 
 

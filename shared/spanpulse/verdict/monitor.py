@@ -35,9 +35,6 @@ from spanpulse.verdict.detection.shapes import ShapeState, shape_means
 from spanpulse.verdict.detection.thermometers import Jump, ThermometerState, offset_effects
 from spanpulse.verdict.stored import stored_as
 
-_CELLS_AT_ONCE = 30_000
-"""Rows × streams in one segment, which keeps the memory flat."""
-
 
 @dataclass
 class MonitorState:
@@ -190,9 +187,7 @@ class Monitor:
             absurd = bool(screened.absurd[name][start])
             if jump.size and not learning[start] and self._thermometers.note(jump, absurd=absurd):
                 self.chart.detector.restart_offset()
-        alike = (
-            learning[start : start + max(_CELLS_AT_ONCE // len(self.limits.streams), 1)] == learning[start]
-        )
+        alike = learning[start : start + self._regressors.rows_at_once] == learning[start]
         stop = start + int(np.append(alike, False).argmin())
         return stop if learning[start] else self._thermometers.next_jump(screened.jumps, start + 1, stop)
 

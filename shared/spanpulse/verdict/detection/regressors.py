@@ -26,6 +26,11 @@ from spanpulse.verdict import tuning
 from spanpulse.verdict.detection.frost import Frost, FrostState
 from spanpulse.verdict.stored import Array
 
+_CELLS_AT_ONCE = 60_000
+"""Rows × streams in one segment, which keeps the memory flat."""
+_FEWEST_AT_ONCE = 240
+"""Rows in one segment, however many channels there are: each channel costs a fixed time in each segment."""
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -70,6 +75,7 @@ class Regressors:
         self._scatter = np.concatenate([manifest.views[view].scatter for view in limits.views])[:, None]
         self._is_coherence = np.array([stream.view == COHERENCE for stream in streams])[:, None]
         self._sensitivities = _squared_sensitivities(limits)
+        self.rows_at_once = max(_CELLS_AT_ONCE // len(streams), _FEWEST_AT_ONCE)
         self.peer_weights = _peer_weights(manifest, limits)
 
     def start(self) -> RegressorState:
