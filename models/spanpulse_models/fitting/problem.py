@@ -139,6 +139,9 @@ class Mixture:
         order = np.argsort(np.concatenate([targets for _, targets in self.parts]))
         return np.hstack(expected)[:, order], np.hstack(variances)[:, order]
 
+    def without_variance(self) -> Mixture:
+        return Mixture([(without_variance(model), targets) for model, targets in self.parts])
+
 
 def narrowed(model: Model, targets: Integers) -> Model:
     """A model of some of the targets only. One that knows how sheds the other targets' parameters."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spanpulse.arrays import Floats, Integers, Mask
-from spanpulse.bundle import ENVIRONMENT, Bundle, Manifest, Prediction, priors
+from spanpulse.bundle import ENVIRONMENT, Bundle, Manifest, ViewPredictions, priors
 from spanpulse.bundle.limits import Limits, RegressorTerm, TargetLimits
 from spanpulse.channels import LEAST_FREQUENCY_CHANGE
 from spanpulse.features import Kind, features_at
@@ -45,7 +45,7 @@ def fit_limits(
     bundle: Bundle,
     history: Table,
     baseline: Table,
-    held_out: Prediction,
+    held_out: ViewPredictions,
     alarms: AlarmSettings,
     reference: Period | None = None,
 ) -> Limits:
@@ -120,7 +120,7 @@ def _target(manifest: Manifest, baseline: Table, name: str, expected: Floats, ic
 
 
 def _with_runs(
-    targets: dict[str, TargetLimits], baseline: Table, held_out: Prediction, icy: Mask
+    targets: dict[str, TargetLimits], baseline: Table, held_out: ViewPredictions, icy: Mask
 ) -> dict[str, TargetLimits]:
     """The modes come from one tracker, so their bursts are pooled. Errors in frost are no outliers.
 

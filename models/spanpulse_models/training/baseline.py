@@ -21,7 +21,7 @@ from spanpulse_models.training.feature_plan import usual_step_s
 FEWEST_ROWS = 30
 FEWEST_ROWS_IN_A_YEAR = 12
 """Readings by hand are few, but those of most of a year show the seasons."""
-MOST_TARGETS = 200
+MOST_TARGETS = 1000
 MOST_DRIVERS = 100
 
 _LEAST_TARGET_SHARE = 0.02
@@ -50,7 +50,9 @@ class Baseline:
     def table(self) -> Table:
         """The rows. A driver read between them, as by another logger, shows in the next one."""
         moved = {name: _latest(self.history, name, self.rows, once=True) for name in self.drivers}
-        return self.history.rows(self.rows).with_numbers(moved)
+        first = int(self.rows.argmax())
+        rows = slice(first, None) if self.rows[first:].all() else self.rows  # a slice takes no memory
+        return self.history.rows(rows).with_numbers(moved)
 
 
 def choose_baseline(
@@ -62,12 +64,12 @@ def choose_baseline(
 ) -> Baseline:
     """A useless column is an error if it was asked for by name. If not, it is left out, with a note."""
     _check_names(table, targets or (), drivers or ())
-    past = table.rows(table.time_s <= period.end_s)
+    past = table.during(Period(end_s=period.end_s))
     rows = period.contains(past.time_s)
     for works in exclude:
         rows &= ~works.contains(past.time_s)
     _check_rows(table, period, past.time_s[rows])
-    all_targets, all_drivers = _roles(past.rows(rows), targets, drivers)
+    all_targets, all_drivers = _roles(past, targets, drivers)
     numbers = {name: trusted(past, name) for name in all_targets + all_drivers}
     measured = past.only(numbers)
     rows &= ~np.isnan(measured.matrix(all_targets)).all(axis=1)
@@ -118,7 +120,9 @@ def _check_counts(targets: Sequence[str], drivers: Sequence[str]) -> None:
         raise InputError("The table has no column to model; name some with --targets.")
     for role, names, most in (("targets", targets, MOST_TARGETS), ("drivers", drivers, MOST_DRIVERS)):
         if len(names) > most:
-            raise InputError(f"There are {len(names)} {role}, and the limit is {most}; choose with --{role}.")
+            raise InputError(
+                f"There are {len(names):,} {role}, and the limit is {most:,}; choose with --{role}."
+            )
 
 
 def _fewest_rows(time_s: Floats) -> int:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
 
-from spanpulse.arrays import Floats
+from spanpulse.arrays import Floats, Integers
 from spanpulse.bundle import Distribution
-from spanpulse.features import Feature, Features, InputChannel, Kind, compute_features
+from spanpulse.features import Feature, Features, InputChannel, Kind, features_at
 from spanpulse.table import Table
 from spanpulse_models.fitting.folds import Folds
 from spanpulse_models.fitting.gaussian import draw_missing, fit_gaussian
@@ -24,6 +25,7 @@ from spanpulse_models.training.feature_plan import (
     plan_features,
     usual_step_s,
 )
+from spanpulse_models.training.sampling import sampled_rows, similar_targets
 
 _THERMOMETER_SPIKE_C = 10.0
 _LEAST_COVERAGE = 0.25
@@ -35,18 +37,25 @@ _CENTRED = (Kind.VALUE, Kind.MEAN, Kind.PEER, Kind.LEVEL)
 
 @dataclass(frozen=True)
 class Prepared:
-    """A view's problem, its ``inputs`` as a gateway would have had them, and how to fill those in."""
+    """The problem of a view's group of ``targets``, and the ``distributions`` that fill in its inputs.
+
+    The problem has the ``sample`` of the baseline's rows. ``inputs`` gives, for any run of all its ``rows``,
+    what a gateway would have had.
+    """
 
     problem: Problem
-    inputs: Features
+    targets: Integers
     distributions: tuple[Distribution, ...]
+    rows: int
+    sample: Integers
+    inputs: Callable[[slice], Features]
 
 
 class Preparation:
     """A baseline without its spikes, and the problems of both views."""
 
     def __init__(self, baseline: Baseline, options: ModelOptions) -> None:
-        self._baseline = baseline
+        self._baseline, self._rows = baseline, np.flatnonzero(baseline.rows)
         names, table = (*baseline.targets, *baseline.drivers), baseline.table
         self.channels = {
             name: describe_channel(baseline.history, table, name, is_driver=name in baseline.drivers)
@@ -54,60 +63,76 @@ class Preparation:
         }
         cleaned = {name: self._cleaned(name, self.channels[name]) for name in names}
         self._history = baseline.history.only(cleaned)
-        self.table = replace(baseline, history=self._history).table
-        self._y = self._scaling(baseline.targets).apply(self.table.matrix(baseline.targets))
+        self.table = table = replace(baseline, history=self._history).table
+        self._centres = {name: np.nanmean(table.column(name)) for name in names}
+        self._scales = {name: np.nanstd(table.column(name)) + 1e-300 for name in names}
+        self._sample = sampled_rows(len(table), (~np.isnan(table.column(name)) for name in baseline.targets))
+        self._y = self._standardised(baseline.targets)
         self.environment = self._environment(options)
 
-    def coherence(self, groups: Sequence[Sequence[Feature]]) -> Prepared:
-        """The environment's inputs and then these. A group starts with the targets, and is filled alone."""
-        peers = tuple(feature for group in groups for feature in group)
-        weather, scaling = self.environment.problem, self._feature_scaling(peers)
-        values = self._features(peers, self._history).values
+    def target_groups(self) -> list[Integers]:
+        """The targets that are predicted from one another."""
+        return similar_targets(self._y)
+
+    def narrowed(self, targets: Integers) -> Problem:
+        """The environment's inputs, for some of the targets and in all the rows that have them."""
+        weather = self.environment.problem
+        names = tuple(weather.targets[target] for target in targets)
+        y, scaling = self._y[:, targets], self._scaling(names)
+        return replace(weather, targets=names, y=y, y_scaling=scaling, frequencies=self._frequencies(names))
+
+    def coherence(self, targets: Integers, peer_sets: Sequence[Sequence[Feature]]) -> Prepared:
+        """The environment's inputs and then these. A set starts with the targets, and is filled in alone."""
+        peers = tuple(feature for peer_set in peer_sets for feature in peer_set)
+        weather, scaling = self.narrowed(targets), self._feature_scaling(peers)
+        values = self._features(peers, self._history, self._sample).values
         peers, x = self._with_swings(peers, values), scaling.apply(values)
         distributions, start, rng = list(self.environment.distributions), 0, weather.rng()
-        for group in groups:
-            columns = np.arange(start, start := start + len(group))
+        for peer_set in peer_sets:
+            columns = np.arange(start, start := start + len(peer_set))
             centre, precision = fit_gaussian(x[:, columns], _PEER_FLOOR)
             x[:, columns] = draw_missing(x[:, columns], centre, precision, rng)
-            own = tuple(range(len(weather.targets)))
             stored = _distribution(columns, centre, precision, scaling, offset=len(weather.features))
-            distributions.append(stored.model_copy(update={"own": own}))
+            distributions.append(stored.model_copy(update={"own": tuple(range(len(targets)))}))
         features = weather.features + peers
         problem = replace(
-            weather,
-            features=features,
-            x=np.hstack([weather.x, x]),
-            x_scaling=self._feature_scaling(features),
-            y=self._y,
+            weather, features=features, x=np.hstack([weather.x, x]), x_scaling=self._feature_scaling(features)
         )
-        raw, known = self._features(peers, self._baseline.history), self.environment.inputs
-        inputs = Features(np.hstack([known.values, raw.values]), np.hstack([known.doubts, raw.doubts]))
-        return Prepared(problem, inputs, tuple(distributions))
+
+        def inputs(rows: slice) -> Features:
+            known, raw = self.environment.inputs(rows), self._features(peers, self._baseline.history, rows)
+            return Features(np.hstack([known.values, raw.values]), np.hstack([known.doubts, raw.doubts]))
+
+        return Prepared(problem, targets, tuple(distributions), len(self._rows), self._sample, inputs)
 
     def _environment(self, options: ModelOptions) -> Prepared:
         targets, drivers, time_s = self._baseline.targets, self._baseline.drivers, self.table.time_s
-        leading = leading_drivers(drivers, self._scaling(drivers).apply(self.table.matrix(drivers)), self._y)
-        features = self._supported(plan_features(time_s, drivers, leading, self.channels))
-        inputs, scaling = self._features(features, self._history), self._feature_scaling(features)
+        leading = leading_drivers(drivers, self._standardised(drivers), self._y)
+        features, values = self._supported(plan_features(time_s, drivers, leading, self.channels))
+        scaling = self._feature_scaling(features)
         columns = np.array([index for index, one in enumerate(features) if one.kind is not Kind.TIME], int)
-        weather = _distribution(columns, *_weather(scaling.apply(inputs.values)[:, columns]), scaling)
-        y = self._where_weather_is_known(features, inputs.values)
+        weather = _distribution(columns, *_weather(scaling.apply(values)[:, columns]), scaling)
+        y = self._where_weather_is_known(features, values)
         problem = Problem(
-            time_s=time_s,
+            time_s=time_s[self._sample],
             step_s=usual_step_s(time_s),
             features=features,
-            x=scaling.apply(weather.gaussian().filled(inputs.values)),
+            x=scaling.apply(weather.gaussian().filled(values)),
             x_scaling=scaling,
             targets=targets,
             y=y,
             y_scaling=self._scaling(targets),
-            folds=Folds.of(time_s, ~np.isnan(y.T)),
+            folds=Folds.of(time_s[self._sample], ~np.isnan(y.T)),
             leading=leading,
             thermometers=self._thermometers(),
-            frequencies=tuple(name for name in targets if self._baseline.history.channels[name].is_frequency),
+            frequencies=self._frequencies(targets),
             options=options,
         )
-        return Prepared(problem, inputs, (weather,))
+        inputs = partial(self._features, features, self._history)
+        return Prepared(problem, np.arange(len(targets)), (weather,), len(time_s), self._sample, inputs)
+
+    def _frequencies(self, targets: Sequence[str]) -> tuple[str, ...]:
+        return tuple(name for name in targets if self._history.channels[name].is_frequency)
 
     def _thermometers(self) -> dict[str, Thermometer]:
         drivers = self._baseline.drivers
@@ -122,14 +147,15 @@ class Preparation:
         """Without absurd values and spikes. Drivers such as rain are spiky by nature, and keep theirs."""
         values = self._baseline.history.column(name)
         values = np.where((values >= channel.low) & (values <= channel.high), values, np.nan)
-        if name in self._baseline.targets:
+        if name not in self._baseline.drivers:
             wild = spikes(values)
         elif channel.freezing is not None:
             wild = spikes(values, at_least=_THERMOMETER_SPIKE_C)
         else:
             return values
         cleaned = np.where(wild, np.nan, values)
-        return cleaned if len(np.unique(cleaned[self._baseline.rows & ~np.isnan(cleaned)])) > 1 else values
+        left = cleaned[self._baseline.rows & ~np.isnan(cleaned)]
+        return cleaned if len(left) and np.ptp(left) else values
 
     def _where_weather_is_known(self, features: Sequence[Feature], values: Floats) -> Floats:
         """The targets, but for rows in which no driver has a reading: those can teach nothing of weather."""
@@ -139,44 +165,40 @@ class Preparation:
         enough = (seen & ~blind).sum(axis=0) >= seen.sum(axis=0) / 5
         return np.where(blind & enough, np.nan, self._y)
 
-    def _supported(self, planned: Sequence[Feature]) -> tuple[Feature, ...]:
-        """Without the running means that the readings mostly fail to cover, and with the others' swings."""
-        trial = self._features(
-            [feature.model_copy(update={"swing": 1.0}) for feature in planned], self._history
-        )
+    def _supported(self, planned: Sequence[Feature]) -> tuple[tuple[Feature, ...], Floats]:
+        """The features and their values, without the running means that the readings mostly fail to cover."""
+        unit_swings = [feature.model_copy(update={"swing": 1.0}) for feature in planned]
+        trial = self._features(unit_swings, self._history, self._sample)
         covered = np.mean(1 - trial.doubts, axis=0) >= _LEAST_COVERAGE
-        return tuple(compress(self._with_swings(planned, trial.values), covered))
+        return tuple(compress(self._with_swings(planned, trial.values), covered)), trial.values[:, covered]
 
     def _with_swings(self, features: Sequence[Feature], values: Floats) -> tuple[Feature, ...]:
         """With no past, a running mean is the current value."""
-        return tuple(
-            one.model_copy(
-                update={"swing": float(np.nan_to_num(column - self.table.column(one.channel)).std())}
-            )
-            if one.kind in (Kind.MEAN, Kind.LEVEL)
-            else one
-            for one, column in zip(features, values.T, strict=True)
-        )
+        completed = []
+        for feature, column in zip(features, values.T, strict=True):
+            swing = feature.swing
+            if feature.kind in (Kind.MEAN, Kind.LEVEL):
+                swing = float(np.nan_to_num(column - self.table.column(feature.channel)[self._sample]).std())
+            completed.append(feature.model_copy(update={"swing": swing}))
+        return tuple(completed)
 
-    def _features(self, features: Sequence[Feature], history: Table) -> Features:
-        computed, rows = compute_features(features, self.channels, history), self._baseline.rows
-        return Features(computed.values[rows], computed.doubts[rows])
+    def _features(self, features: Sequence[Feature], history: Table, rows: Integers | slice) -> Features:
+        """In some of the baseline's rows."""
+        used = history.only({one.channel: history.column(one.channel) for one in features if one.channel})
+        return features_at(features, self.channels, used, self._rows[rows])
+
+    def _standardised(self, names: Sequence[str]) -> Floats:
+        return self._scaling(names).apply(self.table.matrix(names)[self._sample])
 
     def _scaling(self, names: Sequence[str]) -> Scaling:
-        values = self.table.matrix(names)
-        return Scaling(np.nanmean(values, axis=0), np.nanstd(values, axis=0) + 1e-300)
+        centres, scales = ([of[name] for name in names] for of in (self._centres, self._scales))
+        return Scaling(np.array(centres), np.array(scales))
 
     def _feature_scaling(self, features: Sequence[Feature]) -> Scaling:
         """All features of a channel share its scale, so that they can be blended."""
-        names = list(self.channels)
-        of_channel = self._scaling(names)
-        centre, scale = np.zeros(len(features)), np.ones(len(features))
-        for index, feature in enumerate(features):
-            if feature.kind not in _UNSCALED:
-                scale[index] = of_channel.scale[names.index(feature.channel)]
-            if feature.kind in _CENTRED:
-                centre[index] = of_channel.centre[names.index(feature.channel)]
-        return Scaling(centre, scale)
+        centres = [self._centres[one.channel] if one.kind in _CENTRED else 0.0 for one in features]
+        scales = [1.0 if one.kind in _UNSCALED else self._scales[one.channel] for one in features]
+        return Scaling(np.array(centres), np.array(scales))
 
 
 def _weather(x: Floats) -> tuple[Floats, Floats]:

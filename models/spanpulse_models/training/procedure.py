@@ -2,29 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spanpulse.bundle import COHERENCE, ENVIRONMENT, Bundle, Manifest, Prediction
+from spanpulse.bundle import COHERENCE, ENVIRONMENT, Bundle, Manifest, ViewPredictions
 from spanpulse.display import Tabular
 from spanpulse.errors import InputError
 from spanpulse.inputs import as_names, as_options, as_table
 from spanpulse.table import Table
 from spanpulse.terminal import OnProgress
+from spanpulse.threads import one_thread
 from spanpulse.times import Period, PeriodLike
-from spanpulse_models.fitting.problem import ModelCandidate, StatisticalTest
+from spanpulse_models.fitting.problem import ModelCandidate, Problem, StatisticalTest
 from spanpulse_models.limits import fit_limits
 from spanpulse_models.training.baseline import Baseline, choose_baseline
 from spanpulse_models.training.catalogue import AUTO, Family, families
 from spanpulse_models.training.comparison import Score
 from spanpulse_models.training.creep import without_creep
+from spanpulse_models.training.group_fit import fit_group
 from spanpulse_models.training.options import TrainingOptions
 from spanpulse_models.training.preparation import Preparation, Prepared
-from spanpulse_models.training.views import FittedView, fit_view
+from spanpulse_models.training.views import FittedView, join_groups
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +38,7 @@ class Training(Tabular):
 
     bundle: Bundle
     baseline: Table
-    held_out: Prediction
+    held_out: ViewPredictions
     views: Mapping[str, FittedView]
     notes: Sequence[str]
 
@@ -58,6 +60,7 @@ class Training(Tabular):
         return self.bundle.in_brief()
 
 
+@one_thread()
 def train(
     table: Table,
     baseline: PeriodLike,
@@ -82,49 +85,55 @@ def train(
     )
     if len(chosen.targets) < 2 and options.model_name == AUTO:
         wanted = [family for family in wanted if family.view == ENVIRONMENT]
-    preparation = Preparation(without_creep(chosen), options)
-    views = _fit_views(preparation, wanted, on_progress)
-    manifest = _manifest(chosen, preparation, views, options)
-    held_out = Prediction(
-        {name: view.held_out for name, view in views.items()}, preparation.environment.inputs.values
-    )
+    manifest, views = _fit_models(chosen, wanted, options, on_progress)
+    held_out = ViewPredictions({name: view.held_out for name, view in views.items()})
     bundle = Bundle(manifest, {name: view.graph for name, view in views.items()})
     bundle.verify()
-    limits = fit_limits(bundle, chosen.history, chosen.table, held_out, options.alarms, options.reference)
-    return Training(bundle.revised(limits=limits), chosen.table, held_out, views, chosen.notes)
+    rows = chosen.table
+    limits = fit_limits(bundle, chosen.history, rows, held_out, options.alarms, options.reference)
+    return Training(bundle.revised(limits=limits), rows, held_out, views, chosen.notes)
 
 
-def _fit_views(
-    preparation: Preparation, wanted: Sequence[Family], on_progress: OnProgress
-) -> dict[str, FittedView]:
-    weather = preparation.environment.problem
-    plans: dict[str, tuple[Prepared, list[ModelCandidate]]] = {}
-    for view in dict.fromkeys(family.view for family in wanted):
-        rivals = [family for family in wanted if family.view == view]
-        prepared = _prepare_coherence(preparation, rivals) if view == COHERENCE else preparation.environment
-        named = {one.name: one for family in rivals for one in family.candidates(prepared.problem)}
-        plans[view] = prepared, list(named.values())
-    on_fit = _counter(on_progress, sum(len(candidates) for _, candidates in plans.values()))
-    return {
-        view: fit_view(view, prepared, candidates, prepared.problem.features[len(weather.features) :], on_fit)
-        for view, (prepared, candidates) in sorted(plans.items(), reverse=True)
-    }
-
-
-def _prepare_coherence(preparation: Preparation, rivals: Sequence[Family]) -> Prepared:
-    weather = preparation.environment.problem
-    if len(weather.targets) < 2:
+def _fit_models(
+    baseline: Baseline, wanted: Sequence[Family], options: TrainingOptions, on_progress: OnProgress
+) -> tuple[Manifest, dict[str, FittedView]]:
+    rivals = {view: [family for family in wanted if family.view == view] for view in (ENVIRONMENT, COHERENCE)}
+    if rivals[COHERENCE] and len(baseline.targets) < 2:
         raise InputError(
-            f"This model predicts targets from one another, and there is only {weather.targets[0]}."
+            f"This model predicts targets from one another, and there is only {baseline.targets[0]}."
         )
-    groups = [group for family in rivals for group in family.inputs(weather)]
-    widest = {(group[0].kind, group[0].span_s): group for group in sorted(groups, key=len)}
-    return preparation.coherence(list(widest.values()))
+    preparation = Preparation(without_creep(baseline), options)
+    views, done = {}, 0.0
+    total = len(baseline.targets) * (1 + sum(map(bool, rivals.values())))  # the limits count as a view
+
+    def on_fit(targets: int, share: float) -> None:
+        nonlocal done
+        done += targets * share
+        on_progress(round(100 * done / total), 100)
+
+    for view in filter(rivals.get, rivals):
+        groups = [
+            fit_group(view, one, _candidates(rivals[view], one.problem), partial(on_fit, len(one.targets)))
+            for one in _prepared(preparation, view, rivals[view])
+        ]
+        views[view] = join_groups(groups, shared=len(preparation.environment.problem.features))
+    return _manifest(baseline, preparation, views, options), views
 
 
-def _counter(on_progress: OnProgress, total: int) -> Callable[[], None]:
-    done = count(1)
-    return lambda: on_progress(next(done), total + 1)
+def _prepared(preparation: Preparation, view: str, rivals: Sequence[Family]) -> Iterator[Prepared]:
+    """The problem of each of a view's groups, made when its turn comes."""
+    if view == ENVIRONMENT:
+        yield preparation.environment
+        return
+    for targets in preparation.target_groups():
+        problem = preparation.narrowed(targets)
+        peer_sets = [peer_set for family in rivals for peer_set in family.inputs(problem)]
+        widest = {(one[0].kind, one[0].span_s): one for one in sorted(peer_sets, key=len)}
+        yield preparation.coherence(targets, list(widest.values()))
+
+
+def _candidates(rivals: Sequence[Family], problem: Problem) -> list[ModelCandidate]:
+    return list({one.name: one for family in rivals for one in family.candidates(problem)}.values())
 
 
 def _manifest(

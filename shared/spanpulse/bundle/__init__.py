@@ -1,8 +1,8 @@
 """A bundle: fitted models as ONNX graphs, with a manifest that says how to feed and to judge them."""
 
 from spanpulse.bundle.bundle import Bundle
-from spanpulse.bundle.manifest import Check, Distribution, Manifest, View
-from spanpulse.bundle.prediction import COHERENCE, ENVIRONMENT, Prediction, ViewPrediction
+from spanpulse.bundle.manifest import Check, Distribution, Manifest, TargetGroup, View
+from spanpulse.bundle.prediction import COHERENCE, ENVIRONMENT, Prediction, ViewPrediction, ViewPredictions
 
 __all__ = [
     "COHERENCE",
@@ -12,8 +12,10 @@ __all__ = [
     "Distribution",
     "Manifest",
     "Prediction",
+    "TargetGroup",
     "View",
     "ViewPrediction",
+    "ViewPredictions",
     "completion",
     "limits",
     "priors",

@@ -13,7 +13,7 @@ import numpy as np
 
 from spanpulse.arrays import Floats
 from spanpulse.bundle import archive
-from spanpulse.bundle.completion import Gaussian, complete
+from spanpulse.bundle.completion import GroupArrays, complete_groups
 from spanpulse.bundle.graphs import Graph
 from spanpulse.bundle.manifest import Check, Manifest
 from spanpulse.bundle.prediction import Prediction, ViewPrediction
@@ -156,9 +156,10 @@ class Bundle:
         )
 
     def _predict_view(self, name: str, features: Features) -> ViewPrediction:
-        gaussians, slopes = self._completions[name]
-        width = len(slopes)
-        completed = complete(features.values[:, :width], features.doubts[:, :width], gaussians, slopes)
+        width = len(self.manifest.features) + len(self.manifest.views[name].peers)
+        completed = complete_groups(
+            features.values[:, :width], features.doubts[:, :width], self._groups[name]
+        )
         return completed.prediction(*self._graphs[name](completed.inputs))
 
     def as_input(self, channel: str, values: Floats) -> Floats:
@@ -188,11 +189,8 @@ class Bundle:
         return {name: Graph(content) for name, content in self.graphs.items()}
 
     @cached_property
-    def _completions(self) -> dict[str, tuple[list[Gaussian], Floats]]:
-        return {
-            name: ([part.gaussian() for part in view.distributions], np.array(view.slopes))
-            for name, view in self.manifest.views.items()
-        }
+    def _groups(self) -> dict[str, list[GroupArrays]]:
+        return {name: [group.arrays() for group in view.groups] for name, view in self.manifest.views.items()}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A bundle travels between worker processes as its file: a runtime's session cannot."""

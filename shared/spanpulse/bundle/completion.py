@@ -62,6 +62,16 @@ class Gaussian:
         return complete(inputs, np.zeros_like(inputs), [self], np.empty((inputs.shape[1], 0))).inputs
 
 
+@dataclass(frozen=True)
+class GroupArrays:
+    """Some ``targets`` and the ``columns`` of the inputs that they depend on, with the ``slopes`` of that."""
+
+    targets: Integers
+    columns: Integers
+    gaussians: Sequence[Gaussian]
+    slopes: Floats
+
+
 def batches(rows: int, width: int) -> Iterator[slice]:
     """Runs of rows, short enough to keep the memory small."""
     size = max(64, _CELLS_AT_ONCE // width)
@@ -84,10 +94,8 @@ def fill(deviations: Floats, precision: Floats) -> Iterator[Gap]:
 
 def complete(inputs: Floats, doubts: Floats, gaussians: Sequence[Gaussian], slopes: Floats) -> Completed:
     """Fill in ``inputs`` for a model whose ``slopes`` are inputs × targets."""
-    together, apart = (
-        np.square(doubts @ slopes),
-        np.square(doubts) @ np.square(slopes),
-    )  # they may err either way
+    together = np.square(doubts @ slopes)  # the inputs may err together or apart
+    apart = np.square(doubts) @ np.square(slopes)
     done = Completed(inputs.copy(), np.zeros_like(apart), np.maximum(together, apart))
     if not np.isnan(inputs).any():
         return done
@@ -101,6 +109,17 @@ def complete(inputs: Floats, doubts: Floats, gaussians: Sequence[Gaussian], slop
                 _forget_own_values(done, gaussian, gap, effects, deviations[gap.rows])
         done.inputs[:, gaussian.columns] = np.where(np.isnan(given), deviations + gaussian.centre, given)
     return done
+
+
+def complete_groups(inputs: Floats, doubts: Floats, groups: Sequence[GroupArrays]) -> Completed:
+    """Fill in each group's inputs from its own, so that the work grows only as the targets do."""
+    shift, variance = np.empty((2, len(inputs), sum(len(group.targets) for group in groups)))
+    filled = inputs.copy(order="F")
+    for group in groups:
+        part = complete(inputs[:, group.columns], doubts[:, group.columns], group.gaussians, group.slopes)
+        filled[:, group.columns] = part.inputs
+        shift[:, group.targets], variance[:, group.targets] = part.shift, part.variance
+    return Completed(filled, shift, variance)
 
 
 def _gap(rows: Integers, missing: Mask, precision: Floats) -> Gap:

@@ -137,7 +137,7 @@ class Limits(Stored):
 
     @property
     def views(self) -> list[str]:
-        return list(dict.fromkeys(stream.view for stream in self.streams))
+        return [stream.view for stream in self.streams[:: len(self.targets)]]
 
     def by_target(self, field: str) -> Floats:
         return gather(self.targets.values(), field)

@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from spanpulse.bundle.completion import Gaussian
+from spanpulse.bundle.completion import Gaussian, GroupArrays
 from spanpulse.bundle.limits import Limits
 from spanpulse.channels import Channel
 from spanpulse.features import Feature, InputChannel, Stored
@@ -43,18 +43,41 @@ class Distribution(Stored):
         )
 
 
+class TargetGroup(Stored):
+    """Some ``targets``, and the ``columns`` of a view's inputs from which they are predicted, by position.
+
+    ``slopes`` (columns × targets) and ``distributions`` serve to fill in missing inputs. Their positions
+    count within the group.
+    """
+
+    targets: tuple[NonNegativeInt, ...] = Field(min_length=1)
+    columns: tuple[NonNegativeInt, ...]
+    slopes: Matrix
+    distributions: tuple[Distribution, ...]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        reach = max((column for part in self.distributions for column in part.columns), default=0)
+        if np.shape(self.slopes) != (len(self.columns), len(self.targets)) or reach >= len(self.columns):
+            raise ValueError("a group's slopes or distributions do not match its columns and targets")
+        return self
+
+    def arrays(self) -> GroupArrays:
+        gaussians = [part.gaussian() for part in self.distributions]
+        return GroupArrays(np.array(self.targets), np.array(self.columns), gaussians, np.array(self.slopes))
+
+
 class View(Stored):
     """How to feed one view's graph. Its inputs are the manifest's features, and then its ``peers``.
 
-    ``models`` and ``scatter`` give each target's model and its held-out standard deviation. ``slopes``
-    (inputs × targets) and ``distributions`` serve to fill in missing inputs.
+    ``models`` and ``scatter`` give each target's model and its held-out standard deviation. Each target is
+    in one of the ``groups``.
     """
 
     models: tuple[str, ...]
     scatter: tuple[PositiveFloat, ...]
     peers: tuple[Feature, ...] = ()
-    slopes: Matrix
-    distributions: tuple[Distribution, ...]
+    groups: tuple[TargetGroup, ...] = Field(min_length=1)
 
 
 class Check(Stored):
@@ -108,7 +131,8 @@ class Manifest(Stored):
             raise ValueError("a feature names an unknown channel")
         for name, view in self.views.items():
             width = len(self.features) + len(view.peers)
-            reach = max((column for part in view.distributions for column in part.columns), default=0)
-            if np.shape(view.slopes) != (width, len(self.targets)) or reach >= width:
+            reach = max(column for group in view.groups for column in group.columns)
+            grouped = sorted(target for group in view.groups for target in group.targets)
+            if grouped != list(range(len(self.targets))) or reach >= width:
                 raise ValueError(f"the {name} view does not match the features and targets")
         return self

@@ -19,7 +19,18 @@ _REGULAR_SHARE, _VANISHED_ROWS = 0.8, 10
 
 
 def migrated(fields: dict[str, Any]) -> dict[str, Any]:
-    return _from_format_1(fields) if fields.get("format_version") == 1 else fields
+    fields = _from_format_1(fields) if fields.get("format_version") == 1 else fields
+    views = {name: _grouped(view, len(fields["targets"])) for name, view in dict(fields["views"]).items()}
+    return fields | {"views": views}
+
+
+def _grouped(view: dict[str, Any], targets: int) -> dict[str, Any]:
+    """A view that has no groups predicts all targets from all inputs."""
+    if "groups" in view:
+        return view
+    view = dict(view)
+    group = {key: view.pop(key) for key in ("slopes", "distributions")}
+    return view | {"groups": [group | {"targets": range(targets), "columns": range(len(group["slopes"]))}]}
 
 
 def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:

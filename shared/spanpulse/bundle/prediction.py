@@ -23,14 +23,18 @@ class ViewPrediction:
 
 
 @dataclass(frozen=True)
-class Prediction:
-    """``features`` is rows × the manifest's features, and NaN where a driver is unknown."""
-
+class ViewPredictions:
     views: Mapping[str, ViewPrediction]
-    features: Floats
-    proxies: Mapping[str, Floats] = field(default_factory=dict)
 
     @property
     def main(self) -> ViewPrediction:
         """The view whose values go into ``<target>_expected`` and ``<target>_residual``."""
         return self.views[ENVIRONMENT if ENVIRONMENT in self.views else COHERENCE]
+
+
+@dataclass(frozen=True)
+class Prediction(ViewPredictions):
+    """``features`` is rows × the manifest's features, and NaN where a driver is unknown."""
+
+    features: Floats
+    proxies: Mapping[str, Floats] = field(default_factory=dict)

@@ -22,6 +22,7 @@ from spanpulse.verdict.alarms.drift import Drifts, Slopes
 from spanpulse.verdict.alarms.open_changes import ChangeState
 from spanpulse.verdict.alarms.wording import Wording
 from spanpulse.verdict.detection.attribution import attribute
+from spanpulse.verdict.detection.crosstalk import Crosstalk
 from spanpulse.verdict.detection.detector import Detector, Scan
 from spanpulse.verdict.detection.importance import Importance
 from spanpulse.verdict.detection.regressors import Rows
@@ -60,7 +61,7 @@ class ControlChart:
         alarms: AlarmSettings,
         wording: Wording,
         state: ChangeState,
-        peer_weights: Floats,
+        crosstalk: Crosstalk,
     ) -> None:
         self.detector, self.importance = (
             Detector(limits, alarms.false_alarms_per_decade),
@@ -70,7 +71,7 @@ class ControlChart:
         self.drifts = Drifts(state, self.detector, self.importance, wording)
         self._names, self.replaying = list(limits.targets), False
         self.deferred = np.zeros(len(limits.streams), bool)
-        self._limits, self._state, self.crosstalk = limits, state, peer_weights[-len(limits.targets) :]
+        self._limits, self._state, self.crosstalk = limits, state, crosstalk
 
     def skip(self, rows: Rows) -> ChartOutput:
         """For rows of the baseline, which the estimate already holds."""

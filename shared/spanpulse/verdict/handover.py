@@ -69,7 +69,8 @@ def _inject(monitor: Monitor, known: _KnownChange) -> None:
     if known.measured:
         detector.anchor(known.target)
     detector.shift(known.target, known.size, abs(known.size) or monitor.chart.importance.least[known.target])
-    detector.allow_for_crosstalk(known.size * monitor.chart.crosstalk[:, known.target])
+    changes = known.size * (np.arange(len(monitor.limits.targets)) == known.target)
+    detector.allow_for_crosstalk(monitor.chart.crosstalk @ changes)
 
 
 def _anchor_in_baseline(monitor: Monitor, target: int, change: Change) -> None:

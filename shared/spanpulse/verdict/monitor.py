@@ -79,7 +79,7 @@ class Monitor:
         limits, self._bundle, self._thermometers = self.limits, bundle, jumps
         self._changes = changes
         self._regressors, self._screening = Regressors(bundle.manifest, limits), Screening(limits)
-        self.chart = ControlChart(limits, alarms, wording, changes, self._regressors.peer_weights)
+        self.chart = ControlChart(limits, alarms, wording, changes, self._regressors.crosstalk)
         self.lost_modes = LostModes(bundle.manifest, limits, wording)
         self.sensitivity = Sensitivity(limits, self.chart.detector.bank)
         self.lookback = Lookback([channel.name for channel in limits.channels], bundle.lookback_s)

@@ -13,6 +13,7 @@ from spanpulse.bundle import ENVIRONMENT
 from spanpulse.bundle.limits import gather
 from spanpulse.times import YEAR_S
 from spanpulse.verdict import tuning
+from spanpulse.verdict.detection.crosstalk import Crosstalk
 from spanpulse.verdict.detection.detector import Detector
 
 _RAMP_PENALTY = 0.85
@@ -39,7 +40,7 @@ class Finding:
     unseen_s: float
 
 
-def attribute(detector: Detector, certain: Mask, crosstalk: Floats, recent: Floats) -> list[Finding]:
+def attribute(detector: Detector, certain: Mask, crosstalk: Crosstalk, recent: Floats) -> list[Finding]:
     """``certain`` is views × targets × hypotheses. ``crosstalk`` (targets × targets) is how far each target's
     change moves each coherence residual, and ``recent`` how far each target has lately been seen to move."""
     z = detector.state.glr.z.reshape(certain.shape)
@@ -60,12 +61,13 @@ def attribute(detector: Detector, certain: Mask, crosstalk: Floats, recent: Floa
     own = [one for one in findings if has_environment and certain[0, one.target].any()]
     moved = np.abs(recent)
     moved[[one.target for one in own]] += np.abs([one.size for one in own])
+    explained, owners = abs(crosstalk) @ moved, {one.target for one in own}
     others = [
         one
         for one in findings
-        if one.target not in {known.target for known in own}
+        if one.target not in owners
         and (not has_environment or _is_compatible(detector, one))
-        and np.abs(crosstalk[one.target]) @ moved < _CROSSTALK_SHARE * abs(one.size)
+        and explained[one.target] < _CROSSTALK_SHARE * abs(one.size)
     ]
     if not any(is_certain[one.target] for one in others):
         return own
@@ -84,7 +86,7 @@ def _finding(detector: Detector, target: int, hypothesis: int) -> Finding:
     sizes, stds = (array[:, target] for array in detector.sizes(hypothesis))
     size = float(sizes[clearest_view(sizes, stds)]) or float(sizes[-1])
     onset_s = bank.onset_s(state.glr.ages[target, hypothesis], state.time_s)
-    step_s = detector.limits.by_target("step_s")[target]
+    step_s = detector.limits.targets[detector.limits.streams[target].target].step_s
     seen_s = state.glr.rows[target, hypothesis] * _GAP_STEPS * step_s
     unseen_s = max(state.time_s - onset_s - float(seen_s), 0)
     return Finding(

@@ -23,6 +23,7 @@ from spanpulse.features import Kind, compute_features
 from spanpulse.running import held, missing
 from spanpulse.table import Table
 from spanpulse.verdict import tuning
+from spanpulse.verdict.detection.crosstalk import Crosstalk
 from spanpulse.verdict.detection.frost import Frost, FrostState
 from spanpulse.verdict.stored import Array
 
@@ -76,7 +77,7 @@ class Regressors:
         self._is_coherence = np.array([stream.view == COHERENCE for stream in streams])[:, None]
         self._sensitivities = _squared_sensitivities(limits)
         self.rows_at_once = max(_CELLS_AT_ONCE // len(streams), _FEWEST_AT_ONCE)
-        self.peer_weights = _peer_weights(manifest, limits)
+        self.crosstalk = Crosstalk.of(manifest)
 
     def start(self) -> RegressorState:
         return RegressorState(
@@ -99,7 +100,8 @@ class Regressors:
         ice, frost_state = self._frost.ice(state.frost, table, measured, weather)
 
         # A peer that is missing has been filled in as if it had not changed.
-        peer_error = self.peer_weights @ np.where(np.isnan(measured), np.nan_to_num(latest), 0).T
+        unseen = np.where(np.isnan(measured), np.nan_to_num(latest), 0).T
+        peer_error = self._is_coherence * np.tile(self.crosstalk @ unseen, (len(views), 1))
         model_variance = np.fmax(spread**2 - self._scatter**2, 0) + self._sensitivities @ term_errors.T**2
         no_driver = np.isnan(prediction.features[:, self._value_features()]).any(axis=1)
         lacking = no_driver | (self._is_coherence & np.isnan(measured).any(axis=1))
@@ -133,16 +135,3 @@ def _squared_sensitivities(limits: Limits) -> Floats:
         for one in limits.streams
     ]
     return np.array(squares)[:, TERMS]
-
-
-def _peer_weights(manifest: Manifest, limits: Limits) -> Floats:
-    """Streams × targets: how far a lasting change in each target moves the stream's expected value."""
-    names = list(limits.targets)
-    weights = np.zeros((len(limits.views), len(names), len(names)))
-    for view, own in zip(limits.views, weights, strict=True):
-        slopes = manifest.views[view].slopes[len(manifest.features) :]
-        for peer, effects in zip(manifest.views[view].peers, slopes, strict=True):
-            if peer.channel in names:
-                own[:, names.index(peer.channel)] += effects
-        np.fill_diagonal(own, 0)
-    return weights.reshape(-1, len(names))
