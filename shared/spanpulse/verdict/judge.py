@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from spanpulse.arrays import Floats, Mask
+from spanpulse.arrays import Floats, Mask, Texts
 from spanpulse.bundle import Bundle
 from spanpulse.columns import FAULT, STATE
 from spanpulse.errors import InputError
@@ -27,6 +28,9 @@ from spanpulse.verdict.monitor import Monitor, MonitorOutput
 from spanpulse.verdict.not_judged import not_judged
 
 _STATES = np.array([str(state) for state in State], dtype=object)
+_VALUES_AT_ONCE = 200_000
+_FEWEST_ROWS_AT_ONCE = 720
+"""However many channels there are: each costs a fixed time in each part."""
 
 
 class Judge:
@@ -69,22 +73,10 @@ class Judge:
         version = self._bundle.manifest.version if self._bundle else None
         if not len(table):
             return Assessment(Table(table.time_s, {}), (), version)
-        memory, monitor, was_open = self._memory, self._monitor, self.open_incidents
-        events, memory.unreported = [(0, incident) for incident in memory.unreported], []
-        works, (conformed, other_units) = self._in_works(table.time_s), self._conformed(table)
-        monitored, learning = self._monitored(without_absurd_temperatures(conformed, self._known()), works)
-        screened = monitored.screened
-        conditions = faults(screened, list(memory.faults.running), ~works, self._wording)
-        lasting, fault_events = memory.faults.update(table.time_s, conditions)
-        events += monitored.events + fault_events + self._breaches(table, screened.table, works)
-        events = sorted(events + self._vanished(conformed, ~works & ~learning), key=lambda event: event[0])
-        faulty = np.any([lasting & ~works, *(condition.bad for condition in conditions)], axis=0)
-        alarm, unverified = _in_alarm(was_open, events, len(table)), ~monitored.judged.any(axis=1)
-        states = np.argmax([alarm, faulty, learning & ~works, unverified, np.ones_like(alarm)], axis=0)
-        marks = {name: text for name, text in screened.table.texts.items() if name.endswith(FAULT)}
-        judged = Table(table.time_s, monitored.columns, {STATE: _STATES[states], **marks})
-        left_out = self._left_out()
-        unjudged = not_judged(screened.table, monitor, left_out, other_units)
+        conformed, other_units = self._conformed(table)
+        judged, events = self._judge_in_parts(table, conformed)
+        monitor, left_out = self._monitor, self._left_out()
+        unjudged = not_judged(replace(conformed, texts=judged.texts), monitor, left_out, other_units)
         if not monitor:
             return Assessment(judged, events, version, unjudged)
         detectable = {name: one for name, one in monitor.detectable().items() if name not in left_out}
@@ -121,6 +113,40 @@ class Judge:
     def memory(self) -> dict[str, Any]:
         """All that the next judge needs besides the past rows. Its size does not grow with time."""
         return replace(self._memory, monitor=self._monitor.snapshot() if self._monitor else None).dump()
+
+    def _judge_in_parts(self, table: Table, conformed: Table) -> tuple[Table, list[Event]]:
+        """Only the result takes memory for every row."""
+        size = max(_VALUES_AT_ONCE // (1 + len(table.numbers)), _FEWEST_ROWS_AT_ONCE)
+        numbers: dict[str, Floats] = defaultdict(lambda: np.empty(len(table)))
+        texts: dict[str, Texts] = defaultdict(lambda: np.full(len(table), "", object))
+        events: list[Event] = []
+        for start in range(0, len(table), size):
+            rows = slice(start, start + size)
+            own_numbers, own_texts, own_events = self._judge_part(table.rows(rows), conformed.rows(rows))
+            for name, values in own_numbers.items():
+                numbers[name][rows] = values
+            for name, words in own_texts.items():
+                texts[name][rows] = words
+            events += [(start + row, incident) for row, incident in own_events]
+        return Table(table.time_s, numbers, dict(texts)), events
+
+    def _judge_part(
+        self, table: Table, conformed: Table
+    ) -> tuple[dict[str, Floats], dict[str, Texts], list[Event]]:
+        """The derived columns, those of the state and the faults, and the events."""
+        memory, was_open, works = self._memory, self.open_incidents, self._in_works(table.time_s)
+        events, memory.unreported = [(0, incident) for incident in memory.unreported], []
+        monitored, learning = self._monitored(without_absurd_temperatures(conformed, self._known()), works)
+        screened = monitored.screened
+        conditions = faults(screened, list(memory.faults.running), ~works, self._wording)
+        lasting, fault_events = memory.faults.update(table.time_s, conditions)
+        events += monitored.events + fault_events + self._breaches(table, screened.table, works)
+        events = sorted(events + self._vanished(conformed, ~works & ~learning), key=lambda event: event[0])
+        faulty = np.any([lasting & ~works, *(condition.bad for condition in conditions)], axis=0)
+        alarm, unverified = _in_alarm(was_open, events, len(table)), ~monitored.judged.any(axis=1)
+        states = np.argmax([alarm, faulty, learning & ~works, unverified, np.ones_like(alarm)], axis=0)
+        marks = {name: text for name, text in screened.table.texts.items() if name.endswith(FAULT)}
+        return monitored.columns, {STATE: _STATES[states], **marks}, events
 
     def _resume(self, monitor: Monitor, past: Table) -> None:
         memory, limits = self._memory, monitor.limits
@@ -196,8 +222,8 @@ class Judge:
             [np.zeros(len(time_s), bool), *(works.contains(time_s) for works in self._works)], axis=0
         )
 
-    def _known(self) -> list[str]:
-        return list(self._bundle.manifest.ranges) if self._bundle else []
+    def _known(self) -> Collection[str]:
+        return self._bundle.manifest.ranges if self._bundle else ()
 
     def _left_out(self) -> list[str]:
         """The channels given up since the bundle's baseline."""
