@@ -27,7 +27,7 @@ _REGULAR_SHARE = 0.6
 """A mode is regular if this share of the rows with other modes have it."""
 _VANISHED = (3, 10, 4 * HOUR_S)
 """It has vanished after this many times its longest absence, and at least these rows and this time."""
-_SWINGS = 12
+_CYCLES_TO_LEARN = 12
 """A feature's effect is known once the baseline is this many times its span."""
 
 
@@ -53,20 +53,15 @@ def fit_limits(
 
     ``reference`` is the approved part of the baseline, from which drift adds up. Default: all.
     """
-    manifest = bundle.manifest
+    limits = _prior_limits(bundle.manifest, history, baseline, held_out)
+    return with_estimate(bundle.revised(limits=limits), history, baseline.time_s, alarms, reference)
+
+
+def _prior_limits(manifest: Manifest, history: Table, baseline: Table, held_out: ViewPredictions) -> Limits:
+    """All but what the filter estimates."""
     start_s, end_s = map(float, baseline.time_s[[0, -1]])
     icy = after_cold(missing(1), baseline.time_s, baseline.matrix(frost_thermometers(manifest)))[0]
-    modes = [name for name in manifest.targets if manifest.descriptions[name].is_frequency]
-    modes_found = np.isfinite(baseline.matrix(modes)).sum(axis=1)
-    targets = {}
-    for name, expected in zip(manifest.targets, held_out.main.expected.T, strict=True):
-        targets[name] = target = _target(manifest, baseline, name, expected, icy)
-        if target.frequency:
-            rows = _vanished_rows(
-                np.isfinite(baseline.column(name)), modes_found, len(modes), manifest.step_s
-            )
-            targets[name] = target.model_copy(update={"vanished_rows": rows})
-    targets = _with_runs(targets, baseline, held_out, icy)
+    targets = _with_runs(_targets(manifest, baseline, held_out, icy), baseline, held_out, icy)
     step_s = float(np.median([one.step_s for one in targets.values()]))
     memories_s = priors.memories_s(step_s)
     terms, quick = _terms(manifest, history, baseline.time_s, step_s)
@@ -79,7 +74,7 @@ def fit_limits(
             )
             measured.append(_measured(series, view, name, target, memories_s))
     streams = priors.streams(measured, terms, memories_s, driven=bool(manifest.drivers))
-    limits = Limits(
+    return Limits(
         start_s=start_s,
         end_s=end_s,
         reference_s=(start_s + end_s) / 2,
@@ -87,7 +82,7 @@ def fit_limits(
         step_s=manifest.step_s,
         memories_s=tuple(memories_s),
         channels=tuple(
-            channel_limits(baseline, name, name in manifest.targets, manifest.channels.get(name))
+            channel_limits(baseline, name, name in targets, manifest.channels.get(name))
             for name in (*manifest.targets, *manifest.drivers)
         ),
         targets=targets,
@@ -95,7 +90,22 @@ def fit_limits(
         streams=tuple(streams),
         shapes=shape_limits(baseline, manifest.targets),
     )
-    return with_estimate(bundle.revised(limits=limits), history, baseline.time_s, alarms, reference)
+
+
+def _targets(
+    manifest: Manifest, baseline: Table, held_out: ViewPredictions, icy: Mask
+) -> dict[str, TargetLimits]:
+    modes = [name for name in manifest.targets if manifest.descriptions[name].is_frequency]
+    modes_found = np.isfinite(baseline.matrix(modes)).sum(axis=1)
+    targets = {}
+    for name, expected in zip(manifest.targets, held_out.main.expected.T, strict=True):
+        targets[name] = target = _target(manifest, baseline, name, expected, icy)
+        if target.frequency:
+            rows = _vanished_rows(
+                np.isfinite(baseline.column(name)), modes_found, len(modes), manifest.step_s
+            )
+            targets[name] = target.model_copy(update={"vanished_rows": rows})
+    return targets
 
 
 def _target(manifest: Manifest, baseline: Table, name: str, expected: Floats, icy: Mask) -> TargetLimits:
@@ -190,8 +200,10 @@ def _terms(
         for one, column in zip(features, values.T, strict=True)
         if one.kind is Kind.VALUE
     }
-    quick = values[:, [max(one.span_s, step_s) * _SWINGS <= np.ptp(time_s) for one in features]]
-    return priors.scaled_terms(features, quantiles, stds), np.nan_to_num(quick - np.nanmean(quick, axis=0))
+    quick = values[:, [max(one.span_s, step_s) * _CYCLES_TO_LEARN <= np.ptp(time_s) for one in features]]
+    for column in quick.T:
+        column[:] = np.nan_to_num(column - np.nanmean(column))
+    return priors.scaled_terms(features, quantiles, stds), quick
 
 
 def _measured(
@@ -199,7 +211,7 @@ def _measured(
 ) -> priors.BaselineNoise:
     """What the filter will learn, a trend and the quick terms, is no noise."""
     time_s, residuals = series.time_s, noise.winsorised(series.values - series.expected)
-    quick = series.quick if len(time_s) >= _SWINGS * series.quick.shape[1] else series.quick[:, :0]
+    quick = series.quick if len(time_s) >= _CYCLES_TO_LEARN * series.quick.shape[1] else series.quick[:, :0]
     design = np.column_stack([(time_s - time_s.mean()) / YEAR_S, np.ones(len(time_s)), quick])
     coefficients = np.linalg.lstsq(design, residuals)[0]
     residuals -= design @ coefficients

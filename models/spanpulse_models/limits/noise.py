@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
+from scipy.ndimage import median_filter
 from scipy.optimize import nnls
 
 from spanpulse.arrays import Floats, Integers
@@ -24,8 +25,8 @@ def scatter(residuals: Floats) -> float:
 
 
 def running_median(residuals: Floats) -> Floats:
-    padded = np.pad(residuals, _WINDOW // 2, mode="reflect")
-    return np.sort(np.lib.stride_tricks.sliding_window_view(padded, _WINDOW), axis=1)[:, _WINDOW // 2].copy()
+    half = _WINDOW // 2
+    return median_filter(np.pad(residuals, half, mode="reflect"), _WINDOW)[half:-half]
 
 
 def winsorised(residuals: Floats) -> Floats:

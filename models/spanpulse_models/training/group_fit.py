@@ -131,7 +131,9 @@ def _calibrated(prepared: Prepared, models: Sequence[Model], slopes: Floats) -> 
     for _ in range(4):  # part of the residuals is owed to missing inputs, and is added row by row
         spread = np.sqrt(scatter**2 * relative[sample] + added[sample])
         scatter = np.maximum(scatter * robust_stds(residuals / spread), least)
-    return ViewPrediction(expected, np.sqrt(scatter**2 * relative + added)), scatter
+    relative *= scatter**2  # in place, as these may be the largest arrays of a training
+    added += relative
+    return ViewPrediction(expected, np.sqrt(added, out=added)), scatter
 
 
 def _held_out(prepared: Prepared, models: Sequence[Model], slopes: Floats) -> tuple[Floats, Floats, Floats]:
