@@ -9,7 +9,7 @@ from spanpulse.modal.analysis import Analysis, Span
 from spanpulse.modal.pipeline import analyse
 from spanpulse.modal.results import Identification, Run
 from spanpulse.modal.spectra.runs import separate_runs
-from spanpulse.modal.spectra.spectrum import Spectrum, flattened, spectra_of
+from spanpulse.modal.spectra.spectrum import Spectrum, spectrum_of
 from spanpulse.record import Record
 from spanpulse.threads import one_thread
 
@@ -50,11 +50,12 @@ def identify_run(record: Record, band_hz: Span | None = None, focus_hz: Span | N
             f"The record has {len(record.channels):,} channels, and the limit is {MOST_CHANNELS:,}. "
             "Samples must be time × channel."
         )
-    whole, *calm = spectra_of(record)
-    analysis = _analysed(whole, band_hz, focus_hz)
-    if calm and flattened(whole, calm[0]):  # only the modes tell loads from disturbances
+    spectrum = spectrum_of(record)
+    analysis, flattened = _analysed(spectrum, band_hz, focus_hz), spectrum.flattened
+    del spectrum  # it is as large as the record
+    if flattened:  # only the modes tell loads from disturbances
         with suppress(InputError):  # the calm part may be too short for the band
-            without = _analysed(calm[0], band_hz, focus_hz)
+            without = _analysed(spectrum_of(record, without_transients=True), band_hz, focus_hz)
             if without.evidence > CLEARER * analysis.evidence:
                 analysis = without
     return analysis.combined()

@@ -46,7 +46,7 @@ def analyse(spectrum: Spectrum, band_hz: Span, focus_hz: Span) -> Analysis:
 def _classified(
     dominance: Mapping[Candidate, Dominance], focus: Span, spectrum: Spectrum
 ) -> tuple[list[Mode], list[WeakMode], list[tuple[Candidate, RejectionReason]]]:
-    unfitted_reasons = weak_before_fitting(dominance, upper_edge(spectrum.lines, spectrum.scales))
+    unfitted_reasons = weak_before_fitting(dominance, upper_edge(spectrum))
     buried = {
         candidate: RejectionReason.BURIED
         for candidate in unfitted_reasons

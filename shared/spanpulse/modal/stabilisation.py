@@ -11,7 +11,7 @@ from spanpulse.modal.results import Identification
 from spanpulse.modal.search.bands import Band, octave_bands
 from spanpulse.modal.search.candidates import subspaces
 from spanpulse.modal.search.subspace import MOST_STATES, Poles, subspace_of
-from spanpulse.modal.spectra.spectrum import Spectrum, spectra_of
+from spanpulse.modal.spectra.spectrum import Spectrum, spectrum_of
 from spanpulse.record import Record
 from spanpulse.threads import one_thread
 
@@ -41,7 +41,7 @@ class Overview:
 
 @one_thread()
 def overview(record: Record, found: Identification) -> Overview:
-    spectrum = spectra_of(record)[-1 if found.set_aside_s else 0]
+    spectrum = spectrum_of(record, without_transients=found.set_aside_s > 0)
     low, high = (frequency_hz / spectrum.spacing_hz for frequency_hz in found.band_hz)
     bands = [subspace.band for subspace in subspaces(octave_bands(spectrum.lines, low, high), spectrum.lines)]
     places, orders, stability = np.hstack([_pole_table(band) for band in bands])
@@ -78,11 +78,11 @@ def _singular_values(spectrum: Spectrum, low: float, high: float) -> tuple[Float
     while len(edges) < 2 or edges[-1] < high:
         edges.append(max(round(edges[-1] * growth), edges[-1] + FEWEST_LINES))
     edges[-1] = min(edges[-1], spectrum.lines.shape[1])
-    levels = np.median(np.abs(spectrum.lines[:, edges[0] : edges[-1]]), axis=1, keepdims=True) + 1e-20
-    parts = np.split(spectrum.lines / levels, edges, axis=1)[1:-1]
+    levels = np.array([[np.median(np.abs(row[edges[0] : edges[-1]]))] for row in spectrum.lines]) + 1e-20
+    parts = np.split(spectrum.lines, edges, axis=1)[1:-1]
     power = np.zeros((len(parts), min(3, len(levels))))
     for row, part in zip(power, parts, strict=True):
-        values = np.linalg.svd(part, compute_uv=False)[:3]
+        values = np.linalg.svd(part / levels, compute_uv=False)[:3]
         row[: len(values)] = values**2 / part.shape[1]
     centres = (np.add(edges[1:], edges[:-1]) - 1) / 2
     return centres, 10 * np.log10(power / (power.max() + 1e-300) + 1e-12)

@@ -8,7 +8,7 @@ from spanpulse import InputError, Record, identify
 from spanpulse.modal import mac
 from spanpulse.modal.candidate import RejectionReason
 from spanpulse.modal.search.bands import octave_bands
-from spanpulse.modal.spectra.spectrum import spectra_of
+from spanpulse.modal.spectra.spectrum import spectrum_of
 from spanpulse.simulator import START_S, Bridge
 from support.vibration import Structure, match, noise_record
 
@@ -110,7 +110,7 @@ def test_a_cables_modes_are_no_harmonics():
 
 
 def test_a_mode_on_the_edge_between_two_bands_is_found_once():
-    (spectrum,) = spectra_of(Structure().record())
+    spectrum = spectrum_of(Structure().record())
     edges = [band.high * spectrum.spacing_hz for band in octave_bands(spectrum.lines, 15, 0.48 * 30_000)]
     structure = Structure(tuple(edges[-5:-1]))
     for seed in range(5):

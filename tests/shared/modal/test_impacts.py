@@ -6,7 +6,7 @@ from scipy import signal
 
 from spanpulse import Record, identify, read_record
 from spanpulse.modal import mac
-from spanpulse.modal.spectra.spectrum import spectra_of
+from spanpulse.modal.spectra.spectrum import spectrum_of
 from support.chains import Chain
 
 TWO, SIX = (4.4, 17.9), (3, 3.3, 7, 11, 12.5, 19)
@@ -88,7 +88,7 @@ def test_motion_that_builds_up_and_ends_in_exact_silence_can_be_analysed():
     assert all(
         mode.frequency_hz == pytest.approx(9, rel=0.03) for mode in identify(Record(samples, 100)).modes
     )
-    assert spectra_of(Record(samples, 100))[0].decays == ()
+    assert spectrum_of(Record(samples, 100)).decays == ()
 
 
 def test_a_clipped_blow_adds_no_mode():
@@ -98,7 +98,7 @@ def test_a_clipped_blow_adds_no_mode():
 
 def test_vehicles_are_no_impacts():
     for seed in range(3):
-        assert spectra_of(Chain(load="traffic").simulate(seed)[0])[0].decays == ()
+        assert spectrum_of(Chain(load="traffic").simulate(seed)[0]).decays == ()
 
 
 def test_one_knock_in_five_minutes(data):

@@ -20,7 +20,7 @@ def fitted_mode(peak: Peak, spectrum: Spectrum) -> Mode:
         frequency_std_hz=_frequency_std(peak) * spectrum.spacing_hz,
         damping_ratio=candidate.damping_ratio,
         damping_ratio_std=float(candidate.damping_ratio * peak.log_damping_std),
-        shape=on_all_channels(shape_of(peak), spectrum),
+        shape=_full_shape(shape_of(peak), candidate, peak.response, spectrum),
         signal_to_noise=peak.signal_to_noise,
         significance=float(peak.significance),
         stability=candidate.stability,
@@ -45,11 +45,19 @@ def rough_mode(candidate: Candidate, response: ModalResponse, spectrum: Spectrum
         frequency_std_hz=candidate.half_width * spectrum.spacing_hz,
         damping_ratio=candidate.damping_ratio,
         damping_ratio_std=candidate.damping_ratio,
-        shape=on_all_channels(candidate.shape, spectrum),
+        shape=_full_shape(candidate.shape, candidate, response, spectrum),
         signal_to_noise=float(response.power_near(candidate.frequency) / ground),
         significance=min(response.contrasts(candidate)) / math.sqrt(related_lines),
         stability=candidate.stability,
     )
+
+
+def _full_shape(shape: Complexes, at: Candidate, response: ModalResponse, spectrum: Spectrum) -> Complexes:
+    if spectrum.projection:
+        reach = 2 * at.half_width + 1
+        start, stop = max(round(at.frequency - reach), 1), round(at.frequency + reach) + 1
+        shape = spectrum.projection.on_channels(shape, response.signal_in(start, stop), start)
+    return on_all_channels(shape, spectrum)
 
 
 def on_all_channels(shape: Complexes, spectrum: Spectrum) -> Complexes:

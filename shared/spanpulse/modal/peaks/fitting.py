@@ -12,7 +12,7 @@ from spanpulse.modal.peaks import whittle
 from spanpulse.modal.peaks.modal_filter import BINS, NARROW, WIDE, ModalResponse, modal_response
 from spanpulse.modal.peaks.peak import HIGH_SIGNIFICANCE, LEAST_SIGNIFICANCE, NOTABLE_MISFIT, TILT_PRIOR, Peak
 from spanpulse.modal.spectra import bursts
-from spanpulse.modal.spectra.spectrum import Lines
+from spanpulse.modal.spectra.lines import Lines
 
 NARROWEST = 0.02  # lines
 MISFIT_BY_CHANCE = 0.3

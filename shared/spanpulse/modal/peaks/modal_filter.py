@@ -11,7 +11,7 @@ from scipy import fft
 
 from spanpulse.arrays import Complexes, Floats, Integers
 from spanpulse.modal.candidate import Candidate
-from spanpulse.modal.spectra.spectrum import Lines
+from spanpulse.modal.spectra.lines import Lines
 
 BINS = 56
 WIDE, NARROW = 24, 6  # half-widths to each side

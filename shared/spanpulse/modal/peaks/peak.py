@@ -10,7 +10,7 @@ from spanpulse.arrays import Complexes, Floats
 from spanpulse.modal.candidate import SAME_SHAPE, Candidate
 from spanpulse.modal.peaks.modal_filter import ModalResponse
 from spanpulse.modal.spectra import bursts
-from spanpulse.modal.spectra.spectrum import Lines
+from spanpulse.modal.spectra.lines import Lines
 
 LEAST_SIGNIFICANCE, HIGH_SIGNIFICANCE = 5.2, 15  # standard deviations
 NOTABLE_MISFIT, POOR_FIT = 1.5, 3

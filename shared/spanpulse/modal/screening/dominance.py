@@ -11,7 +11,7 @@ import numpy as np
 from scipy import fft
 
 from spanpulse.modal.candidate import Candidate
-from spanpulse.modal.spectra.spectrum import Lines
+from spanpulse.modal.spectra.lines import Lines
 
 REACH = 4  # half-widths to each side, at least: they hold 84 % of a mode's power
 NARROWEST = 1.5  # lines: a record cannot resolve less

@@ -16,7 +16,7 @@ from spanpulse.modal.screening.dominance import Dominance
 from spanpulse.modal.screening.edges import is_corner
 from spanpulse.modal.screening.modal_density import in_dense_regions
 from spanpulse.modal.screening.validation import HUMP, significance_needed
-from spanpulse.modal.spectra.spectrum import Lines
+from spanpulse.modal.spectra.lines import Lines
 
 STEADY_LOAD = 1.25  # an unsteadiness that a steady load does not reach by chance
 MOST_SHAPE_ERROR = 0.05  # two windows then differ by 1 − MAC = 0.1: half of what still counts as one shape

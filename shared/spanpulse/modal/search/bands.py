@@ -11,7 +11,7 @@ from scipy import fft
 
 from spanpulse.arrays import Complexes, Floats
 from spanpulse.modal.candidate import Candidate
-from spanpulse.modal.spectra.spectrum import Lines
+from spanpulse.modal.spectra.lines import Lines, Singles, pieces, power_of
 
 MOST_DIRECTIONS = 12
 FEWEST_LINES = 96
@@ -28,6 +28,7 @@ class Band:
     """The lines from ``first`` on, in at most ``MOST_DIRECTIONS`` combinations of the channels.
 
     The band answers for the frequencies from ``low`` to ``high``, in lines; the rest overlaps its neighbours.
+    The lines are not copied, so it takes their ``gains`` to bring them to a usual size of 1.
     ``basis`` (channel × direction) leads back to the channels, each in units of its entry in ``levels``.
     """
 
@@ -36,12 +37,21 @@ class Band:
     first: int
     bin_size: int
     lines: Lines
+    gains: Singles
     basis: Floats
     levels: Floats
 
     @property
     def width(self) -> int:
         return self.lines.shape[1]
+
+    def scaled(self, start: int, stop: int) -> Lines:
+        return self.lines[:, start:stop] * self.gains[:, None]
+
+    def power(self) -> Singles:
+        """Of each line, in all directions together."""
+        parts = pieces(self.width, len(self.lines))
+        return np.concatenate([power_of(self.scaled(part.start, part.stop)).sum(axis=0) for part in parts])
 
     @cached_property
     def unsteadiness(self) -> float:
@@ -53,7 +63,7 @@ class Band:
             * _WHITENING_LINES
         )
         start = (self.width - count) // 2
-        blocks = self.lines[:, start : start + count].reshape(-1, count // _WHITENING_LINES, _WHITENING_LINES)
+        blocks = self.scaled(start, start + count).reshape(-1, count // _WHITENING_LINES, _WHITENING_LINES)
         sizes = np.sqrt(np.mean(blocks.real**2 + blocks.imag**2, axis=2, keepdims=True))
         load = fft.ifft((blocks * (1 / (sizes + 1e-20))).reshape(-1, count))
         power = load.real**2 + load.imag**2
@@ -65,7 +75,7 @@ class Band:
         reach = self.bin_size
         if half_width < reach:  # sharper than the correlations can place it
             start = max(round(frequency) - self.first - reach, 0)
-            power = np.abs(shape.conj() @ self.lines[:, start : start + 2 * reach + 1])
+            power = np.abs(shape.conj() @ self.scaled(start, start + 2 * reach + 1))
             frequency = self.first + start + int(np.argmax(power))
         in_channels = self.basis @ shape * self.levels / np.linalg.norm(shape)
         return Candidate(
@@ -75,10 +85,15 @@ class Band:
     def correlations(self, lags: int) -> Complexes:
         """The correlation matrices of the band's complex, decimated signal: lag × direction × direction."""
         size = self.bin_size
-        bins = self.lines.reshape(len(self.lines), -1, size).transpose(1, 0, 2)
-        cross_spectra = bins @ bins.conj().transpose(0, 2, 1)
+        parts = pieces(self.width // size, len(self.lines) * size)
+        cross_spectra = np.concatenate([self._cross_spectra(bins) for bins in parts])
         delays = np.exp(1j * np.pi * (size - 1) / self.width * np.arange(lags), dtype=np.complex64)
         return fft.ifft(cross_spectra, axis=0)[:lags] * (delays[:, None, None] / size)
+
+    def _cross_spectra(self, bins: slice) -> Lines:
+        lines = self.scaled(bins.start * self.bin_size, bins.stop * self.bin_size)
+        by_bin = lines.reshape(len(lines), -1, self.bin_size).transpose(1, 0, 2)
+        return by_bin @ by_bin.conj().transpose(0, 2, 1)
 
 
 def octave_bands(
@@ -111,14 +126,19 @@ def _band(lines: Lines, low: float, high: float) -> Band:
     last -= (last - first) % size
     sample = lines[:, first : last : max(1, (last - first) // 400)]
     levels = np.maximum(np.sort(np.abs(sample))[:, sample.shape[1] // 2], 1e-12)
-    scaled = lines[:, first:last] * (1 / levels[:, None])
+    own = lines[:, first:last]
     if len(lines) <= MOST_DIRECTIONS:
-        return Band(low, high, first, size, scaled, np.eye(len(lines)), levels)
-    basis = _main_directions(scaled)
-    return Band(low, high, first, size, basis.T.astype(np.float32) @ scaled, basis, levels)
+        return Band(low, high, first, size, own, 1 / levels, np.eye(len(lines)), levels)
+    basis = _main_directions(own, levels)
+    combined = (basis.T / levels).astype(np.float32) @ own
+    return Band(low, high, first, size, combined, np.ones(MOST_DIRECTIONS, np.float32), basis, levels)
 
 
-def _main_directions(lines: Lines) -> Floats:
+def _main_directions(lines: Lines, levels: Singles) -> Floats:
     """The principal components, with loud lines turned down so that weak modes count too."""
-    parts = (lines / np.maximum(np.linalg.norm(lines, axis=0), 1e-12) ** 0.75).view(np.float32)
-    return np.linalg.eigh((parts @ parts.T).astype(float))[1][:, -MOST_DIRECTIONS:]
+    covariance = np.zeros((len(lines), len(lines)))
+    for piece in pieces(*lines.shape[::-1]):
+        scaled = lines[:, piece] * (1 / levels[:, None])
+        parts = (scaled / np.maximum(np.linalg.norm(scaled, axis=0), 1e-12) ** 0.75).view(np.float32)
+        covariance += parts @ parts.T
+    return np.linalg.eigh(covariance)[1][:, -MOST_DIRECTIONS:]

@@ -8,7 +8,7 @@ from spanpulse.arrays import Floats, Integers, Mask
 from spanpulse.modal.candidate import MOST_DAMPING, Candidate
 from spanpulse.modal.search.bands import Band, halves
 from spanpulse.modal.search.subspace import Poles, Subspace, subspace_of
-from spanpulse.modal.spectra.spectrum import Lines
+from spanpulse.modal.spectra.lines import Lines
 
 SAME_POLE = 0.5  # the distance below which two poles are one
 FEWEST_ORDERS = 3
@@ -37,7 +37,7 @@ def subspaces(bands: Iterable[Band], lines: Lines) -> Iterator[Subspace]:
 
 def _sharp_lines(band: Band) -> list[Candidate]:
     """Single lines far above their surroundings, which may hold too little power for the SSI."""
-    power = np.sum(band.lines.real**2 + band.lines.imag**2, axis=0)
+    power = band.power()
     blocks = power[: len(power) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
     ordered = np.sort(blocks)
     excess = ordered[:, -1] / (ordered[:, _BLOCK // 2] + 1e-20)
@@ -46,9 +46,8 @@ def _sharp_lines(band: Band) -> list[Candidate]:
         line = block * _BLOCK + np.argmax(blocks[block])
         highest = power[line] == power[max(line - _BLOCK // 2, 0) : line + _BLOCK // 2].max()
         if highest and band.low <= band.first + line < band.high:
-            found.append(
-                band.candidate(band.first + line, 0.5, band.lines[:, line].astype(complex), stability=0.0)
-            )
+            shape = (band.lines[:, line] * band.gains).astype(complex)
+            found.append(band.candidate(band.first + line, 0.5, shape, stability=0.0))
     return found
 
 

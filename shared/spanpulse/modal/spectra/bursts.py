@@ -9,7 +9,7 @@ import numpy as np
 from scipy import fft
 
 from spanpulse.arrays import Complexes, Floats
-from spanpulse.modal.spectra.spectrum import Lines
+from spanpulse.modal.spectra.lines import Lines
 
 QUIET = 0.5  # of the mean load: quieter moments show the sensors' noise, and gain no more weight
 _STEPS = 8

@@ -1,19 +1,22 @@
 """Finding a channel whose gain jumps within a record, which would show every mode with two shapes."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 from scipy import fft
 
 from spanpulse.arrays import Floats
+from spanpulse.modal.spectra.lines import Singles
 
 GAIN_JUMP = 2.5  # a smaller one does not split a mode
 SAME_SPECTRUM = 0.5  # of the jump: the spread over frequency, on a logarithmic scale
 SEGMENTS, SEGMENT_SAMPLES = 64, 128
 FEWEST_SEGMENTS = 3  # on either side
+MOST_COMPARED = 32  # channels, spread through the record's, by which each one is judged
 
 
-def gain_jumps(signals: Mapping[int, Floats]) -> list[int]:
+def gain_jumps(signals: Mapping[int, Singles]) -> list[int]:
     """The columns whose level steps once and for good, while that of most others does not.
 
     A gain raises the noise with the signal. A load that starts or stops changes the spectrum's shape instead.
@@ -29,34 +32,32 @@ def gain_jumps(signals: Mapping[int, Floats]) -> list[int]:
     if np.count_nonzero(recorded) < SEGMENTS // 2:
         return []
     tapered = changes[:, recorded, : fft.prev_fast_len(changes.shape[2])]
-    spectra = np.log(np.abs(fft.rfft(tapered * np.hanning(tapered.shape[2]))) + 1e-300)
+    spectra = np.log(np.abs(fft.rfft(tapered * np.hanning(tapered.shape[2]).astype(np.float32))) + 1e-30)
     # The first hardly depends on which modes are loud, and the second hardly on high frequencies.
-    measures = spectra.mean(axis=2), np.log(np.abs(tapered).mean(axis=2) + 1e-300)
-    columns = [
-        column
-        for row, column in enumerate(signals)
-        if any(
-            (at := _own_step(levels, row)) and _keeps_its_spectrum(spectra, row, at) for levels in measures
-        )
-    ]
+    measures = spectra.mean(axis=2), np.log(np.abs(tapered).mean(axis=2) + 1e-30)
+    columns, compared = [], range(0, len(signals), math.ceil(len(signals) / MOST_COMPARED))
+    for row, column in enumerate(signals):
+        rows = [row, *(other for other in compared if other != row)]
+        steps = filter(None, (_own_step(levels[rows]) for levels in measures))
+        if any(_keeps_its_spectrum(spectra[rows], at) for at in steps):
+            columns.append(column)
     return columns if 2 * len(columns) <= len(signals) else []
 
 
-def _own_step(levels: Floats, row: int) -> int | None:
-    """The segment at which one row of the levels (channel × segment) steps, and the others do not."""
-    if np.ptp(levels[row]) < np.log(GAIN_JUMP):
+def _own_step(levels: Floats) -> int | None:
+    """The segment at which the first row of the levels (channel × segment) steps, and the others do not."""
+    if np.ptp(levels[0]) < np.log(GAIN_JUMP):
         return None
     levels = levels - levels.mean(axis=1, keepdims=True)
-    usual = np.median(np.delete(levels, row, axis=0), axis=0)
-    at = _lasting_step(levels[row] - usual)
-    return at if at and abs(_step(levels[row], at)) > abs(_step(usual, at)) else None
+    usual = np.median(levels[1:], axis=0)
+    at = _lasting_step(levels[0] - usual)
+    return at if at and abs(_step(levels[0], at)) > abs(_step(usual, at)) else None
 
 
-def _keeps_its_spectrum(spectra: Floats, row: int, at: int) -> bool:
-    """Whether a channel's step, against the others', is about the same at all frequencies."""
+def _keeps_its_spectrum(spectra: Floats, at: int) -> bool:
+    """Whether the first channel's step, against the others', is about the same at all frequencies."""
     changes = spectra[:, at:].mean(axis=1) - spectra[:, :at].mean(axis=1)
-    relative = changes[row] - np.median(np.delete(changes, row, axis=0), axis=0)
-    lower, middle, upper = np.quantile(relative, [0.1, 0.5, 0.9])
+    lower, middle, upper = np.quantile(changes[0] - np.median(changes[1:], axis=0), [0.1, 0.5, 0.9])
     return bool(upper - lower < SAME_SPECTRUM * abs(middle))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from spanpulse.arrays import Floats, Integers, Mask
+from spanpulse.modal.spectra.lines import Singles
 
 STUCK = 256  # samples
 LONGEST_GLITCH = 32  # samples
@@ -19,7 +20,8 @@ def remove_glitches(signal: Floats) -> bool:
     """Mark as missing what is infinite, stuck or a glitch. Returns whether the signal had any leaps."""
     if not np.isfinite(signal).all():
         signal[np.isinf(signal)] = np.nan
-    steps = np.abs(signal[1:] - signal[:-1])
+    steps = np.diff(signal)
+    np.abs(steps, out=steps)
     sample = steps[:: len(steps) // 1000 * 2 + 1]
     moving = np.sort(sample[sample > 0])
     if not len(moving):
@@ -28,16 +30,16 @@ def remove_glitches(signal: Floats) -> bool:
         stuck = long_runs(steps == 0, STUCK)
         signal[1:][stuck] = signal[:-1][stuck] = steps[stuck] = np.nan
     if leaps := np.fmax.reduce(steps) > (limit := LEAP * moving[len(moving) // 2]):
-        _remove(signal, _glitches(np.nan_to_num(steps), limit), limit)
+        _remove(signal, _glitches(np.fmax(steps, 0, out=steps), limit), limit)
     return bool(leaps)
 
 
-def transients(signals: Sequence[Floats], gaps: Mask) -> Mask:
+def transients(signals: Sequence[Singles], gaps: Mask) -> Mask:
     """Rare intervals that hold most of a signal's power: a sensor being handled, or a true, heavy load."""
     found = np.zeros_like(gaps)
     starts = np.arange(0, len(gaps) - 1, LONGEST_GLITCH)
     for signal in signals:
-        power = np.add.reduceat(np.nan_to_num(np.diff(signal)) ** 2, starts)
+        power = np.add.reduceat(np.fmax(np.diff(signal) ** 2, 0), starts)
         loud = power > LOUD**2 * np.median(power[power > 0] if power.any() else power)
         if power[loud].sum() > power.sum() / 2:
             widened = np.convolve(loud, np.ones(5), "same") > 0
@@ -46,7 +48,7 @@ def transients(signals: Sequence[Floats], gaps: Mask) -> Mask:
     return found & ~gaps & (np.count_nonzero(found) < MOST_TRANSIENTS * np.count_nonzero(~gaps))
 
 
-def fresh_share(signal: Floats) -> float:
+def fresh_share(signal: Singles) -> float:
     """The share of samples that are new readings. Coarse counts repeat too, but then move by one count."""
     steps = np.abs(np.diff(signal[len(signal) // 2 :][:4096]))
     steps = steps[~np.isnan(steps) & ~long_runs(steps == 0, LONGEST_GLITCH)]
@@ -61,13 +63,12 @@ def flickers(signal: Floats) -> bool:
     Vibration has fewer steps the larger they are. Here the largest are commoner than the next size down, most
     steps are far smaller, and each jump undoes the one before.
     """
-    steps = np.diff(signal)
-    sizes = np.abs(steps)
-    largest = sizes.max()
-    jumps = steps[sizes > 0.8 * largest]
-    if len(jumps) < FEWEST_JUMPS or np.count_nonzero(sizes > 0.6 * largest) > 2 * len(jumps):
+    sizes = np.diff(signal)
+    largest = np.abs(sizes, out=sizes).max()
+    jumps = np.count_nonzero(sizes > 0.8 * largest)
+    if jumps < FEWEST_JUMPS or np.count_nonzero(sizes > 0.6 * largest) > 2 * jumps:
         return False
-    signs = np.sign(steps[sizes > largest / 2])
+    signs = np.sign(np.diff(signal)[sizes > largest / 2])
     return bool(np.median(sizes[sizes > 0]) < largest / 3 and np.mean(signs[1:] != signs[:-1]) > 0.75)
 
 
@@ -94,11 +95,12 @@ def _glitches(steps: Floats, limit: float) -> Integers:
 
 def _remove(signal: Floats, glitches: Integers, limit: float) -> None:
     """Mark the glitches as missing, and take away any jump of the offset across them."""
-    jumps = np.zeros_like(signal)
+    jumps = np.zeros(len(signal), signal.dtype)
     bounds = np.concatenate([[0], glitches.ravel(), [len(signal) - 1]])
     for since, first, last, until in zip(bounds[::2], bounds[1::2], bounds[2::2], bounds[3::2], strict=False):
         if abs(signal[last] - signal[first]) > limit / 2:
             before = signal[max(since, first - STUCK) : first + 1]
             jumps[last] = np.nanmean(signal[last : min(until, last + STUCK) + 1]) - np.nanmean(before)
         signal[first + 1 : last] = np.nan
-    signal -= np.cumsum(jumps)
+    if jumps.any():
+        signal -= np.cumsum(jumps, out=jumps)

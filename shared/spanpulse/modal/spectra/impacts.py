@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 
 from spanpulse.arrays import Floats
+from spanpulse.modal.spectra.lines import Singles
 
 BLOCKS, SHORTEST_BLOCK = 512, 8  # samples
 MEMORY = 8  # blocks, so that a slow cycle or a beat is not taken for a new load
@@ -20,9 +22,10 @@ MOST_DECAYS = 16
 SEGMENTS = 64  # of a record, in which a release is looked for
 RELEASED = 0.7  # of the largest amplitude: by then, even an uneven drive has stopped
 PURE = 0.8  # of a decay's power, within a tenth of an octave or two lines of its peak
+_LONG_DECAY = 100_000  # samples
 
 
-def free_decays(signals: Sequence[Floats]) -> list[Floats]:
+def free_decays(signals: Sequence[Singles]) -> list[Floats]:
     """Each decay as channel × time, from its first peak to the next load, a gap, or well into the noise.
 
     There are none unless every loud moment of the record belongs to one.
@@ -55,21 +58,21 @@ def free_decays(signals: Sequence[Floats]) -> list[Floats]:
         if len(envelope) > MEMORY and envelope[-1] < envelope[:MEMORY].max() / 2:
             quiet = np.flatnonzero(envelope < GROWTH * floor)
             stop = min(onset + 2 * int(quiet[0]), following) if len(quiet) else following
-            part = np.array([signal[max(onset - 1, 0) * size : stop * size] for signal in signals])
+            part = np.array([signal[max(onset - 1, 0) * size : stop * size] for signal in signals], float)
             if (decay := _after_blow(part, 3 * size)) is None:
                 return []
             decays.append(decay)
     return [decay for decay in decays if decay.shape[1] >= FEWEST_SAMPLES][:MOST_DECAYS]
 
 
-def release(signals: Sequence[Floats]) -> list[Floats]:
+def release(signals: Sequence[Singles]) -> list[Floats]:
     """The decay after the loudest moment, if that is one mode dying away, as when people or a shaker drive
     a bridge into resonance and then stop. The channel whose amplitude varies most decides."""
     size = len(signals[0]) // SEGMENTS
     segments = [signal[: size * SEGMENTS].reshape(SEGMENTS, size) for signal in signals]
     highs = sliding_window_view([np.fmax.reduce(each, axis=1) for each in segments], 3, axis=1)
     lows = sliding_window_view([np.fmin.reduce(each, axis=1) for each in segments], 3, axis=1)
-    ranges = np.nan_to_num(highs.max(axis=2) - lows.min(axis=2))
+    ranges = np.nan_to_num(highs.max(axis=2) - lows.min(axis=2)).astype(float)
     channel = int(np.argmax(ranges.max(axis=1) / (np.sort(ranges)[:, SEGMENTS // 10] + 1e-300)))
     envelope, loudest = ranges[channel], int(np.argmax(ranges[channel]))
 
@@ -80,16 +83,22 @@ def release(signals: Sequence[Floats]) -> list[Floats]:
     lowest = np.minimum.accumulate(envelope[first:])
     over = np.flatnonzero((envelope[first:] > 2 * lowest) | (lowest <= GROWTH * lowest[-1]))
     last = max(first + int(over[0]), faded) + 2
-    decay = np.array([signal[first * size : last * size] for signal in signals])
-    if decay.shape[1] < FEWEST_SAMPLES or not np.isfinite(decay).all():
+    decay = [signal[first * size : last * size] for signal in signals]
+    if len(decay[0]) < FEWEST_SAMPLES or not _is_one_mode(decay[channel]):
         return []
-    power = np.abs(np.fft.rfft(decay[channel] - decay[channel].mean())) ** 2
+    return [np.array(decay, float)] if all(np.isfinite(each).all() for each in decay) else []
+
+
+def _is_one_mode(decay: Singles) -> bool:
+    """A long decay is padded to a length that transforms quickly."""
+    size = fft.next_fast_len(len(decay), real=True) if len(decay) > _LONG_DECAY else len(decay)
+    power = np.abs(fft.rfft(decay - decay.mean(), size)) ** 2
     top = int(np.argmax(power))
     reach = 2 + top // 14
-    return [decay] if top > reach and power[top - reach : top + reach + 1].sum() > PURE * power.sum() else []
+    return bool(top > reach and power[top - reach : top + reach + 1].sum() > PURE * power.sum())
 
 
-def end_of_clipping(signal: Floats) -> int:
+def end_of_clipping(signal: Floats | Singles) -> int:
     """The sample after the last at an extreme value that recurs, or 0."""
     at_limits = [
         np.flatnonzero(signal == limit) for limit in (np.fmin.reduce(signal), np.fmax.reduce(signal))
@@ -97,7 +106,7 @@ def end_of_clipping(signal: Floats) -> int:
     return max((int(at[-1]) + 1 for at in at_limits if len(at) >= CLIPPED), default=0)
 
 
-def _is_slow(signals: Sequence[Floats], size: int) -> bool:
+def _is_slow(signals: Sequence[Singles], size: int) -> bool:
     """Whether no block holds a third of the largest swing, so that a cycle outlasts ``MEMORY``."""
     starts = np.arange(0, len(signals[0]), size)
     for signal in signals:
@@ -107,11 +116,11 @@ def _is_slow(signals: Sequence[Floats], size: int) -> bool:
     return True
 
 
-def _amplitudes(signals: Sequence[Floats], size: int) -> Floats:
+def _amplitudes(signals: Sequence[Singles], size: int) -> Floats:
     """Each block's range, which ignores offsets, as the channels' mean share of their largest."""
     starts = np.arange(0, len(signals[0]), size)
     ranges = np.nan_to_num([np.fmax.reduceat(s, starts) - np.fmin.reduceat(s, starts) for s in signals])
-    return np.mean(ranges / (ranges.max(axis=1, keepdims=True) + 1e-300), axis=0)
+    return np.mean(ranges / (ranges.max(axis=1, keepdims=True) + 1e-30), axis=0, dtype=float)
 
 
 def _after_blow(part: Floats, reach: int) -> Floats | None:
