@@ -36,17 +36,17 @@ class TrainingFlags:
         None
     )
     targets: Annotated[
-        str | None, Option(metavar="A,B", help="What to model. Default: all but the drivers.")
+        str | None, Option(metavar="A,B", help="The channels to judge. Default: all but the drivers.")
     ] = None
     drivers: Annotated[
         str | None,
-        Option(metavar="C,D", help="What moves the targets, or 'none'. Default: weather and loads."),
+        Option(metavar="C,D", help="The channels that explain them, or 'none'. Default: weather and loads."),
     ] = None
-    model: Annotated[str, Option(metavar="NAME", help=f"{_MODELS} Several, with commas, compete.")] = "auto"
+    model: Annotated[str, Option(metavar="NAME", help=f"{_MODELS} Of several, the best is kept.")] = "auto"
     kernel: Annotated[str | None, Option(metavar="NAME", help=f"For gp: {_KERNELS}")] = None
     slope: Annotated[
         str | None,
-        Option(metavar="A=X,B=Y|FILE", help="For pinn: change per °C by target, or the JSON of 'calibrate'."),
+        Option(metavar="A=X,B=Y|FILE", help="For pinn: each target's change per °C, or calibrate's JSON."),
     ] = None
     cointegrate: Annotated[
         str | None,
@@ -54,9 +54,9 @@ class TrainingFlags:
     ] = None
     exclude: Annotated[
         list[str] | None,
-        Option(metavar="START..END", help="Works on the structure. May be given several times."),
+        Option(metavar="START..END", help="Leave out a period of works. May be given several times."),
     ] = None
-    seed: Annotated[int, Option(min=0, help="For the random parts of training.")] = 0
+    seed: Annotated[int, Option(min=0, help="The seed for the random parts of training.")] = 0
 
     @property
     def given(self) -> list[str]:

@@ -21,7 +21,10 @@ def calibration_page(calibration: Calibration, source: str) -> Page:
     for title, headers, rows in tables(calibration):
         page.heading(title)
         page.table(headers, rows)
-    page.figure(_supports_figure(calibration), "How far each idea of the supports lies from the measurement.")
+    page.figure(
+        _supports_figure(calibration),
+        "How far the frequencies for each kind of support lie from the measured ones.",
+    )
     if calibration.by_temperature:
         page.heading("By temperature")
         for index, spring in enumerate(calibration.overall.springs):

@@ -17,7 +17,8 @@ def tables(calibration: Calibration) -> Iterator[Listing]:
             (s.name, f"{s.stiffness:.3g} {s.unit}", _interval(s), rates.get(s.name, "–"))
             for s in overall.springs
         ]
-        title = f"Springs at {overall.temperature_c:.1f} °C, modulus {overall.modulus_change_percent:+z.1f} %"
+        adjusted = f"with the modulus adjusted by {overall.modulus_change_percent:+z.1f} %"
+        title = f"Springs at {overall.temperature_c:.1f} °C, {adjusted}"
         yield Listing(title, ("Spring", "Stiffness", "95 % interval", "% per °C"), rows)
     yield _supports(calibration)
     if overall.springs and calibration.by_temperature:

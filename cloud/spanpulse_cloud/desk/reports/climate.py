@@ -28,8 +28,12 @@ def climate_page(projection: Projection, source: str) -> Page:
         _by_year(projection, "Temperature (°C)", lambda one: one.yearly_temperature_c), caption, half=True
     )
     outside = _by_year(projection, "Beyond training (% of time)", lambda one: 100 * one.yearly_outside)
-    page.figure(outside.update_yaxes(rangemode="nonnegative"), "There the model extrapolates.", half=True)
-    page.heading("Each target, beside fatigue")
+    page.figure(
+        outside.update_yaxes(rangemode="nonnegative"),
+        "How often the temperature lies outside the baseline's range, where the model must extrapolate.",
+        half=True,
+    )
+    page.heading("Each target, compared with fatigue")
     page.text("Fatigue is drawn from the first year until it reaches the ageing limit.")
     for index in range(min(len(projection.scenarios[0].targets), _MOST_FIGURES)):
         page.figure(_target_figure(projection, index), half=True)

@@ -30,7 +30,7 @@ def tables(projection: Projection) -> Iterator[Listing]:
     title = f"Scenarios (± between models; bias correction: {', '.join(projection.bias_correction)})"
     yield Listing(title, _SCENARIO_HEADERS, [_scenario_row(scenario) for scenario in projection.scenarios])
     for scenario in projection.scenarios:
-        title = f"{scenario.scenario}: warming alone, if no model took it out"
+        title = f"{scenario.scenario}: the effect of warming, if it were not removed"
         yield Listing(title, _TARGET_HEADERS, [_target_row(target) for target in scenario.targets])
 
 

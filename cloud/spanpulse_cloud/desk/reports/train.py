@@ -18,8 +18,8 @@ from spanpulse_models.training import Training, autocorrelation
 _MOST_DRAWN = 16
 _MOST_POINTS = 800
 _VIEWS = {
-    "environment": "Each target predicted from the drivers and the clock.",
-    "coherence": "Each target predicted from the others.",
+    "environment": "Each target is predicted from the drivers, such as the temperature, and from the time.",
+    "coherence": "Each target is predicted from the other targets.",
 }
 
 
@@ -68,17 +68,31 @@ def _add_view(page: Page, training: Training, view: str) -> None:
 def _add_target(page: Page, training: Training, index: int) -> None:
     page.heading(training.bundle.manifest.targets[index])
     if ENVIRONMENT in training.views and training.views[ENVIRONMENT].responses:
-        caption = "The response to a lasting level. Beyond the shaded range it is extrapolated."
+        caption = (
+            "What each model expects if the driver stays at a value. Outside the shading it extrapolates."
+        )
         page.figure(_extrapolation(training, index), caption, half=True)
     else:
         page.figure(
-            _agreement(training, index), "Held-out predictions. On the line they are exact.", half=True
+            _agreement(training, index),
+            "Predictions for readings that were kept out of training. Exact ones lie on the line.",
+            half=True,
         )
     page.figure(
-        _residuals(training, index), "Held-out residuals, and three times the usual spread.", half=True
+        _residuals(training, index),
+        "Errors on readings that were kept out of training, with lines at three times their spread.",
+        half=True,
     )
-    page.figure(_tails(training, index), "Normal residuals of the stated spread lie on the line.", half=True)
-    page.figure(_memory(training, index), "What stays correlated does not average away.", half=True)
+    page.figure(
+        _tails(training, index),
+        "If the errors follow a normal distribution of the stated spread, the points lie on the line.",
+        half=True,
+    )
+    page.figure(
+        _memory(training, index),
+        "How long an error persists. The longer it does, the harder a small change is to detect.",
+        half=True,
+    )
 
 
 def _comparison(training: Training, view: str) -> Figure:
