@@ -1,11 +1,10 @@
 """Processor time, on one thread, to train each model and to use its bundle.
 
-python benchmarks/model_speed.py [--large] [MODEL ...]
+python benchmarks/model_speed.py [MODEL ...]
 """
 
 import sys
 import time
-import tracemalloc
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -44,28 +43,14 @@ def usual(models):
         yield model, *(f"{one:.2f}" for one in seconds), f"{1000 * one_row_s(bundle, table):.2f}", size_kb
 
 
-def growth():
-    for days, tiltmeters in ((5, 0), (365, 0), (3650, 0), (365, 72)):
-        table = Bridge(seed=105, tiltmeters=tiltmeters).history(days=days)
-        _, seconds = timed(train, table, Period())
-        tracemalloc.start()
-        train(table, Period())
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        yield len(table), 8 + tiltmeters, f"{seconds:.2f}", peak >> 20
-
-
 if __name__ == "__main__":
     with threadpool_limits(1):
-        if "--large" in sys.argv:
-            print_table(["Rows", "Targets", "Train (s)", "Peak (MB)"], growth(), "auto")
-        else:
-            headers = [
-                "Model",
-                "Train 1 y (s)",
-                "Predict 5 y (s)",
-                "Assess 5 y (s)",
-                "One row (ms)",
-                "Bundle (kB)",
-            ]
-            print_table(headers, usual(sys.argv[1:] or MODELS), "Hourly rows, 15 targets")
+        headers = [
+            "Model",
+            "Train 1 y (s)",
+            "Predict 5 y (s)",
+            "Assess 5 y (s)",
+            "One row (ms)",
+            "Bundle (kB)",
+        ]
+        print_table(headers, usual(sys.argv[1:] or MODELS), "Hourly rows, 15 targets")

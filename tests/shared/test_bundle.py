@@ -95,6 +95,17 @@ def test_a_manifest_that_cannot_be_used_is_refused(bundle, fields, message):
         Bundle.from_bytes(repacked(bundle, "manifest.json", lambda old: json.dumps(json.loads(old) | fields)))
 
 
+def test_a_manifest_without_groups_is_read_as_one_group(bundle):
+    def ungrouped(text):
+        manifest = json.loads(text)
+        for view in manifest["views"].values():
+            (group,) = view.pop("groups")
+            view |= {"slopes": group["slopes"], "distributions": group["distributions"]}
+        return json.dumps(manifest)
+
+    assert Bundle.from_bytes(repacked(bundle, "manifest.json", ungrouped)).manifest == bundle.manifest
+
+
 def test_an_archive_past_the_limit_is_refused(bundle, monkeypatch):
     content = repacked(bundle, "environment.onnx", lambda _: bytes(2**21))
     monkeypatch.setattr("spanpulse.bundle.archive.MAX_BYTES", 2**20)

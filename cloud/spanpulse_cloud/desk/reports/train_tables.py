@@ -13,16 +13,17 @@ def tables(training: Training) -> Iterator[Listing]:
 
 def comparison(training: Training, view: str, *, chosen_only: bool = False) -> Listing:
     manifest = training.bundle.manifest
-    scores = sorted(training.views[view].scores, key=lambda score: manifest.targets.index(score.target))
+    units, places = manifest.units, {target: place for place, target in enumerate(manifest.targets)}
+    scores = sorted(training.views[view].scores, key=lambda score: places[score.target])
     sensitive = any(score.sensitivity is not None for score in scores)
     headers = ["Target", "Model", "Held-out error", "Variance removed", *["Sensitivity per °C"] * sensitive]
     rows = [
         [
             score.target,
             score.model + (" ✓" if score.chosen and not chosen_only else ""),
-            _amount(score.held_out_error, manifest.units.get(score.target, "")),
+            _amount(score.held_out_error, units.get(score.target, "")),
             f"{100 * score.variance_removed:.1f} %",
-            _amount(score.sensitivity or 0.0, manifest.units.get(score.target, ""), "+"),
+            _amount(score.sensitivity or 0.0, units.get(score.target, ""), "+"),
         ][: len(headers)]
         for score in scores
         if score.chosen or not chosen_only
@@ -43,7 +44,7 @@ def tests(training: Training) -> Listing:
 def detectable(training: Training) -> Listing:
     manifest = training.bundle.manifest
     rows = [
-        [target, *(_amount(size, manifest.units.get(target, "")) for size in (change.day, change.month))]
+        [target, *(_amount(size, manifest.descriptions[target].unit) for size in (change.day, change.month))]
         for target, change in (manifest.limits.detectable.items() if manifest.limits else ())
     ]
     return Listing("Smallest detectable change", ["Target", "In a day", "In a month"], rows)
