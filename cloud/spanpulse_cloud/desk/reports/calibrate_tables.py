@@ -10,7 +10,7 @@ def tables(calibration: Calibration) -> Iterator[Listing]:
     overall = calibration.overall
     if overall.springs:
         rates = {
-            rate.name: f"{rate.percent_per_c:+.2f} ± {rate.percent_per_c_std:.2f}"
+            rate.name: f"{rate.percent_per_c:+.3f} ± {rate.percent_per_c_std:.3f}"
             for rate in calibration.spring_rates
         }
         rows = [
