@@ -12,14 +12,17 @@ EVERY_KIND = [
     Feature(kind=Kind.VALUE, channel="air"),
     Feature(kind=Kind.PEER, channel="air", span_s=2 * HOUR_S),
     *(Feature(kind=kind, channel="air", span_s=3 * HOUR_S) for kind in (Kind.MEAN, Kind.RATE, Kind.LEVEL)),
-    *(Feature(kind=kind, channel="air", span_s=8 * DAY_S) for kind in (Kind.MEAN, Kind.SPELL, Kind.LEVEL)),
+    *(
+        Feature(kind=kind, channel="air", span_s=8 * DAY_S)
+        for kind in (Kind.MEAN, Kind.FROZEN_SHARE, Kind.LEVEL)
+    ),
 ]
 
 
 def feature(kind, span_s, time_s, air, **texts):
     one = Feature(kind=kind, channel="air", span_s=span_s, swing=2.0)
     found = compute_features([one], CHANNELS, Table(time_s, {"air": air}, texts))
-    return found.values[:, 0], found.doubts[:, 0]
+    return found.values[:, 0], found.uncertainties[:, 0]
 
 
 def ragged_years():
@@ -70,16 +73,16 @@ def test_absurd_and_faulty_readings_are_missing():
     np.testing.assert_allclose(feature(Kind.MEAN, DAY_S, time_s, air, air_fault=faults)[0], 5)
 
 
-def test_a_mean_is_doubted_until_it_has_a_past_and_unknown_once_that_is_gone():
+def test_a_mean_is_uncertain_until_it_has_a_past_and_unknown_once_that_is_gone():
     time_s = np.arange(100) * HOUR_S
-    mean, doubt = feature(Kind.MEAN, DAY_S, time_s, np.where(time_s < 50 * HOUR_S, 5.0, np.nan))
-    assert doubt[0] > 1.8
-    assert doubt[30] == pytest.approx(0, abs=1e-9)
+    mean, uncertainty = feature(Kind.MEAN, DAY_S, time_s, np.where(time_s < 50 * HOUR_S, 5.0, np.nan))
+    assert uncertainty[0] > 1.8
+    assert uncertainty[30] == pytest.approx(0, abs=1e-9)
     assert mean[60] == pytest.approx(5)
     assert np.isnan(mean[75:]).all()
 
 
-def test_a_spell_climbs_through_a_frost():
+def test_a_frozen_climbs_through_a_frost():
     time_s = np.arange(20 * 24) * HOUR_S
-    spell, _ = feature(Kind.SPELL, 8 * DAY_S, time_s, np.where(time_s < 10 * DAY_S, 5.0, -5.0))
-    assert spell[[9 * 24, 14 * 24, 19 * 24]] == pytest.approx([0, 0.75, 1], abs=0.01)
+    frozen, _ = feature(Kind.FROZEN_SHARE, 8 * DAY_S, time_s, np.where(time_s < 10 * DAY_S, 5.0, -5.0))
+    assert frozen[[9 * 24, 14 * 24, 19 * 24]] == pytest.approx([0, 0.75, 1], abs=0.01)

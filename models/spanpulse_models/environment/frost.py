@@ -39,7 +39,7 @@ def frost(problem: Problem) -> list[Terms]:
     """How cold the body is, how frost sets in and, while it lasts, for how long it has."""
     groups: list[Terms] = []
     for thermometer in (name for name in problem.leading if name in problem.thermometers):
-        durations = problem.columns(Kind.SPELL, channels=[thermometer])
+        durations = problem.columns(Kind.FROZEN_SHARE, channels=[thermometer])
         if cold := _best_lag(problem, thermometer):
             groups += [_hinges(cold, _KNOTS_C), _hinges(cold, _ONSET_KNOTS_C)]
             groups += [_duration_terms(cold, durations)] if durations else []

@@ -11,11 +11,11 @@ from spanpulse.arrays import Floats, Integers
 from spanpulse.times import YEAR_S
 
 FEWEST_RUN, FEWEST_RUN_OF_MODE, LONGEST_RUN = 4, 5, 9
-"""So many wild values in a row are believed. A tracker can follow the wrong peak for a while."""
+"""So many outliers in a row count as a change. A tracker can follow the wrong peak for a while."""
 
 _WINDOW = 15
-_WILD = 3.0
-"""In scatters from the running median."""
+_OUTLIER_SCATTERS = 3.0
+"""An outlier lies this many scatters from the running median."""
 
 
 def scatter(residuals: Floats) -> float:
@@ -33,17 +33,17 @@ def winsorised(residuals: Floats) -> Floats:
     """With each outlier pulled in towards the running median."""
     middle = running_median(residuals)
     off = residuals - middle
-    reach = _WILD * max(scatter(residuals), float(np.quantile(np.abs(off), 0.8)))
+    reach = _OUTLIER_SCATTERS * max(scatter(residuals), float(np.quantile(np.abs(off), 0.8)))
     return np.where(np.abs(off) > reach, middle + np.sign(off) * reach / 2, residuals)
 
 
 def burst_lengths(residuals: Floats, least_change: float) -> Integers:
-    """Of each run of outliers on one side that could page, and begins abruptly as no smooth swing does."""
+    """Of each run of outliers on one side that could raise an incident, and begins abruptly."""
     off = residuals - running_median(residuals)
-    wild = max(_WILD * scatter(residuals), least_change)
-    side = np.sign(off) * (np.abs(off) > wild)
+    limit = max(_OUTLIER_SCATTERS * scatter(residuals), least_change)
+    side = np.sign(off) * (np.abs(off) > limit)
     begins = (side != 0) & (side != np.append(0, side[:-1]))
-    abrupt = begins & (np.abs(np.diff(residuals, prepend=residuals[0])) > wild)
+    abrupt = begins & (np.abs(np.diff(residuals, prepend=residuals[0])) > limit)
     burst = np.cumsum(begins)
     return np.bincount(burst[side != 0], minlength=burst[-1] + 1)[burst[abrupt]]
 

@@ -34,8 +34,8 @@ def response(problem: Problem, model: Model) -> DriverResponse:
     levels = np.linspace(seen.min() - beyond, seen.max() + beyond, _POINTS)
     own = np.isin(np.arange(len(warming)), problem.columns(Kind.VALUE, Kind.MEAN, channels=[driver]))
     x = levels[:, None] * (warming / warming[column] if problem.thermometer else own)
-    for spell in problem.columns(Kind.SPELL, channels=[driver]):
-        x[:, spell] = problem.x[:, spell].max() * (levels < problem.thermometers[driver].freezing)
+    for frozen in problem.columns(Kind.FROZEN_SHARE, channels=[driver]):
+        x[:, frozen] = problem.x[:, frozen].max() * (levels < problem.thermometers[driver].freezing)
     clock = _is_clock(problem.features)
     moments = problem.x[np.linspace(0, len(problem.x) - 1, 24).astype(int)]
     expected = np.mean([model(np.where(clock, moment, x))[0] for moment in moments], axis=0)

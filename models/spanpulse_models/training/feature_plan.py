@@ -13,7 +13,7 @@ from spanpulse.times import DAY_S, HOUR_S, YEAR_S
 _MOST_LEADING = 3
 _SPANS_S = tuple(hours * HOUR_S for hours in (1, 3, 6, 12, *(24 * 2**power for power in range(9))))
 _LONGEST_SPAN_S = 32 * DAY_S  # unless the rows are daily: a gateway keeps this much past at hand
-_SPELL_SPANS_S = (2 * DAY_S, 8 * DAY_S, 32 * DAY_S)
+_FROZEN_SPANS_S = (2 * DAY_S, 8 * DAY_S, 32 * DAY_S)
 _CREDIBLE_RANGES = 20
 
 
@@ -62,7 +62,7 @@ def plan_features(
         spans_s = _spans_s(time_s, channels[name].step_s)
         plan = {Kind.MEAN: spans_s, Kind.RATE: spans_s[:1]}
         if channels[name].freezing is not None:
-            plan[Kind.SPELL] = [span_s for span_s in _SPELL_SPANS_S if span_s in spans_s]
+            plan[Kind.FROZEN_SHARE] = [span_s for span_s in _FROZEN_SPANS_S if span_s in spans_s]
         features += [Feature(kind=kind, channel=name, span_s=s) for kind in plan for s in plan[kind]]
     return tuple(features)
 

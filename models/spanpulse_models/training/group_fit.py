@@ -147,7 +147,7 @@ def _held_out(prepared: Prepared, models: Sequence[Model], slopes: Floats) -> tu
     for start in range(0, prepared.rows, _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
         features = prepared.inputs(rows)
-        completed = complete(features.values, features.doubts, gaussians, slopes)
+        completed = complete(features.values, features.uncertainties, gaussians, slopes)
         folds = Folds(problem.folds.block[nearest[rows]], problem.folds.fold[nearest[rows]])
         values, relative[rows] = selection.held_out(models, problem.x_scaling.apply(completed.inputs), folds)
         expected[rows], added[rows] = problem.y_scaling.undo(values) + completed.shift, completed.variance

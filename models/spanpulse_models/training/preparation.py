@@ -31,7 +31,7 @@ _THERMOMETER_SPIKE_C = 10.0
 _LEAST_COVERAGE = 0.25
 _WEATHER_FLOOR = 1e-3
 _PEER_FLOOR = 1e-7
-_UNSCALED = (Kind.TIME, Kind.SINE, Kind.COSINE, Kind.SPELL)
+_UNSCALED = (Kind.TIME, Kind.SINE, Kind.COSINE, Kind.FROZEN_SHARE)
 _CENTRED = (Kind.VALUE, Kind.MEAN, Kind.PEER, Kind.LEVEL)
 
 
@@ -101,7 +101,9 @@ class Preparation:
 
         def inputs(rows: slice) -> Features:
             known, raw = self.environment.inputs(rows), self._features(peers, self._baseline.history, rows)
-            return Features(np.hstack([known.values, raw.values]), np.hstack([known.doubts, raw.doubts]))
+            return Features(
+                np.hstack([known.values, raw.values]), np.hstack([known.uncertainties, raw.uncertainties])
+            )
 
         return Prepared(problem, targets, tuple(distributions), len(self._rows), self._sample, inputs)
 
@@ -148,17 +150,17 @@ class Preparation:
         values = self._baseline.history.column(name)
         values = np.where((values >= channel.low) & (values <= channel.high), values, np.nan)
         if name not in self._baseline.drivers:
-            wild = spikes(values)
+            is_spike = spikes(values)
         elif channel.freezing is not None:
-            wild = spikes(values, at_least=_THERMOMETER_SPIKE_C)
+            is_spike = spikes(values, at_least=_THERMOMETER_SPIKE_C)
         else:
             return values
-        cleaned = np.where(wild, np.nan, values)
+        cleaned = np.where(is_spike, np.nan, values)
         left = cleaned[self._baseline.rows & ~np.isnan(cleaned)]
         return cleaned if len(left) and np.ptp(left) else values
 
     def _where_weather_is_known(self, features: Sequence[Feature], values: Floats) -> Floats:
-        """The targets, but for rows in which no driver has a reading: those can teach nothing of weather."""
+        """The targets, without the rows in which no driver has a reading, unless those are nearly all."""
         readings = values[:, [feature.kind is Kind.VALUE for feature in features]]
         blind = np.isnan(readings).all(axis=1, keepdims=True) & bool(readings.size)
         seen = ~np.isnan(self._y)
@@ -169,7 +171,7 @@ class Preparation:
         """The features and their values, without the running means that the readings mostly fail to cover."""
         unit_swings = [feature.model_copy(update={"swing": 1.0}) for feature in planned]
         trial = self._features(unit_swings, self._history, self._sample)
-        covered = np.mean(1 - trial.doubts, axis=0) >= _LEAST_COVERAGE
+        covered = np.mean(1 - trial.uncertainties, axis=0) >= _LEAST_COVERAGE
         return tuple(compress(self._with_swings(planned, trial.values), covered)), trial.values[:, covered]
 
     def _with_swings(self, features: Sequence[Feature], values: Floats) -> tuple[Feature, ...]:

@@ -158,7 +158,7 @@ class Bundle:
     def _predict_view(self, name: str, features: Features) -> ViewPrediction:
         width = len(self.manifest.features) + len(self.manifest.views[name].peers)
         completed = complete_groups(
-            features.values[:, :width], features.doubts[:, :width], self._groups[name]
+            features.values[:, :width], features.uncertainties[:, :width], self._groups[name]
         )
         return completed.prediction(*self._graphs[name](completed.inputs))
 

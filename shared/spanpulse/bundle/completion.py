@@ -92,10 +92,12 @@ def fill(deviations: Floats, precision: Floats) -> Iterator[Gap]:
             yield gap
 
 
-def complete(inputs: Floats, doubts: Floats, gaussians: Sequence[Gaussian], slopes: Floats) -> Completed:
+def complete(
+    inputs: Floats, uncertainties: Floats, gaussians: Sequence[Gaussian], slopes: Floats
+) -> Completed:
     """Fill in ``inputs`` for a model whose ``slopes`` are inputs × targets."""
-    together = np.square(doubts @ slopes)  # the inputs may err together or apart
-    apart = np.square(doubts) @ np.square(slopes)
+    together = np.square(uncertainties @ slopes)  # the inputs may err together or apart
+    apart = np.square(uncertainties) @ np.square(slopes)
     done = Completed(inputs.copy(), np.zeros_like(apart), np.maximum(together, apart))
     if not np.isnan(inputs).any():
         return done
@@ -111,12 +113,14 @@ def complete(inputs: Floats, doubts: Floats, gaussians: Sequence[Gaussian], slop
     return done
 
 
-def complete_groups(inputs: Floats, doubts: Floats, groups: Sequence[GroupArrays]) -> Completed:
+def complete_groups(inputs: Floats, uncertainties: Floats, groups: Sequence[GroupArrays]) -> Completed:
     """Fill in each group's inputs from its own, so that the work grows only as the targets do."""
     shift, variance = np.empty((2, len(inputs), sum(len(group.targets) for group in groups)))
     filled = inputs.copy(order="F")
     for group in groups:
-        part = complete(inputs[:, group.columns], doubts[:, group.columns], group.gaussians, group.slopes)
+        part = complete(
+            inputs[:, group.columns], uncertainties[:, group.columns], group.gaussians, group.slopes
+        )
         filled[:, group.columns] = part.inputs
         shift[:, group.targets], variance[:, group.targets] = part.shift, part.variance
     return Completed(filled, shift, variance)

@@ -1,4 +1,4 @@
-"""What a baseline taught the verdict. A bundle's manifest stores it; ``spanpulse_models.limits`` fits it.
+"""What the verdict knows from a baseline. A bundle's manifest stores it; ``spanpulse_models.limits`` fits it.
 
 A *stream* is one view's residual of one target. Each has a state-space model, whose states are in the order
 of the indices below: that order is part of the bundle's format. Rates are per year.
@@ -50,7 +50,8 @@ class TargetLimits(Stored):
     """What holds for a target in every view, in its own unit.
 
     ``least_change`` is the default, which a site can overrule. ``step_s`` is the mean time between values,
-    and ``run`` how many wild values in a row are believed. Drift is counted from the residual ``reference``.
+    and ``run`` how many outliers in a row count as a change. Drift is counted from the residual
+    ``reference``.
     ``passed`` is the largest change that the filter found in the baseline, which was healthy.
     What frost may stiffen has a ``ceiling``: its highest expected value without frost. A mode that is
     nearly always found has vanished once it is missing from ``vanished_rows`` rows that have other modes.

@@ -28,7 +28,7 @@ class Features:
     """Rows × features: ``values``, NaN where unknown, and how far off each may be for want of a past."""
 
     values: Floats
-    doubts: Floats
+    uncertainties: Floats
 
 
 def trusted(table: Table, name: str, rows: slice = _ALL) -> Floats:
@@ -66,7 +66,7 @@ def features_at(
     features: Sequence[Feature], channels: Mapping[str, InputChannel], history: Table, rows: Integers
 ) -> Features:
     """The features of some rows of a history, in order. The memory does not grow with its other rows."""
-    values, doubts = np.empty((2, len(features), len(rows))).transpose(0, 2, 1)
+    values, uncertainties = np.empty((2, len(features), len(rows))).transpose(0, 2, 1)
     edges = np.flatnonzero(np.diff((rows - rows[0]) // _ROWS_AT_ONCE, prepend=-1, append=-1))
     for start, stop in pairwise(edges):
         first, last = rows[start], rows[stop - 1]
@@ -74,8 +74,8 @@ def features_at(
             features, channels, history.rows(slice(first, last + 1)), history.rows(slice(first))
         )
         wanted = _ALL if last - first < stop - start else rows[start:stop] - first
-        values[start:stop], doubts[start:stop] = part.values[wanted], part.doubts[wanted]
-    return Features(values, doubts)
+        values[start:stop], uncertainties[start:stop] = part.values[wanted], part.uncertainties[wanted]
+    return Features(values, uncertainties)
 
 
 def _recent(past: Table | None, table: Table, name: str, reach_s: float) -> tuple[Floats, Floats]:
@@ -120,7 +120,7 @@ class _SoundReadings:
             return RunningMeans(self._time_s, steady, self._channel).at(
                 self._row_time_s, self._so_far, span_s
             )
-        if kind is Kind.SPELL:
+        if kind is Kind.FROZEN_SHARE:
             return self._running_frozen.at(self._row_time_s, self._so_far, span_s)
         mean, coverage = self._running.at(self._row_time_s, self._so_far, span_s)
         return (mean if kind is Kind.MEAN else (self._current - mean) * (3 * HOUR_S / span_s)), coverage

@@ -22,9 +22,9 @@ class Kind(StrEnum):
     VALUE = "value"  # a driver's current reading
     MEAN = "mean"  # its running mean, with weights that fall linearly to nothing at the span
     RATE = "rate"  # its change per hour, against that mean
-    SPELL = "spell"  # the running share of the span for which the air was frozen
+    FROZEN_SHARE = "spell"  # the running share of the span for which the air was frozen
     PEER = "peer"  # a target's value, the span ago
-    LEVEL = "level"  # the running mean of its median of five, which a wild estimate does not move
+    LEVEL = "level"  # the running mean of its median of five, which an outlier does not move
 
 
 class Feature(Stored):

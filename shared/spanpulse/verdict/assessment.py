@@ -37,7 +37,7 @@ class Assessment(Tabular):
 
     @property
     def notices(self) -> list[Incident]:
-        """The same for the changes that page nobody."""
+        """The same for the changes that send no message."""
         return [one for one in self._latest() if one.kind == IncidentKind.NOTICE]
 
     @property

@@ -243,7 +243,7 @@ def assess(
     """Judge a history as a gateway with this bundle would have."""
     alarms = alarms or AlarmSettings()
     bundle.check_channels(table.numbers)
-    bundle.conformed(table.rows(slice(0)))  # a desk is told of a unit that cannot be converted
+    bundle.conformed(table.rows(slice(0)))  # raises if a unit cannot be converted
     for limit in alarms.limits:
         if limit.channel not in table.numbers:
             raise InputError(f"A fixed limit is set on {limit.channel!r}, and the table has no such column.")

@@ -123,4 +123,4 @@ def test_features_of_some_rows_equal_those_of_the_whole_table(monkeypatch):
     monkeypatch.setattr(computation, "_ROWS_AT_ONCE", 100)
     some, whole = features_at(features, channels, WIDE, rows), compute_features(features, channels, WIDE)
     np.testing.assert_allclose(some.values, whole.values[rows], rtol=1e-9)
-    np.testing.assert_allclose(some.doubts, whole.doubts[rows], atol=1e-9)
+    np.testing.assert_allclose(some.uncertainties, whole.uncertainties[rows], atol=1e-9)

@@ -28,7 +28,7 @@ from spanpulse_models.classic_detectors import monthly_errors, target_series
 _MOST_DRAWN = 16
 _MOST_DRIVERS = 4
 _MOST_AVAILABILITIES = 36
-_MOST_TOLD = 3
+_MOST_DESCRIBED = 3
 
 
 def assessment_page(summary: Summary, history: Table, name: str, site: Site | None = None) -> Page:
@@ -40,8 +40,8 @@ def assessment_page(summary: Summary, history: Table, name: str, site: Site | No
     plotted = Plotted.of(history, summary.assessment, summary.manifest)
     page.verdict(summary.state, summary.headline, summary.advice)
     for kind in (IncidentKind.STRUCTURE, IncidentKind.INSTRUMENT):
-        for incident in summary.open_incidents(kind)[:_MOST_TOLD]:
-            _tell(page, summary, plotted, incident)
+        for incident in summary.open_incidents(kind)[:_MOST_DESCRIBED]:
+            _incident(page, summary, plotted, incident)
             if picture := site and where_to_look(site, (*incident.places, *incident.channels)):
                 page.picture(picture, "Where to look")
     add_findings(page, "All incidents", summary.assessment.incidents)
@@ -51,11 +51,11 @@ def assessment_page(summary: Summary, history: Table, name: str, site: Site | No
     _history(page, summary, plotted)
     _channels(page, summary, plotted)
     if summary.detections:
-        _papers(page, summary)
+        _classic_detectors(page, summary)
     return page
 
 
-def _tell(page: Page, summary: Summary, plotted: Plotted, incident: Incident) -> None:
+def _incident(page: Page, summary: Summary, plotted: Plotted, incident: Incident) -> None:
     manifest, channel = summary.manifest, incident.channels[0]
     is_change = incident.kind == IncidentKind.STRUCTURE
     page.heading(f"What {'has changed' if is_change else 'is faulty'}: {title_of(manifest, channel)}")
@@ -163,7 +163,7 @@ def _by_interest(summary: Summary) -> list[str]:
     return [name for name in dict.fromkeys([*named, *moving, *targets]) if name in targets]
 
 
-def _papers(page: Page, summary: Summary) -> None:
+def _classic_detectors(page: Page, summary: Summary) -> None:
     title, headers, rows = summary.detector_table()
     page.heading(title)
     page.text("These detectors often flag healthy structures, so they raise no incident.")

@@ -121,8 +121,8 @@ class Regressors:
         features = compute_features(wanted, self._manifest.channels, table, past)
         values = (features.values - self._centres) / self._scales
         values = np.where(values * self._sides < 0, 0, values)
-        doubts = np.where(np.isnan(values), 1, features.doubts) * (self._sides == 0)
-        return held(state.terms, values), doubts
+        uncertainties = np.where(np.isnan(values), 1, features.uncertainties) * (self._sides == 0)
+        return held(state.terms, values), uncertainties
 
     def _value_features(self) -> list[bool]:
         return [feature.kind is Kind.VALUE for feature in self._manifest.features]
