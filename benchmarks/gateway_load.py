@@ -13,6 +13,7 @@ import tempfile
 import threading
 import time
 from contextlib import closing, suppress
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -119,14 +120,23 @@ def real_records(folder, influx):
     for label, (name, settings, window_s, modes_hz) in RECORDS.items():
         sensor = {"driver": "replay", "file": str(VIBRATION / name), "start": iso(START_S)} | settings
         real_load(label, site_with_modes(folder / label, influx, sensor, window_s, modes_hz))
-    (files := folder / "logger").mkdir()
-    for number, samples in enumerate(np.split(np.load(VIBRATION / "Palisaden_dataset.npy"), 9)):
-        time_s = START_S + WINDOW_S * number + np.arange(len(samples)) / 100
-        rows, layout = np.column_stack([time_s, samples]), ["%.2f", *["%.6g"] * 6]
-        np.savetxt(files / f"{number}.csv", rows, layout, ",", header="time,a1,a2,a3,a4,a5,a6", comments="")
+    windows = np.split(np.load(VIBRATION / "Palisaden_dataset.npy"), 9)
+    logger_files("6 channels and Unix times", folder / "six", influx, windows, "{:.2f}".format)
+    twelve = map(np.hstack, pairwise(windows[:6]))
+    logger_files("12 channels and ISO times", folder / "twelve", influx, twelve, iso)
+
+
+def logger_files(label, folder, influx, windows, stamp):
+    (files := folder / "logger").mkdir(parents=True)
+    for number, samples in enumerate(windows):
+        times = map(stamp, (START_S + WINDOW_S * number + np.arange(len(samples)) / 100).tolist())
+        header = ",".join(["time", *(f"a{channel}" for channel in range(samples.shape[1]))])
+        form = "%s" + ",%.6g" * samples.shape[1]
+        rows = (form % (shown, *values) for shown, values in zip(times, samples.tolist(), strict=True))
+        (files / f"{number}.csv").write_text("\n".join([header, *rows, ""]))
     sensor = {"driver": "folder", "folder": str(files), "settle": "1s"}
-    site = site_with_modes(folder / "csv", influx, sensor, WINDOW_S, TIMBER_HZ)
-    real_load("Timber building from a logger's CSV files", site)
+    site = site_with_modes(folder / "site", influx, sensor, WINDOW_S, TIMBER_HZ)
+    real_load(f"Timber building from a logger's CSV files, {label}", site)
 
 
 def real_record_through_chips(folder, influx, windows=4):

@@ -16,7 +16,7 @@ import numpy as np
 from spanpulse import identify
 from spanpulse.simulator import Bridge
 
-SIZES = ((11, 600), (11, 6000), (110, 600), (11, 60), (3, 60))
+SIZES = ((11, 600), (11, 6000), (110, 600), (900, 600), (11, 60), (3, 60))
 
 
 def function():
@@ -24,7 +24,7 @@ def function():
     records = [
         Bridge(seed=1000, channels=count).record(duration_s=span, steady=True) for count, span in SIZES
     ]
-    seconds = np.median([[cpu_seconds(record) for record in records] for _ in range(7)], axis=0)
+    seconds = np.median([[cpu_seconds(record) for record in records] for _ in range(3)], axis=0)
     for (channels, duration_s), record, taken in zip(SIZES, records, seconds, strict=True):
         tracemalloc.start()
         identify(record, (0.5, 24))

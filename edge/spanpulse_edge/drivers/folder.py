@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,7 +72,7 @@ class Folder(FileSensor):
         self._unchecked: list[_File] = []
         self._arrivals: list[Arrival] = []
         self._dropped: dict[Path, int] = {}
-        self._load = lru_cache(maxsize=2)(lambda version: self.load(version.path))
+        self._in_memory: dict[_Version, LoggerFile] = {}
         self._next_scan_s, self._fresh_s = -math.inf, self._clock.steady_s()
         self._after_s, self._began_s = -math.inf, self._clock.date_s()
         self._refusal = ""
@@ -97,7 +97,12 @@ class Folder(FileSensor):
 
     def contents_during(self, period: Period) -> Iterable[LoggerFile]:
         overlapping = (self._spans_s[:, 0] < period.end_s) & (self._spans_s[:, 1] > period.start_s)
-        return filter(None, (self._read(self._readable[number]) for number in np.flatnonzero(overlapping)))
+        versions = [self._readable[number] for number in np.flatnonzero(overlapping)]
+        self._in_memory = {version: file for version, file in self._in_memory.items() if version in versions}
+        files = {version: file for version in versions if (file := self._read(version))}
+        next_s = period.start_s + self.site.analysis.interval_s
+        self._in_memory = {version: file for version, file in files.items() if _lasts_past(file, next_s)}
+        return files.values()
 
     def _scan(self, after_s: float) -> None:
         """Nothing is offered until every waiting file is read, since any of them may be the earliest."""
@@ -118,6 +123,8 @@ class Folder(FileSensor):
         self._report()
 
     def _add(self, version: _Version) -> None:
+        # Of the files that wait for their window, only the earliest and the latest stay in memory.
+        self._in_memory = dict(islice(self._in_memory.items(), 1))
         contents, before = self._read(version), self._index.get(version.path)
         self._dropped.pop(version.path, None)
         file = self._index[version.path] = _File(version, contents.stretches if contents else [])
@@ -205,13 +212,14 @@ class Folder(FileSensor):
 
     def _read(self, version: _Version) -> LoggerFile | None:
         try:
-            contents = self._load(version)
+            if version not in self._in_memory:
+                self._in_memory[version] = self.load(version.path)
         except Exception as error:  # One file, however strange, must not stop the monitoring.
             log.warning("Sensor %r left out a file: %s", self.name, error)
             self._refusal = str(error)
             return None
         self._refusal = ""
-        return contents
+        return self._in_memory[version]
 
     def _trouble(self) -> str:
         if not self._folder.is_dir():
@@ -221,6 +229,10 @@ class Folder(FileSensor):
         if self.known[1:] and not any(map(self.fills_a_window, self.known)):
             return "its files are shorter than a window; shorten 'window' in [analysis]"
         return ""
+
+
+def _lasts_past(file: LoggerFile, time_s: float) -> bool:
+    return any(stretch.end_s > time_s for stretch in file.stretches[-1:])
 
 
 def _ahead(file: _File) -> str:

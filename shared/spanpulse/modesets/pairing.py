@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from spanpulse.arrays import Complexes, Floats
 from spanpulse.modal import Mode, WeakMode, mac_matrix
@@ -113,6 +112,8 @@ def _shape_odds(left: Complexes, right: Complexes, tolerance: Tolerance) -> Floa
 
 def _assign(odds: Floats) -> tuple[float, dict[tuple[int, int], float]]:
     gains = np.maximum(odds, 0)
+    from scipy.optimize import linear_sum_assignment  # slow to load, and one record needs no pairing
+
     best = zip(*linear_sum_assignment(gains, maximize=True), strict=True)
     pairs = {(int(row), int(column)): float(gains[row, column]) for row, column in best if gains[row, column]}
     return sum(pairs.values()), pairs

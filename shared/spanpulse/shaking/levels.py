@@ -38,15 +38,16 @@ class Level:
 
 
 def vibration_levels(record: Record) -> tuple[Level, ...]:
-    levels = []
-    for name, unit, samples in zip(record.channels, record.units, record.samples.T, strict=True):
-        motion = motion_of(np.ascontiguousarray(samples), record.rate_hz, unit)
-        peak, rms = _peak_and_rms(motion.acceleration)
-        if motion.velocity is None:
-            levels.append(Level(name, peak, rms, unit))
-        else:
-            levels.append(Level(name, peak, rms, ACCELERATION_UNIT, _peak_and_rms(motion.velocity)[0]))
-    return tuple(levels)
+    columns = zip(record.channels, record.units, record.samples.T, strict=True)
+    return tuple(_level(name, unit, samples, record.rate_hz) for name, unit, samples in columns)
+
+
+def _level(name: str, unit: str, samples: Floats, rate_hz: float) -> Level:
+    motion = motion_of(np.ascontiguousarray(samples), rate_hz, unit)
+    peak, rms = _peak_and_rms(motion.acceleration)
+    if motion.velocity is None:
+        return Level(name, peak, rms, unit)
+    return Level(name, peak, rms, ACCELERATION_UNIT, _peak_and_rms(motion.velocity)[0])
 
 
 def level_columns(levels: Iterable[Level]) -> dict[str, float]:

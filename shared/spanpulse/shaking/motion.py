@@ -89,7 +89,8 @@ def _without_drift(values: Floats, rate_hz: float) -> Floats:
     # One more block takes the samples that are left over.
     pieces = np.column_stack([np.r_[drift, drift[-1] + slopes[-1]], np.r_[slopes, slopes[-1]]])
     within = np.array([np.ones(block), (np.arange(block) - (block - 1) / 2) / block])
-    return values - (pieces @ within).ravel()[: len(values)]
+    by_sample = (pieces @ within).ravel()[: len(values)]
+    return np.subtract(values, by_sample, out=by_sample)
 
 
 @lru_cache(maxsize=1)

@@ -1,5 +1,6 @@
 """Long files are read in little memory, and give what a short one would."""
 
+import os
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -70,9 +71,9 @@ def test_blocks_give_what_the_whole_text_gives(save, monkeypatch, kind):
     assert outcome(path) == whole
 
 
-def as_tdms(samples, path):
+def as_tdms(samples, path, segments=50):
     with TdmsWriter(path) as writer:
-        for part in np.array_split(samples, 50):
+        for part in np.array_split(samples, segments):
             timing = {"wf_increment": 0.01}
             writer.write_segment([ChannelObject("g", f"a{n}", row, timing) for n, row in enumerate(part.T)])
 
@@ -86,6 +87,7 @@ WRITERS = {
     "a.npy": lambda samples, path: np.save(path, samples),
     "a.npz": lambda samples, path: write_record(Record(samples, 100), path),
     "a.tdms": as_tdms,
+    "one segment.tdms": lambda samples, path: as_tdms(samples, path, 1),
     "a.csv": as_csv,
 }
 MEASURE = """
@@ -106,7 +108,10 @@ def test_a_long_record_takes_under_twice_its_files_size(tmp_path, name):
     WRITERS[name](
         np.random.default_rng(0).standard_normal((600_000, 11), np.float32), path := tmp_path / name
     )
-    run = subprocess.run([sys.executable, "-c", MEASURE, path], capture_output=True, text=True, check=True)
+    like_a_day = os.environ | {"MALLOC_MMAP_THRESHOLD_": "1000000"}  # glibc returns long channels when freed
+    run = subprocess.run(
+        [sys.executable, "-c", MEASURE, path], env=like_a_day, capture_output=True, text=True, check=True
+    )
     taken, *libraries = run.stdout.split()
     assert int(taken) < 1.7 * path.stat().st_size
     assert libraries == ["pyarrow"] * name.endswith("csv")

@@ -1,5 +1,6 @@
 """National Instruments' TDMS."""
 
+import struct
 from collections import Counter
 from typing import BinaryIO
 
@@ -14,8 +15,10 @@ from spanpulse.readers.texts import as_stamps
 from spanpulse.readers.timing.numeric_times import rises
 from spanpulse.reading_options import ReadingOptions
 from spanpulse.size_limits import MAX_VALUES, check_limit
+from spanpulse.textfile import first_bytes, size_of
 
 _NO_DATE_BEFORE = np.datetime64("1971-01-01")
+_UNSUITED_FLAGS = 0xE0  # of a segment: interleaved, big-endian, or raw DAQmx data
 
 
 def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
@@ -26,8 +29,7 @@ def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
             raise InputError("It is cut off: its last segment is incomplete.")
         note("The TDMS file was never closed. It is read as far as it was written.")
     check_limit(sum(len(c) for group in facts.groups() for c in group.channels()), MAX_VALUES, "values")
-    stream.seek(0)
-    file = TdmsFile.read(stream)
+    file = TdmsFile.open(stream) if _is_one_segment(stream) else TdmsFile.read(stream)
     uses = Counter(channel.name for group in file.groups() for channel in group.channels())
     parts: list[Part] = []
     for group in file.groups():
@@ -51,6 +53,13 @@ def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
         properties += [["Start", f"{start}Z"] for start in starts[:1] if start is not None]
         parts += [Sheet(columns, properties) for columns in untimed.values()]
     return parts
+
+
+def _is_one_segment(stream: BinaryIO) -> bool:
+    """Read whole, a segment is in memory twice. If it is most of the file, channels are read singly."""
+    size = size_of(stream)
+    flags, _, length = struct.unpack_from("<IIQ", first_bytes(stream, 20), 4)
+    return size / 2 < length < size and not flags & _UNSUITED_FLAGS
 
 
 def _is_clock(channel: TdmsChannel) -> bool:

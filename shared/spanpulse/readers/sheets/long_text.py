@@ -17,7 +17,7 @@ from spanpulse.size_limits import MAX_VALUES, LimitError, check_limit
 from spanpulse.textfile import first_bytes, size_of
 
 # Each block costs some work for each column, so blocks are no smaller, and no more, than they need to be.
-_FEWEST_LINES, _FEWEST_BYTES, _MOST_BLOCKS = 4000, 500_000, 100
+_FEWEST_LINES, _FEWEST_BYTES, _MOST_BLOCKS = 2000, 250_000, 100
 
 
 def read_in_blocks(stream: BinaryIO, sheets_of: Callable[[Iterator[bytes]], Iterator[Sheet]]) -> Sheet | None:
