@@ -42,10 +42,9 @@ def candidates(problem: Problem) -> list[ModelCandidate]:
 
 
 def fit_autoencoder(problem: Problem) -> Fit:
-    """The latent space has a quarter as many dimensions as there are channels."""
     columns, rng, fits = current(problem), problem.rng(), problem.folds.count + 1
     x, counted = tensor(problem.x[:, columns]), tensor(problem.folds.training[..., None])
-    sizes = (len(columns), _UNITS, int(np.clip(len(columns) // 4, 1, _UNITS // 2)))
+    sizes = (len(columns), _UNITS, _latent_size(len(columns)))
     encoder, decoder = (new_layers(fits, order, rng, zero_output=False) for order in (sizes, sizes[::-1]))
 
     def loss(rows: Tensor) -> Tensor:
@@ -55,3 +54,8 @@ def fit_autoencoder(problem: Problem) -> Fit:
     descend([*encoder, *decoder], loss, problem, steps=_STEPS, batch=128)
     halves = zip(of_each_fit(encoder, fits), of_each_fit(decoder, fits), strict=True)
     return Fit([Autoencoder(columns, *pair, leverage(problem)) for pair in halves])
+
+
+def _latent_size(channels: int) -> int:
+    """A quarter of the channels: too few dimensions to pass each channel through as it is."""
+    return int(np.clip(channels // 4, 1, _UNITS // 2))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from spanpulse.errors import InputError
+from spanpulse.simulator.weather import wander
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
 from spanpulse_models.training import train
@@ -34,18 +35,6 @@ def after_settled_weather():
 
 
 @cache
-def after_a_warming_month():
-    """A passing excursion, as rain causes, falls on the few days that had about 15 °C."""
-    air = 5 + 2 / 3 * DAY + 0.5 * np.sin(2 * np.pi * DAY)
-    excursion = 0.04 * np.exp(-(((DAY - 15) / 1.0) ** 2))
-    targets = {
-        "falling [Hz]": 4 - 0.006 * air + excursion + NOISE[0],
-        "opening [mm]": 1 + 0.006 * air + excursion + NOISE[1],
-    }
-    return train(with_units(targets, air), Period(), model="pinn")
-
-
-@cache
 def after_varied_weather():
     air = 15 + 6 * np.sin(DAY) + 3 * np.sin(2 * np.pi * DAY)
     targets = {
@@ -71,10 +60,16 @@ def test_a_stated_slope_holds_within_the_trained_range_and_beyond_it():
     assert slopes(after_settled_weather(), [5, 17, 23, 35])[:, 1] == pytest.approx([0.004] * 3, rel=0.15)
 
 
-def test_a_passing_excursion_is_not_learnt_as_a_turn_in_the_response():
-    curves = steady(after_a_warming_month().bundle, np.arange(6, 24.5, 0.5)) * [-1, 1]
+def test_wander_is_not_learnt_as_turns_in_the_response():
+    """Each temperature is seen on few days, so a plain network takes their wander for its effect."""
+    air, signs = 15 + 6 * np.sin(DAY / 2) + 0.5 * np.sin(2 * np.pi * DAY), np.tile([-1, 1], 4)
+    cracks = {
+        f"crack{number} [mm]": 1 + 0.002 * sign * air + 0.02 * wander(0, number, DAY_S / 2, TIME_S)
+        for number, sign in enumerate(signs)
+    }
+    curves = steady(train(with_units(cracks, air), Period(), model="pinn").bundle, np.arange(9, 22)) * signs
     reversals = (np.maximum.accumulate(curves) - curves).max(axis=0)
-    assert (reversals < 0.002).all(), reversals
+    assert reversals.mean() < 0.003, reversals
 
 
 def test_a_mode_that_is_unlike_concrete_keeps_its_own_slope_far_beyond_the_range():
