@@ -15,7 +15,7 @@ from spanpulse.influx import Connection
 from spanpulse.influx.client import shared_client
 from spanpulse.influx.points import to_lines
 from spanpulse.journal import Journal
-from spanpulse_cloud.fleet import read_standing
+from spanpulse_cloud.fleet import read_status
 from spanpulse_cloud.service.recovery import reconcile
 from support.gateway import fill_journal, observations, server_section, write_site
 from support.influx import running_influx
@@ -44,8 +44,8 @@ def measure(folder, influx, years):
     def pass_ms(new_heartbeat):
         if new_heartbeat:
             client.write(site.database, to_lines(Heartbeat(time.time(), journal=report)))
-        standing = read_standing(site)
-        return clock_ms(lambda: reconcile(standing, ()))
+        status = read_status(site)
+        return clock_ms(lambda: reconcile(status, ()))
 
     pass_ms(new_heartbeat=True)
     return gateway_ms, *(min(pass_ms(new) for _ in range(5)) for new in (True, False))

@@ -17,7 +17,8 @@ from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient
 from spanpulse.influx.points import to_lines
 from spanpulse.influx.schema import LEVELS
-from spanpulse_cloud.fleet import worklist, write_fleet_summary
+from spanpulse_cloud.fleet import worklist
+from spanpulse_cloud.service.summaries import write_fleet_summary
 from spanpulse_provisioning.grafana.alerts import alert_rules
 from spanpulse_provisioning.grafana.dashboards import dashboards
 from spanpulse_provisioning.grafana.sources import source_uid

@@ -3,7 +3,7 @@
 from spanpulse_cloud.briefing.incident import SUBJECTS, Briefing, brief, headline_of
 from spanpulse_cloud.briefing.links import console_url, link, page_path
 from spanpulse_cloud.briefing.local_time import local, localised
-from spanpulse_cloud.briefing.series import last_value, read_series, recent_rows, sound
+from spanpulse_cloud.briefing.series import last_value, read_series, recent_rows, valid_values
 
 __all__ = [
     "SUBJECTS",
@@ -19,5 +19,5 @@ __all__ = [
     "pictures",
     "read_series",
     "recent_rows",
-    "sound",
+    "valid_values",
 ]

@@ -24,8 +24,14 @@ from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S, Period
 from spanpulse_cloud.briefing.local_time import local, localised
-from spanpulse_cloud.briefing.series import last_value, period_around, recent_rows, sound, thermometer_of
-from spanpulse_cloud.fleet import Standing
+from spanpulse_cloud.briefing.series import (
+    last_value,
+    period_around,
+    recent_rows,
+    thermometer_of,
+    valid_values,
+)
+from spanpulse_cloud.fleet import StructureStatus
 from spanpulse_cloud.publishing import Ledger, bundle_path
 
 SUBJECTS = {
@@ -41,7 +47,7 @@ _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])(?![^(]*\))")
 
 
 @dataclass(frozen=True)
-class Clue:
+class CauseEvidence:
     """``suspect`` is whether it speaks for this cause, and None where that is not known."""
 
     text: str
@@ -62,29 +68,29 @@ class Briefing:
     advice: str
 
 
-def headline_of(standing: Standing, incident: Incident) -> str:
+def headline_of(status: StructureStatus, incident: Incident) -> str:
     """The evidence up to the first sentence that gives a figure, or else its first sentence."""
-    sentences = _SENTENCE_END.split(localised(incident.evidence, standing.site))
+    sentences = _SENTENCE_END.split(localised(incident.evidence, status.site))
     last = next((number for number, sentence in enumerate(sentences) if _FIGURE.search(sentence)), 0)
     return " ".join(sentences[: last + 1])
 
 
-def brief(standing: Standing, incident: Incident, ledger: Ledger) -> Briefing:
-    site, history = standing.site, open_history(standing.site)
-    period = period_around(incident, site, standing.latest.time_s if standing.latest else incident.raised_s)
+def brief(status: StructureStatus, incident: Incident, ledger: Ledger) -> Briefing:
+    site, history = status.site, open_history(status.site)
+    period = period_around(incident, site, status.latest.time_s if status.latest else incident.raised_s)
     recent = recent_rows(site, history, period.end_s, [*incident.channels, *incident.places])
     channels = tuple(recent.channels[name] for name in incident.channels)
     around = Period(incident.onset_s - _NEAR_ONSET_S, incident.onset_s + _NEAR_ONSET_S)
     places = [*(f"near {recent.channels[name].title}" for name in incident.places), *map(_place, channels)]
     place = "; ".join(list(dict.fromkeys(filter(None, places)))[:_MOST_NAMED])
-    sensors = _sensors(standing, incident, recent, ledger, around)
-    weather = _weather(standing, incident, recent, history)
+    sensors = _sensors(status, incident, recent, ledger, around)
+    weather = _weather(status, incident, recent, history)
     causes = {
-        "Structure?": _structure(standing, incident, channels, history, around).answer("Likely."),
+        "Structure?": _structure(status, incident, channels, history, around).answer("Likely."),
         "Sensor?": sensors.answer("Yes." if incident.kind == IncidentKind.INSTRUMENT else "Possible."),
         "Weather?": weather.answer("Possible."),
     }
-    return Briefing(channels, place, period, causes, _advice(standing, incident, place, sensors, weather))
+    return Briefing(channels, place, period, causes, _advice(status, incident, place, sensors, weather))
 
 
 def _place(channel: Channel) -> str:
@@ -102,88 +108,98 @@ def _of_one_sensor(site: Site, channels: Sequence[Channel]) -> bool:
 
 
 def _structure(
-    standing: Standing, incident: Incident, channels: Sequence[Channel], history: History, around: Period
-) -> Clue:
+    status: StructureStatus, incident: Incident, channels: Sequence[Channel], history: History, around: Period
+) -> CauseEvidence:
     if incident.kind == IncidentKind.INSTRUMENT:
-        return Clue("A faulty channel says nothing about it.", None)
-    if _of_one_sensor(standing.site, channels):
+        return CauseEvidence("A faulty channel says nothing about it.", None)
+    if _of_one_sensor(status.site, channels):
         changed = "channels of one sensor" if len(channels) > 1 else "this channel"
-        clue = Clue(f"Only {changed} changed, so any movement is local.", None)
+        evidence = CauseEvidence(f"Only {changed} changed, so any movement is local.", None)
     elif len(channels) > 1:
-        clue = Clue(f"{len(channels)} channels changed together.", True)
+        evidence = CauseEvidence(f"{len(channels)} channels changed together.", True)
     else:
-        clue = Clue("A sensor's gain or offset cannot move a frequency.", True)
+        evidence = CauseEvidence("A sensor's gain or offset cannot move a frequency.", True)
     if event := max(history.events(around), key=lambda one: one.peak, default=None):
-        shaken = f"It was shaken ({event.peak:.2g} m/s²) at {local(event.time_s, standing.site)}."
-        return Clue(f"{clue.text} {shaken}", True)
-    return clue
+        shaken = f"It was shaken ({event.peak:.2g} m/s²) at {local(event.time_s, status.site)}."
+        return CauseEvidence(f"{evidence.text} {shaken}", True)
+    return evidence
 
 
-def _sensors(standing: Standing, incident: Incident, recent: Table, ledger: Ledger, around: Period) -> Clue:
-    beat, doubts = standing.heartbeat, []
+def _sensors(
+    status: StructureStatus, incident: Incident, recent: Table, ledger: Ledger, around: Period
+) -> CauseEvidence:
+    beat, findings = status.heartbeat, []
     for name in dict.fromkeys([*incident.channels, *recent.measured()]):
         if len(recent) and (fault := recent.text(name + FAULT)[-1]):
-            doubts.append(f"{name} has the fault “{fault}”.")
+            findings.append(f"{name} has the fault “{fault}”.")
     for name, sensor in beat.sensors.items() if beat and incident.closed_s is None else ():
         if sensor.problem:
-            doubts.append(f"{name}: {sensor.problem.rstrip('.')}.")
+            findings.append(f"{name}: {sensor.problem.rstrip('.')}.")
     for entry in ledger.logbook:
         if entry.kind != EntryKind.NOTE and around.start_s <= entry.happened_s <= around.end_s:
-            doubts.append(f"Logbook: {localised(entry.action, standing.site).rstrip('.')}.")
-    if doubts:
-        more = f" And {len(doubts) - _MOST_NAMED} more." if len(doubts) > _MOST_NAMED else ""
-        return Clue(" ".join(doubts[:_MOST_NAMED]) + more, True)
+            findings.append(f"Logbook: {localised(entry.action, status.site).rstrip('.')}.")
+    if findings:
+        more = f" And {len(findings) - _MOST_NAMED} more." if len(findings) > _MOST_NAMED else ""
+        return CauseEvidence(" ".join(findings[:_MOST_NAMED]) + more, True)
     if incident.kind == IncidentKind.INSTRUMENT:
-        return Clue(f"{', '.join(incident.channels)} could not be believed.", True)
-    if standing.silence or beat is None:
-        return Clue("Their health is not known, since the gateway is silent.", None)
-    if _of_one_sensor(standing.site, [recent.channels[name] for name in incident.channels]):
-        return Clue("None reports a fault, but one that slips or drifts would not.", None)
-    return Clue("No sensor reports a fault.", False)
+        return CauseEvidence(f"{', '.join(incident.channels)} could not be believed.", True)
+    if status.silence or beat is None:
+        return CauseEvidence("Their health is not known, since the gateway is silent.", None)
+    if _of_one_sensor(status.site, [recent.channels[name] for name in incident.channels]):
+        return CauseEvidence("None reports a fault, but one that slips or drifts would not.", None)
+    return CauseEvidence("No sensor reports a fault.", False)
 
 
-def _weather(standing: Standing, incident: Incident, recent: Table, history: History) -> Clue:
+def _weather(status: StructureStatus, incident: Incident, recent: Table, history: History) -> CauseEvidence:
     name = thermometer_of(recent)
-    latest = last_value(sound(recent, name)) if name else None
+    latest = last_value(valid_values(recent, name)) if name else None
     if name is None or latest is None:
-        return Clue("No thermometer is working.", None)
+        return CauseEvidence("No thermometer is working.", None)
     days = Period(incident.onset_s - 3 * DAY_S, incident.onset_s)
     (rows,) = history.described([history.sample(days, [name, name + FAULT], 72)])
-    values = sound(rows, name)
+    values = valid_values(rows, name)
     time_s, values = rows.time_s[np.isfinite(values)], values[np.isfinite(values)]
     text = f"{latest:.0f} °C at the last reading"
     if not len(values):
-        return Clue(f"{text}; unknown when it began.", None)
+        return CauseEvidence(f"{text}; unknown when it began.", None)
     text += f", {values[-1]:.0f} °C when it began"
     if incident.kind == IncidentKind.INSTRUMENT:
-        return Clue(f"{text}.", None)
+        return CauseEvidence(f"{text}.", None)
     swing = values[time_s >= time_s[-1] - DAY_S].mean() - values[time_s <= time_s[0] + DAY_S].mean()
-    learnt = _learnt_range(standing, name)
+    learnt = _learnt_range(status, name)
     if learnt and not (learnt[0] <= min(latest, values[-1]) and max(latest, values[-1]) <= learnt[1]):
-        return Clue(f"{text}: the model has learnt only {learnt[0]:.0f} to {learnt[1]:.0f} °C.", True)
+        return CauseEvidence(
+            f"{text}: the model has learnt only {learnt[0]:.0f} to {learnt[1]:.0f} °C.", True
+        )
     if min(latest, values.min()) < 0:
-        return Clue(f"{text}, with frost, which stiffens a deck until the thaw.", True)
+        return CauseEvidence(f"{text}, with frost, which stiffens a deck until the thaw.", True)
     if abs(swing) >= _SHARP_SWING_C:
-        return Clue(f"{text}, after a swing of {swing:+.0f} °C in two days.", True)
-    return Clue(f"{text}: temperatures that the model knows.", False) if learnt else Clue(f"{text}.", None)
+        return CauseEvidence(f"{text}, after a swing of {swing:+.0f} °C in two days.", True)
+    return (
+        CauseEvidence(f"{text}: temperatures that the model knows.", False)
+        if learnt
+        else CauseEvidence(f"{text}.", None)
+    )
 
 
-def _learnt_range(standing: Standing, thermometer: str) -> tuple[float, float] | None:
-    if standing.latest and standing.latest.bundle_version:
+def _learnt_range(status: StructureStatus, thermometer: str) -> tuple[float, float] | None:
+    if status.latest and status.latest.bundle_version:
         with suppress(SpanpulseError, OSError):
-            bundle = Bundle.load(bundle_path(standing.site, standing.latest.bundle_version))
+            bundle = Bundle.load(bundle_path(status.site, status.latest.bundle_version))
             return bundle.manifest.ranges.get(thermometer)
     return None
 
 
-def _advice(standing: Standing, incident: Incident, place: str, sensors: Clue, weather: Clue) -> str:
+def _advice(
+    status: StructureStatus, incident: Incident, place: str, sensors: CauseEvidence, weather: CauseEvidence
+) -> str:
     """Neither a sensor nor the weather is ever a reason to do nothing."""
     if incident.closed_s is not None:
         return "It is closed. If nobody knows its cause, mention it at the next inspection."
     if incident.kind == IncidentKind.INSTRUMENT:
         return "Have the sensor and its cable checked in working hours. If it is replaced, record that."
     if incident.kind == IncidentKind.NOTICE:
-        if month := _month_at_limit(standing, incident):
+        if month := _month_at_limit(status, incident):
             return f"Have it looked at soon: at this rate it reaches its limit in {month}."
         return "Nothing is urgent. Have it looked at during the next inspection."
     inspect = f"Have the structure inspected{', starting there' if place else ''}"
@@ -194,9 +210,9 @@ def _advice(standing: Standing, incident: Incident, place: str, sensors: Clue, w
     return f"{inspect}. Ask what happened when it began: an impact, a flood, works."
 
 
-def _month_at_limit(standing: Standing, notice: Incident) -> str:
+def _month_at_limit(status: StructureStatus, notice: Incident) -> str:
     """Empty unless that is within a year, and so probably before the next inspection."""
-    for trend in standing.report.trends if standing.report else ():
-        if trend.channel in notice.channels and trend.limit_s and trend.limit_s < standing.now_s + YEAR_S:
-            return limit_date(trend, standing.now_s)
+    for trend in status.report.trends if status.report else ():
+        if trend.channel in notice.channels and trend.limit_s and trend.limit_s < status.now_s + YEAR_S:
+            return limit_date(trend, status.now_s)
     return ""

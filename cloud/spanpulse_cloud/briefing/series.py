@@ -54,7 +54,7 @@ def recent_rows(site: Site, history: History, until_s: float, also: Iterable[str
     return Table(rows.time_s, {**rows.numbers, **absent}, rows.texts, channels=channels)
 
 
-def sound(rows: Table, name: str) -> Floats:
+def valid_values(rows: Table, name: str) -> Floats:
     return np.where(rows.text(name + FAULT) == "", rows.column_or_nan(name), np.nan)
 
 
@@ -65,7 +65,9 @@ def last_value(values: Floats) -> float | None:
 
 def thermometer_of(rows: Table) -> str | None:
     """The one that has the most sound values."""
-    return max(rows.thermometers(), key=lambda name: np.isfinite(sound(rows, name)).sum(), default=None)
+    return max(
+        rows.thermometers(), key=lambda name: np.isfinite(valid_values(rows, name)).sum(), default=None
+    )
 
 
 def read_series(site: Site, history: History, name: str, period: Period) -> ChannelHistory:
@@ -78,10 +80,10 @@ def read_series(site: Site, history: History, name: str, period: Period) -> Chan
         recent.channels[name],
         period,
         rows.time_s,
-        measured=sound(rows, name),
+        measured=valid_values(rows, name),
         faulty=np.where(rows.text(name + FAULT) == "", np.nan, rows.column_or_nan(name)),
         expected=rows.column_or_nan(name + EXPECTED),
-        temperature=sound(rows, others[0]) if others else np.full(len(rows), np.nan),
+        temperature=valid_values(rows, others[0]) if others else np.full(len(rows), np.nan),
     )
 
 

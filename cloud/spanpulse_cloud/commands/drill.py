@@ -23,7 +23,7 @@ def drill(
     """Test the whole path of an alarm: gateway, service, message, link, login and acknowledgement."""
     from spanpulse.settings.site import load_site
     from spanpulse_cloud.briefing import link
-    from spanpulse_cloud.fleet import read_notified, read_standing
+    from spanpulse_cloud.fleet import SentMessages, read_status
     from spanpulse_cloud.notifications import read_drill
     from spanpulse_cloud.service.drills import SENT, drill_steps, start_drill
 
@@ -34,12 +34,12 @@ def drill(
     if wait and not check:
         say("The drill has started. Waiting for `spanpulse serve` to send it.")
         deadline = time.monotonic() + _PATIENCE_S
-        while current.id not in read_notified(loaded).done and time.monotonic() < deadline:
+        while current.id not in SentMessages.read(loaded).done and time.monotonic() < deadline:
             time.sleep(1)
-    steps = drill_steps(read_standing(loaded), current)
+    steps = drill_steps(read_status(loaded), current)
     for step, worked in steps.items():
         print(f"{'yes    ' if worked else 'not yet'}  {step}")
     print(f"Follow it at {link(loaded, 'drill')}, or with --check.")
     if (wait or check) and not steps[SENT]:
-        cause = read_notified(loaded).problem or "Is `spanpulse serve` running?"
+        cause = SentMessages.read(loaded).problem or "Is `spanpulse serve` running?"
         raise SpanpulseError(f"The message has not gone to every address. {cause}")

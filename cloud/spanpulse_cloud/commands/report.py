@@ -62,7 +62,7 @@ def _document(month: Month) -> dict[str, Any]:
     from spanpulse_cloud.fleet import incident_document
 
     return {
-        "name": month.standing.site.structure.name,
+        "name": month.status.site.structure.name,
         "month": month.name,
         "state": month.state,
         "headline": month.headline,

@@ -32,28 +32,28 @@ def _row(rank: int, task: Task) -> list[object]:
     from spanpulse.phrases import not_judged_sentence
     from spanpulse_cloud.briefing import local, localised
 
-    standing, latest = task.standing, task.standing.latest
-    lines = [standing.site.structure.name]
+    status, latest = task.status, task.status.latest
+    lines = [status.site.structure.name]
     if latest:
         bundle = f"bundle {latest.bundle_version}" if latest.bundle_version else "no bundle"
-        version = standing.heartbeat and standing.heartbeat.software
+        version = status.heartbeat and status.heartbeat.software
         software = f"; software {version}" if version else ""
-        lines.append(f"Observed {local(latest.time_s, standing.site)}; {bundle}{software}.")
-    lines += [_incident_line(task, one) for one in (*standing.open_incidents, *standing.lately_closed)]
+        lines.append(f"Observed {local(latest.time_s, status.site)}; {bundle}{software}.")
+    lines += [_incident_line(task, one) for one in (*status.open_incidents, *status.lately_closed)]
     sentences = [
-        standing.silence if standing.open_incidents else standing.reason,
-        *(f"Notice: {notice.evidence}" for notice in standing.open_notices),
-        not_judged_sentence(standing.not_judged),
-        *task.chores,
+        status.silence if status.open_incidents else status.reason,
+        *(f"Notice: {notice.evidence}" for notice in status.open_notices),
+        not_judged_sentence(status.not_judged),
+        *task.remarks,
     ]
-    lines += [localised(sentence, standing.site) for sentence in sentences if sentence]
-    return [rank, standing.state, "\n".join(lines)]
+    lines += [localised(sentence, status.site) for sentence in sentences if sentence]
+    return [rank, status.state, "\n".join(lines)]
 
 
 def _incident_line(task: Task, incident: Incident) -> str:
     from spanpulse_cloud.briefing import local, localised
 
-    site, seen = task.standing.site, task.seen.get(incident.id)
+    site, seen = task.status.site, task.acknowledgements.get(incident.id)
     answer = f"{seen[-1].kind} by {seen[-1].by}, {local(seen[-1].dated_s, site)}" if seen else ""
     if incident.closed_s is not None:
         return f"{incident.id} ended at {local(incident.closed_s, site)}{answer and f' ({answer})'}."
@@ -64,23 +64,25 @@ def _document(rank: int, task: Task) -> dict[str, Any]:
     from spanpulse.times import iso
     from spanpulse_cloud.fleet import incident_document
 
-    standing, latest = task.standing, task.standing.latest
+    status, latest = task.status, task.status.latest
     return {
         "rank": rank,
-        "id": standing.site.id,
-        "name": standing.site.structure.name,
-        "state": standing.state,
+        "id": status.site.id,
+        "name": status.site.structure.name,
+        "state": status.state,
         "reason": task.reason,
-        "silent": bool(standing.silence),
-        "last_seen": standing.last_seen_s and iso(standing.last_seen_s),
+        "silent": bool(status.silence),
+        "last_seen": status.last_seen_s and iso(status.last_seen_s),
         "latest_observation": latest and iso(latest.time_s),
         "bundle_version": latest and latest.bundle_version,
         "training": task.training,
-        "incidents": [incident_document(one, task.seen.get(one.id, ())) for one in standing.open_incidents],
-        "lately_closed": [
-            incident_document(one, task.seen.get(one.id, ())) for one in standing.lately_closed
+        "incidents": [
+            incident_document(one, task.acknowledgements.get(one.id, ())) for one in status.open_incidents
         ],
-        "notices": [incident_document(one, ()) for one in standing.open_notices],
-        "not_judged": [vars(one) for one in standing.not_judged],
-        "software": standing.heartbeat and standing.heartbeat.software,
+        "lately_closed": [
+            incident_document(one, task.acknowledgements.get(one.id, ())) for one in status.lately_closed
+        ],
+        "notices": [incident_document(one, ()) for one in status.open_notices],
+        "not_judged": [vars(one) for one in status.not_judged],
+        "software": status.heartbeat and status.heartbeat.software,
     }

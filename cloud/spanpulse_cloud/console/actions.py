@@ -18,7 +18,7 @@ from spanpulse.times import Period, parse_time
 from spanpulse_cloud.console.page_request import PageRequest
 from spanpulse_cloud.console.rendering import url
 from spanpulse_cloud.console.structure_page import channel_rows
-from spanpulse_cloud.fleet import Standing
+from spanpulse_cloud.fleet import StructureStatus
 from spanpulse_cloud.notifications import read_drill
 from spanpulse_cloud.service import decisions, drills
 
@@ -43,37 +43,37 @@ class Action:
     warning: str = ""
 
 
-def _acknowledge(asked: PageRequest) -> None:
-    decisions.acknowledge(asked.site, asked.value("incident"), by=asked.by, note=_note(asked))
+def _acknowledge(request: PageRequest) -> None:
+    decisions.acknowledge(request.site, request.value("incident"), by=request.by, note=_note(request))
 
 
-def _add_note(asked: PageRequest) -> None:
-    decisions.add_note(asked.site, asked.value("incident") or None, by=asked.by, note=_note(asked))
+def _add_note(request: PageRequest) -> None:
+    decisions.add_note(request.site, request.value("incident") or None, by=request.by, note=_note(request))
 
 
-def _close(asked: PageRequest) -> None:
-    cause = Cause(asked.value("cause"))
-    decisions.close(asked.site, asked.value("incident"), by=asked.by, note=_note(asked), cause=cause)
+def _close(request: PageRequest) -> None:
+    cause = Cause(request.value("cause"))
+    decisions.close(request.site, request.value("incident"), by=request.by, note=_note(request), cause=cause)
 
 
-def _mark_works(asked: PageRequest) -> None:
-    decisions.mark_works(asked.site, _period(asked), by=asked.by, note=_note(asked))
+def _mark_works(request: PageRequest) -> None:
+    decisions.mark_works(request.site, _period(request), by=request.by, note=_note(request))
 
 
-def _end_works(asked: PageRequest) -> None:
-    decisions.end_works(asked.site, by=asked.by, note=_note(asked))
+def _end_works(request: PageRequest) -> None:
+    decisions.end_works(request.site, by=request.by, note=_note(request))
 
 
-def _replace_sensor(asked: PageRequest) -> None:
-    channels, since_s = _chosen(asked), _time(asked, "since")
+def _replace_sensor(request: PageRequest) -> None:
+    channels, since_s = _chosen(request), _time(request, "since")
     decisions.record_sensor(
-        asked.site, EntryKind.REPLACED, channels, by=asked.by, note=_note(asked), since_s=since_s
+        request.site, EntryKind.REPLACED, channels, by=request.by, note=_note(request), since_s=since_s
     )
 
 
-def _rebaseline(asked: PageRequest) -> None:
-    channels, since_s = _chosen(asked), _time(asked, "since")
-    decisions.rebaseline(asked.site, by=asked.by, note=_note(asked), since_s=since_s, channels=channels)
+def _rebaseline(request: PageRequest) -> None:
+    channels, since_s = _chosen(request), _time(request, "since")
+    decisions.rebaseline(request.site, by=request.by, note=_note(request), since_s=since_s, channels=channels)
 
 
 ACTIONS = {
@@ -116,108 +116,108 @@ ACTIONS = {
 }
 
 
-def action_page(asked: PageRequest) -> Response:
-    return _form(asked)
+def action_page(request: PageRequest) -> Response:
+    return _form(request)
 
 
-def act(asked: PageRequest) -> Response:
-    action, site, incident = _action(asked), asked.site, asked.value("incident")
+def act(request: PageRequest) -> Response:
+    action, site, incident = _action(request), request.site, request.value("incident")
     try:
-        _check(asked, action)
-        if action.warning and asked.value("confirmed") != "yes":
-            return _form(asked, confirming=True)
-        action.run(asked)
+        _check(request, action)
+        if action.warning and request.value("confirmed") != "yes":
+            return _form(request, confirming=True)
+        action.run(request)
     except InputError as error:
-        return _form(asked, problem=str(error))
-    asked.setting.fleet.task(site)  # so that the fleet's page shows it at once
+        return _form(request, problem=str(error))
+    request.console.fleet.task(site)  # so that the fleet's page shows it at once
     return RedirectResponse(url(site, "incidents", incident) if incident else f"{url(site)}#logbook", 303)
 
 
-def drill_page(asked: PageRequest) -> Response:
-    site, drill = asked.site, read_drill(asked.site)
-    standing = asked.setting.fleet.task(site).standing
-    steps = drills.drill_steps(standing, drill) if drill else {}
-    return asked.page("drill.html", site=site, standing=standing, drill=drill, steps=steps)
+def drill_page(request: PageRequest) -> Response:
+    site, drill = request.site, read_drill(request.site)
+    status = request.console.fleet.task(site).status
+    steps = drills.drill_steps(status, drill) if drill else {}
+    return request.page("drill.html", site=site, status=status, drill=drill, steps=steps)
 
 
-def drill_action(asked: PageRequest) -> Response:
-    (drills.start_drill if asked.value("start") else drills.answer_drill)(asked.site, by=asked.by)
-    return RedirectResponse(url(asked.site, "drill"), 303)
+def drill_action(request: PageRequest) -> Response:
+    (drills.start_drill if request.value("start") else drills.answer_drill)(request.site, by=request.by)
+    return RedirectResponse(url(request.site, "drill"), 303)
 
 
-def _check(asked: PageRequest, action: Action) -> None:
+def _check(request: PageRequest, action: Action) -> None:
     """What can be seen to be wrong before anyone is asked to confirm it."""
-    if "cause" in action.fields and asked.value("cause") not in CAUSES:
+    if "cause" in action.fields and request.value("cause") not in CAUSES:
         raise InputError("Choose a cause.")
-    if action.run is _replace_sensor and not _chosen(asked):
+    if action.run is _replace_sensor and not _chosen(request):
         raise InputError("Choose the channels of the sensor that was replaced.")
-    if "until" in action.fields and not asked.value("until"):
+    if "until" in action.fields and not request.value("until"):
         raise InputError("Say when the works end. They can be ended earlier.")
-    _period(asked)
+    _period(request)
 
 
-def _form(asked: PageRequest, problem: str = "", confirming: bool = False) -> Response:
-    action, standing = _action(asked), asked.setting.fleet.task(asked.site).standing
-    return asked.page(
+def _form(request: PageRequest, problem: str = "", confirming: bool = False) -> Response:
+    action, status = _action(request), request.console.fleet.task(request.site).status
+    return request.page(
         "confirm.html" if confirming else "action.html",
         400 if problem else 200,
-        site=asked.site,
-        standing=standing,
-        name=asked.http.path_params["action"],
+        site=request.site,
+        status=status,
+        name=request.http.path_params["action"],
         action=action,
-        given={name: asked.value(name) for name in ("incident", "note", "cause", "since", "until")},
-        chosen=_chosen(asked),
-        channels=_offered(action, standing),
-        closing=_closed_by(asked, action, standing),
-        period=_period(asked) if confirming else None,
+        given={name: request.value(name) for name in ("incident", "note", "cause", "since", "until")},
+        chosen=_chosen(request),
+        channels=_offered(action, status),
+        closing=_closed_by(request, action, status),
+        period=_period(request) if confirming else None,
         causes=CAUSES,
         problem=problem,
     )
 
 
-def _offered(action: Action, standing: Standing) -> list[Channel]:
+def _offered(action: Action, status: StructureStatus) -> list[Channel]:
     """No mode can be replaced: that would accept a fall of its frequency as a sensor's doing."""
-    if not ("channels" in action.fields and standing.latest and standing.readable):
+    if not ("channels" in action.fields and status.latest and status.readable):
         return []
-    channels = [one for one in channel_rows(standing).channels.values() if one.role is not Role.IGNORED]
+    channels = [one for one in channel_rows(status).channels.values() if one.role is not Role.IGNORED]
     if action.run is _replace_sensor:
-        return [one for one in channels if not is_of_a_mode(standing.site, one.name)]
+        return [one for one in channels if not is_of_a_mode(status.site, one.name)]
     return channels
 
 
-def _closed_by(asked: PageRequest, action: Action, standing: Standing) -> list[Incident]:
+def _closed_by(request: PageRequest, action: Action, status: StructureStatus) -> list[Incident]:
     if action.run is _close:
-        return [one for one in standing.open_incidents if one.id == asked.value("incident")]
+        return [one for one in status.open_incidents if one.id == request.value("incident")]
     if "channels" in action.fields:
-        chosen = set(_chosen(asked))
-        return [one for one in standing.open_incidents if not chosen or chosen.intersection(one.channels)]
+        chosen = set(_chosen(request))
+        return [one for one in status.open_incidents if not chosen or chosen.intersection(one.channels)]
     return []
 
 
-def _action(asked: PageRequest) -> Action:
-    if action := ACTIONS.get(asked.http.path_params["action"]):
+def _action(request: PageRequest) -> Action:
+    if action := ACTIONS.get(request.http.path_params["action"]):
         return action
     raise HTTPException(404, "There is no such action.")
 
 
-def _note(asked: PageRequest) -> str:
-    return asked.value("note").replace("\r\n", "\n").strip()
+def _note(request: PageRequest) -> str:
+    return request.value("note").replace("\r\n", "\n").strip()
 
 
-def _chosen(asked: PageRequest) -> list[str]:
+def _chosen(request: PageRequest) -> list[str]:
     """Those of the form; or those that a link proposes for it."""
-    given = asked.form if asked.http.method == "POST" else asked.http.query_params
+    given = request.form if request.http.method == "POST" else request.http.query_params
     return [str(name) for name in given.getlist("channels")]
 
 
-def _period(asked: PageRequest) -> Period:
-    return Period(_time(asked, "since") or -math.inf, _time(asked, "until") or math.inf)
+def _period(request: PageRequest) -> Period:
+    return Period(_time(request, "since") or -math.inf, _time(request, "until") or math.inf)
 
 
-def _time(asked: PageRequest, name: str) -> float | None:
-    if not (text := asked.value(name)):
+def _time(request: PageRequest, name: str) -> float | None:
+    if not (text := request.value(name)):
         return None
-    time_s = parse_time(text, asked.site.structure.timezone)
+    time_s = parse_time(text, request.site.structure.timezone)
     if not _PLAUSIBLE.start_s <= time_s <= _PLAUSIBLE.end_s:
         raise InputError(f"The year of {text} cannot be meant.")
     return time_s

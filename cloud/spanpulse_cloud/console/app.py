@@ -22,14 +22,21 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from spanpulse.errors import InputError, SpanpulseError
-from spanpulse_cloud.console import actions, downloads, entrance
+from spanpulse_cloud.console import actions, downloads
+from spanpulse_cloud.console import login_pages as login_pages
 from spanpulse_cloud.console.cache import FleetCache
 from spanpulse_cloud.console.fleet_page import fleet_page
-from spanpulse_cloud.console.guard import SameOriginOnly
-from spanpulse_cloud.console.guesses import Guesses
 from spanpulse_cloud.console.incident_page import incident_page
 from spanpulse_cloud.console.logins import SESSION_S, Logins, Person
-from spanpulse_cloud.console.page_request import Needs, PageRequest, Setting, View, endpoint, page_request
+from spanpulse_cloud.console.page_request import (
+    Access,
+    ConsoleState,
+    PageRequest,
+    View,
+    endpoint,
+    page_request,
+)
+from spanpulse_cloud.console.security import LoginThrottle, SameOriginOnly
 from spanpulse_cloud.console.structure_page import structure_page
 from spanpulse_provisioning.addresses import CONSOLE_PATH
 from spanpulse_provisioning.deployment import LOOPBACK
@@ -38,25 +45,25 @@ log = logging.getLogger(__name__)
 
 _LARGEST_FORM_BYTES = 200_000
 _STRUCTURE = "/structures/{structure}"
-ROUTES: list[tuple[str, str, View, Needs]] = [
-    ("GET", "/login", entrance.login_page, Needs.NOTHING),
-    ("POST", "/login", entrance.log_in, Needs.NOTHING),
-    ("GET", "/may-use-grafana", entrance.may_use_grafana, Needs.NOTHING),
-    ("POST", "/logout", entrance.log_out, Needs.LOGIN),
-    ("GET", "/", fleet_page, Needs.LOGIN),
-    ("GET", _STRUCTURE, structure_page, Needs.LOGIN),
-    ("GET", _STRUCTURE + "/incidents/{incident:path}", incident_page, Needs.LOGIN),
-    ("GET", _STRUCTURE + "/plot.svg", downloads.plot, Needs.LOGIN),
-    ("GET", _STRUCTURE + "/spectra.svg", downloads.spectra, Needs.LOGIN),
-    ("GET", _STRUCTURE + "/trace.svg", downloads.trace, Needs.LOGIN),
-    ("GET", _STRUCTURE + "/raw/{name}", downloads.raw_file, Needs.LOGIN),
-    ("GET", _STRUCTURE + "/events/{name}", downloads.event_report, Needs.LOGIN),
-    ("GET", _STRUCTURE + "/history.csv", downloads.history_file, Needs.LOGIN),
-    ("GET", _STRUCTURE + "/reports/{month}", downloads.monthly_report, Needs.LOGIN),
-    ("GET", _STRUCTURE + "/drill", actions.drill_page, Needs.LOGIN),
-    ("POST", _STRUCTURE + "/drill", actions.drill_action, Needs.ENGINEER),
-    ("GET", _STRUCTURE + "/actions/{action}", actions.action_page, Needs.ENGINEER),
-    ("POST", _STRUCTURE + "/actions/{action}", actions.act, Needs.ENGINEER),
+ROUTES: list[tuple[str, str, View, Access]] = [
+    ("GET", "/login", login_pages.login_page, Access.NOTHING),
+    ("POST", "/login", login_pages.log_in, Access.NOTHING),
+    ("GET", "/may-use-grafana", login_pages.may_use_grafana, Access.NOTHING),
+    ("POST", "/logout", login_pages.log_out, Access.LOGIN),
+    ("GET", "/", fleet_page, Access.LOGIN),
+    ("GET", _STRUCTURE, structure_page, Access.LOGIN),
+    ("GET", _STRUCTURE + "/incidents/{incident:path}", incident_page, Access.LOGIN),
+    ("GET", _STRUCTURE + "/plot.svg", downloads.plot, Access.LOGIN),
+    ("GET", _STRUCTURE + "/spectra.svg", downloads.spectra, Access.LOGIN),
+    ("GET", _STRUCTURE + "/trace.svg", downloads.trace, Access.LOGIN),
+    ("GET", _STRUCTURE + "/raw/{name}", downloads.raw_file, Access.LOGIN),
+    ("GET", _STRUCTURE + "/events/{name}", downloads.event_report, Access.LOGIN),
+    ("GET", _STRUCTURE + "/history.csv", downloads.history_file, Access.LOGIN),
+    ("GET", _STRUCTURE + "/reports/{month}", downloads.monthly_report, Access.LOGIN),
+    ("GET", _STRUCTURE + "/drill", actions.drill_page, Access.LOGIN),
+    ("POST", _STRUCTURE + "/drill", actions.drill_action, Access.ENGINEER),
+    ("GET", _STRUCTURE + "/actions/{action}", actions.action_page, Access.ENGINEER),
+    ("POST", _STRUCTURE + "/actions/{action}", actions.act, Access.ENGINEER),
 ]
 
 
@@ -81,7 +88,7 @@ def build_app(fleet: FleetCache, people: Logins | Person) -> Starlette:
         lifespan=lifespan,
         max_body_size=_LARGEST_FORM_BYTES,
     )
-    app.state.setting = Setting(fleet, people, Guesses())
+    app.state.console = ConsoleState(fleet, people, LoginThrottle())
     return app
 
 
@@ -99,7 +106,7 @@ def listen(port: int) -> socket.socket:
 
 def web_server(app: Starlette) -> uvicorn.Server:
     """Only the front may say where a request came from."""
-    behind_front = app.state.setting.server is not None
+    behind_front = app.state.console.server is not None
     options = {"log_level": "warning", "ws": "none", "server_header": False, "timeout_graceful_shutdown": 5}
     return uvicorn.Server(uvicorn.Config(app, proxy_headers=behind_front, **options))  # type: ignore[arg-type]
 
@@ -119,18 +126,18 @@ def _middleware(people: Logins | Person) -> list[Middleware]:
     ]
 
 
-def _problem_page(request: Request, error: Exception) -> Response:
+def _problem_page(http: Request, error: Exception) -> Response:
     """A stranger is not told what is wrong with the server."""
     try:
-        asked = page_request(request)
+        request = page_request(http)
     except (SpanpulseError, OSError):
-        asked = PageRequest(request, request.app.state.setting, None, FormData())
+        request = PageRequest(http, http.app.state.console, None, FormData())
     if isinstance(error, HTTPException):
-        return asked.page(
+        return request.page(
             "problem.html", error.status_code, problem=error.detail, unknown=error.status_code == 503
         )
-    if asked.person is None:
+    if request.person is None:
         log.error("%s", error)
-        return asked.page("problem.html", 503, problem="The console cannot read its logins.", unknown=True)
+        return request.page("problem.html", 503, problem="The console cannot read its logins.", unknown=True)
     refused = isinstance(error, InputError)
-    return asked.page("problem.html", 400 if refused else 503, problem=str(error), unknown=not refused)
+    return request.page("problem.html", 400 if refused else 503, problem=str(error), unknown=not refused)

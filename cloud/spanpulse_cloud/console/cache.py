@@ -14,7 +14,7 @@ from spanpulse.errors import SpanpulseError
 from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient
 from spanpulse.settings.site import Site
-from spanpulse_cloud.fleet import Standing, Task, load_sites, ranked, read_standing, task_of
+from spanpulse_cloud.fleet import StructureStatus, Task, load_sites, ranked, read_status, task_of
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class FleetCache:
     def task(self, site: Site) -> Task:
         """As it stands at this moment."""
         fault = _server_fault(site)
-        return self._unknown(Standing(site).unreadable(fault)) if fault else self._read_afresh(site)
+        return self._unknown(StructureStatus(site).unreadable(fault)) if fault else self._read_afresh(site)
 
     def tasks(self, sites: Sequence[Site]) -> list[Task]:
         """The most urgent first. Each server is pinged, and the oldest readings are renewed."""
@@ -49,7 +49,7 @@ class FleetCache:
             if server not in faults:
                 faults[server] = _server_fault(site)
             if faults[server]:
-                found.append(self._unknown(Standing(site).unreadable(faults[server])))
+                found.append(self._unknown(StructureStatus(site).unreadable(faults[server])))
             elif reading_s < _PAGE_READING_S:
                 started_s = time.monotonic()
                 found.append(self._read_afresh(site))
@@ -58,7 +58,7 @@ class FleetCache:
                 found.append(self._read[site.id][1])
             else:
                 found.append(
-                    self._unknown(Standing(site).unreadable("the console has not come to it lately."))
+                    self._unknown(StructureStatus(site).unreadable("the console has not come to it lately."))
                 )
         return ranked(found)
 
@@ -85,18 +85,18 @@ class FleetCache:
         return self._read[site.id][0] if site.id in self._read else float("-inf")
 
     def _read_afresh(self, site: Site) -> Task:
-        started_s, standing = time.monotonic(), read_standing(site)
-        task = task_of(standing) if standing.readable else self._unknown(standing)
+        started_s, status = time.monotonic(), read_status(site)
+        task = task_of(status) if status.readable else self._unknown(status)
         if started_s > self._read_s(site):
             self._read[site.id] = started_s, task
         return task
 
-    def _unknown(self, standing: Standing) -> Task:
+    def _unknown(self, status: StructureStatus) -> Task:
         """An incident that was open stays in sight while nothing can be read."""
-        if standing.incidents:
-            return task_of(standing)
-        _, last = self._read.get(standing.site.id, (0.0, Task(standing)))
-        return Task(replace(standing, incidents=last.standing.incidents), last.seen)
+        if status.incidents:
+            return task_of(status)
+        _, last = self._read.get(status.site.id, (0.0, Task(status)))
+        return Task(replace(status, incidents=last.status.incidents), last.acknowledgements)
 
 
 def _server_fault(site: Site) -> str:

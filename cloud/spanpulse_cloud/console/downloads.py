@@ -42,12 +42,12 @@ _REPORT_POLICY = (
 )
 
 
-def plot(asked: PageRequest) -> Response:
-    site, name, history = asked.site, asked.value("channel"), open_history(asked.site)
+def plot(request: PageRequest) -> Response:
+    site, name, history = request.site, request.value("channel"), open_history(request.site)
     if not name:
         raise InputError("Name a channel.")
-    end_s = _number(asked, "end")
-    period = Period(min(_number(asked, "start"), end_s - DAY_S), end_s)
+    end_s = _number(request, "end")
+    period = Period(min(_number(request, "start"), end_s - DAY_S), end_s)
     changes = [one for one in (*history.incidents(), *history.notices()) if name in one.channels]
     marks = [Mark(one.onset_s, "began", alarming=True) for one in changes]
     for entry in read_ledger(site).logbook:
@@ -60,15 +60,15 @@ def plot(asked: PageRequest) -> Response:
     return _svg(series_picture(series, marks[-_MOST_MARKS:], zone(site.structure.timezone)))
 
 
-def spectra(asked: PageRequest) -> Response:
-    near_hz = _number(asked, "near") if asked.value("near") else None
-    lines = {when: _spectrum(_record(asked, asked.value(when)), near_hz) for when in ("before", "after")}
+def spectra(request: PageRequest) -> Response:
+    near_hz = _number(request, "near") if request.value("near") else None
+    lines = {when: _spectrum(_record(request, request.value(when)), near_hz) for when in ("before", "after")}
     return _svg(lines_picture(lines, "Frequency (Hz)", "Mean power of all channels (dB)"))
 
 
-def trace(asked: PageRequest) -> Response:
+def trace(request: PageRequest) -> Response:
     """The channel that moved most."""
-    record = _record(asked, asked.value("file"))
+    record = _record(request, request.value("file"))
     moved = np.nan_to_num(record.samples - np.nanmedian(record.samples, axis=0))
     column = int(np.abs(moved).max(axis=0).argmax())
     rows = thin(moved[:, column], 1600)
@@ -76,26 +76,28 @@ def trace(asked: PageRequest) -> Response:
     return _svg(lines_picture(line, "Time (s)", record.units[column]))
 
 
-def raw_file(asked: PageRequest) -> Response:
-    path = _raw_path(asked, asked.http.path_params["name"])
+def raw_file(request: PageRequest) -> Response:
+    path = _raw_path(request, request.http.path_params["name"])
     return FileResponse(path, filename=path.name, media_type="application/octet-stream")
 
 
-def history_file(asked: PageRequest) -> Response:
-    site = asked.site
-    period = Period(_number(asked, "start"), _number(asked, "end")) if asked.value("start") else Period()
+def history_file(request: PageRequest) -> Response:
+    site = request.site
+    period = (
+        Period(_number(request, "start"), _number(request, "end")) if request.value("start") else Period()
+    )
     response = _written(lambda path: export_history(open_history(site), path, period), "text/csv")
     response.headers["Content-Disposition"] = f'attachment; filename="{site.id}.csv"'
     return response
 
 
-def monthly_report(asked: PageRequest) -> Response:
-    return _report(report_page(review_month(asked.site, asked.http.path_params["month"])))
+def monthly_report(request: PageRequest) -> Response:
+    return _report(report_page(review_month(request.site, request.http.path_params["month"])))
 
 
-def event_report(asked: PageRequest) -> Response:
-    name = asked.http.path_params["name"]
-    return _report(event_page(name, Shaking.of(_record(asked, name))))
+def event_report(request: PageRequest) -> Response:
+    name = request.http.path_params["name"]
+    return _report(event_page(name, Shaking.of(_record(request, name))))
 
 
 def _report(page: Page) -> Response:
@@ -125,19 +127,19 @@ def _spectrum(record: Record, near_hz: float | None) -> tuple[Floats, Floats]:
     return hz[shown][rows], decibels[rows]
 
 
-def _record(asked: PageRequest, name: str) -> Record:
-    return read_record([_raw_path(asked, name)])
+def _record(request: PageRequest, name: str) -> Record:
+    return read_record([_raw_path(request, name)])
 
 
-def _raw_path(asked: PageRequest, name: str) -> Path:
-    if path := raw_files(asked.site, asked.setting.server).get(name):
+def _raw_path(request: PageRequest, name: str) -> Path:
+    if path := raw_files(request.site, request.console.server).get(name):
         return path
     raise HTTPException(404, "That raw record is not here.")
 
 
-def _number(asked: PageRequest, name: str) -> float:
+def _number(request: PageRequest, name: str) -> float:
     try:
-        number = float(asked.value(name))
+        number = float(request.value(name))
     except ValueError:
         number = math.nan
     if not abs(number) < _LAST_TIME_S:

@@ -17,7 +17,7 @@ from spanpulse.times import DAY_S, Period
 from spanpulse_cloud.briefing import brief, last_value
 from spanpulse_cloud.console.page_request import PageRequest
 from spanpulse_cloud.console.raw_files import files_around
-from spanpulse_cloud.fleet import Standing
+from spanpulse_cloud.fleet import StructureStatus
 from spanpulse_cloud.pages.structure import where_to_look
 from spanpulse_cloud.publishing import Ledger, read_ledger
 
@@ -33,32 +33,34 @@ class OnsetRow:
     cells: list[tuple[float | None, str]]
 
 
-def incident_page(asked: PageRequest) -> Response:
-    site, name = asked.site, asked.http.path_params["incident"]
-    standing, ledger = asked.setting.fleet.task(site).standing, read_ledger(site)
-    incident = next((one for one in (*standing.incidents, *standing.notices) if one.id == name), None)
+def incident_page(request: PageRequest) -> Response:
+    site, name = request.site, request.http.path_params["incident"]
+    status, ledger = request.console.fleet.task(site).status, read_ledger(site)
+    incident = next((one for one in (*status.incidents, *status.notices) if one.id == name), None)
     if incident is None:
         raise (
             HTTPException(404, "There is no such incident.")
-            if standing.readable
-            else HTTPException(503, standing.silence)
+            if status.readable
+            else HTTPException(503, status.silence)
         )
     answers = ledger.acknowledgements(name)
-    return asked.page(
+    return request.page(
         "incident.html",
-        200 if standing.readable else 503,
+        200 if status.readable else 503,
         site=site,
-        standing=standing,
+        status=status,
         incident=incident,
         answers=answers,
         closure=next((entry for entry in answers if entry.kind == EntryKind.CLOSED), None),
         entries=ledger.about(name),
-        **(_evidence(asked, standing, incident, ledger) if standing.readable else {"briefing": None}),
+        **(_evidence(request, status, incident, ledger) if status.readable else {"briefing": None}),
     )
 
 
-def _evidence(asked: PageRequest, standing: Standing, incident: Incident, ledger: Ledger) -> dict[str, Any]:
-    site, briefing = standing.site, brief(standing, incident, ledger)
+def _evidence(
+    request: PageRequest, status: StructureStatus, incident: Incident, ledger: Ledger
+) -> dict[str, Any]:
+    site, briefing = status.site, brief(status, incident, ledger)
     channels = briefing.channels[:_MOST_SHOWN]
     reach_s = max(DAY_S, (_ROWS_EACH_SIDE + 1) * site.analysis.interval_s)
     columns = [one.name + ending for one in channels for ending in ("", EXPECTED, FAULT)]
@@ -80,6 +82,6 @@ def _evidence(asked: PageRequest, standing: Standing, incident: Incident, ledger
         "channels": channels,
         "picture": where_to_look(site, (*incident.places, *incident.channels)),
         "readings": readings,
-        "files": files_around(incident, site, asked.setting.server),
+        "files": files_around(incident, site, request.console.server),
         "near_hz": last_value(rows.column_or_nan(mode + EXPECTED)) if mode else None,
     }

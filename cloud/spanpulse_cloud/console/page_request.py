@@ -22,9 +22,9 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from spanpulse.errors import SpanpulseError
 from spanpulse.settings.site import Site
 from spanpulse_cloud.console.cache import FleetCache
-from spanpulse_cloud.console.guesses import Guesses
 from spanpulse_cloud.console.logins import Logins, Person
 from spanpulse_cloud.console.rendering import TEMPLATES
+from spanpulse_cloud.console.security import LoginThrottle
 from spanpulse_provisioning.addresses import CONSOLE_PATH
 
 log = logging.getLogger(__name__)
@@ -33,19 +33,19 @@ _FAILED = "The console failed on this page, and its log says why. `spanpulse sta
 
 
 @dataclass(frozen=True)
-class Setting:
+class ConsoleState:
     """``people`` is a server's logins, or the one person who runs the console alone."""
 
     fleet: FleetCache
     people: Logins | Person
-    guesses: Guesses
+    throttle: LoginThrottle
 
     @property
     def server(self) -> Path | None:
         return self.people.server if isinstance(self.people, Logins) else None
 
 
-class Needs(Enum):
+class Access(Enum):
     NOTHING = auto()
     LOGIN = auto()
     ENGINEER = auto()
@@ -54,20 +54,20 @@ class Needs(Enum):
 @dataclass(frozen=True)
 class PageRequest:
     http: Request
-    setting: Setting
+    console: ConsoleState
     person: Person | None
     form: FormData
 
     @property
     def sites(self) -> list[Site]:
         """Those that this person may see."""
-        sites = self.setting.fleet.sites.values()
+        sites = self.console.fleet.sites.values()
         return [site for site in sites if self.person and self.person.may_see(site.id)]
 
     @property
     def site(self) -> Site:
         """One that the person may not see looks like one that does not exist."""
-        site = self.setting.fleet.sites.get(self.http.path_params["structure"])
+        site = self.console.fleet.sites.get(self.http.path_params["structure"])
         if site is None or not (self.person and self.person.may_see(site.id)):
             raise HTTPException(404, "There is no such structure, or it is not one of yours.")
         return site
@@ -81,8 +81,8 @@ class PageRequest:
         """From the form, or else from the address."""
         return str(self.form.get(name, self.http.query_params.get(name, "")))
 
-    def page(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-        session, behind_front = self.http.session, self.setting.server is not None
+    def page(self, template: str, code: int = 200, **values: Any) -> HTMLResponse:
+        session, behind_front = self.http.session, self.console.server is not None
         if "token" not in session:
             session["token"] = secrets.token_urlsafe(24)
         common = {
@@ -93,55 +93,55 @@ class PageRequest:
             "token": session["token"],
             "now_s": time.time(),
         }
-        return HTMLResponse(TEMPLATES.get_template(template).render(common | values), status)
+        return HTMLResponse(TEMPLATES.get_template(template).render(common | values), code)
 
 
 View = Callable[[PageRequest], Response]
 
 
-def endpoint(view: View, needs: Needs) -> Callable[[Request], Awaitable[Response]]:
+def endpoint(view: View, needs: Access) -> Callable[[Request], Awaitable[Response]]:
     """Check who asks, and then run the view in a thread, since it reads files and databases."""
 
-    async def respond(request: Request) -> Response:
-        form = await request.form(max_files=0) if request.method == "POST" else FormData()
-        return await run_in_threadpool(checked, request, form)
+    async def respond(http: Request) -> Response:
+        form = await http.form(max_files=0) if http.method == "POST" else FormData()
+        return await run_in_threadpool(checked, http, form)
 
-    def checked(request: Request, form: FormData) -> Response:
-        asked = page_request(request, form)
-        if needs != Needs.NOTHING and asked.person is None:
-            here = request.scope["raw_path"].decode("latin-1") + (
-                request.url.query and f"?{request.url.query}"
-            )
-            return RedirectResponse(login_path(here if request.method == "GET" else ""), 303)
-        if "structure" in request.path_params:
-            _ = asked.site
-        if needs == Needs.ENGINEER and not (asked.person and asked.person.may_act):
+    def checked(http: Request, form: FormData) -> Response:
+        request = page_request(http, form)
+        if needs != Access.NOTHING and request.person is None:
+            here = http.scope["raw_path"].decode("latin-1") + (http.url.query and f"?{http.url.query}")
+            return RedirectResponse(login_path(here if http.method == "GET" else ""), 303)
+        if "structure" in http.path_params:
+            _ = request.site
+        if needs == Access.ENGINEER and not (request.person and request.person.may_act):
             raise HTTPException(403, "Only an engineer can do this, and you are logged in as a viewer.")
-        if request.method == "POST" and not _has_token(asked):
+        if http.method == "POST" and not _has_token(request):
             raise HTTPException(403, "Nothing was done: the form was out of date. Go back, and reload it.")
         try:
-            return view(asked)
+            return view(request)
         except (HTTPException, SpanpulseError, OSError):
             raise
         except Exception as error:
-            log.exception("%s failed.", request.url.path)
+            log.exception("%s failed.", http.url.path)
             raise HTTPException(500, _FAILED) from error
 
     return respond
 
 
-def page_request(request: Request, form: FormData | None = None) -> PageRequest:
-    setting: Setting = request.app.state.setting
-    person = setting.people if isinstance(setting.people, Person) else None
-    if isinstance(setting.people, Logins) and "name" in request.session:
-        person = setting.people.of_session(*(request.session[key] for key in ("name", "stamp", "token")))
-    return PageRequest(request, setting, person, form or FormData())
+def page_request(http: Request, form: FormData | None = None) -> PageRequest:
+    console: ConsoleState = http.app.state.console
+    person = console.people if isinstance(console.people, Person) else None
+    if isinstance(console.people, Logins) and "name" in http.session:
+        person = console.people.of_session(*(http.session[key] for key in ("name", "stamp", "token")))
+    return PageRequest(http, console, person, form or FormData())
 
 
 def login_path(destination: str) -> str:
     return f"{CONSOLE_PATH}/login" + (destination and f"?{urlencode({'next': destination})}")
 
 
-def _has_token(asked: PageRequest) -> bool:
-    token = asked.http.session.get("token")
-    return bool(token) and hmac.compare_digest(str(asked.form.get("token", "")).encode(), str(token).encode())
+def _has_token(request: PageRequest) -> bool:
+    token = request.http.session.get("token")
+    return bool(token) and hmac.compare_digest(
+        str(request.form.get("token", "")).encode(), str(token).encode()
+    )

@@ -17,10 +17,10 @@ from spanpulse.incidents import Detectable, Trend
 from spanpulse.phrases import Scale, is_clear
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S, Period, zone
-from spanpulse_cloud.briefing import last_value, recent_rows, sound
+from spanpulse_cloud.briefing import last_value, recent_rows, valid_values
 from spanpulse_cloud.console.page_request import PageRequest
 from spanpulse_cloud.console.raw_files import raw_files
-from spanpulse_cloud.fleet import Standing
+from spanpulse_cloud.fleet import StructureStatus
 from spanpulse_cloud.publishing import read_ledger
 from spanpulse_provisioning.grafana.sources import source_uid
 
@@ -50,58 +50,60 @@ class Coverage:
         return Scale(self.channel.unit, (self.expected or self.value) if self.channel.is_frequency else None)
 
 
-def structure_page(asked: PageRequest) -> Response:
-    site, task = asked.site, asked.setting.fleet.task(asked.site)
-    standing, ledger = task.standing, read_ledger(site)
-    values: dict[str, Any] = {"site": site, "task": task, "standing": standing, "ledger": ledger}
-    times = open_history(site).times() if standing.latest and standing.readable else None
-    if standing.latest is None or times is None:
-        return asked.page("structure.html", measured=False, **values)
-    rows = channel_rows(standing)
-    span = asked.value("span") if asked.value("span") in _SPANS_S else _usual_span(standing)
-    end_s = standing.latest.time_s
+def structure_page(request: PageRequest) -> Response:
+    site, task = request.site, request.console.fleet.task(request.site)
+    status, ledger = task.status, read_ledger(site)
+    values: dict[str, Any] = {"site": site, "task": task, "status": status, "ledger": ledger}
+    times = open_history(site).times() if status.latest and status.readable else None
+    if status.latest is None or times is None:
+        return request.page("structure.html", measured=False, **values)
+    rows = channel_rows(status)
+    span = request.value("span") if request.value("span") in _SPANS_S else _usual_span(status)
+    end_s = status.latest.time_s
     events = open_history(site).events(Period(end_s - YEAR_S))
-    return asked.page(
+    return request.page(
         "structure.html",
         measured=True,
         coverage=[
-            _coverage(standing, rows, name) for name in rows.measured() if _is_target(standing, rows, name)
+            _coverage(status, rows, name) for name in rows.measured() if _is_target(status, rows, name)
         ],
-        drivers=[(rows.channels[name], last_value(sound(rows, name))) for name in rows.named(Role.DRIVER)],
+        drivers=[
+            (rows.channels[name], last_value(valid_values(rows, name))) for name in rows.named(Role.DRIVER)
+        ],
         spans=list(_SPANS_S),
         span=span,
         period=Period(max(end_s - _SPANS_S[span], times.start_s), end_s),
         events=events[::-1][:_MOST_EVENTS],
         event_count=len(events),
-        raw=raw_files(site, asked.setting.server),
-        works=[one for one in works(ledger.logbook) if one.start_s <= standing.now_s + 1 < one.end_s],
-        months=_months(Period(times.start_s, standing.latest.time_s), site.structure.timezone),
+        raw=raw_files(site, request.console.server),
+        works=[one for one in works(ledger.logbook) if one.start_s <= status.now_s + 1 < one.end_s],
+        months=_months(Period(times.start_s, status.latest.time_s), site.structure.timezone),
         grafana_source=source_uid(site.id),
         **values,
     )
 
 
-def channel_rows(standing: Standing) -> Table:
+def channel_rows(status: StructureStatus) -> Table:
     """The latest rows, with a column too for each channel that the verdict names and they lack."""
-    assert standing.latest
+    assert status.latest
     named = [
-        *(standing.report.detectable if standing.report else ()),
-        *(one.channel for one in standing.not_judged),
-        *(name for incident in standing.open_incidents for name in incident.channels),
+        *(status.report.detectable if status.report else ()),
+        *(one.channel for one in status.not_judged),
+        *(name for incident in status.open_incidents for name in incident.channels),
     ]
-    return recent_rows(standing.site, open_history(standing.site), standing.latest.time_s, named)
+    return recent_rows(status.site, open_history(status.site), status.latest.time_s, named)
 
 
-def _is_target(standing: Standing, rows: Table, name: str) -> bool:
-    unjudged = any(one.channel == name for one in standing.not_judged)
+def _is_target(status: StructureStatus, rows: Table, name: str) -> bool:
+    unjudged = any(one.channel == name for one in status.not_judged)
     return unjudged or name + EXPECTED in rows.numbers or rows.channels[name].role is Role.TARGET
 
 
-def _coverage(standing: Standing, rows: Table, name: str) -> Coverage:
+def _coverage(status: StructureStatus, rows: Table, name: str) -> Coverage:
     """The rows themselves are checked too, since an older gateway does not report what it leaves out."""
-    values, expected, report = sound(rows, name), rows.column_or_nan(name + EXPECTED), standing.report
+    values, expected, report = valid_values(rows, name), rows.column_or_nan(name + EXPECTED), status.report
     last = int(np.flatnonzero(np.isfinite(values))[-1]) + 1 if np.isfinite(values).any() else len(rows)
-    unjudged = next((one.reason for one in standing.not_judged if one.channel == name), "")
+    unjudged = next((one.reason for one in status.not_judged if one.channel == name), "")
     if not np.isfinite(values).any():
         unjudged = unjudged or "it has had no sound value lately"
     elif not np.isfinite(expected).any():
@@ -113,13 +115,13 @@ def _coverage(standing: Standing, rows: Table, name: str) -> Coverage:
         unjudged,
         report.detectable.get(name) if report else None,
         next((trend for trend in report.trends if trend.channel == name), None) if report else None,
-        any(name in one.channels for one in (*standing.open_incidents, *standing.open_notices)),
+        any(name in one.channels for one in (*status.open_incidents, *status.open_notices)),
     )
 
 
-def _usual_span(standing: Standing) -> str:
+def _usual_span(status: StructureStatus) -> str:
     """A month, unless the rows are too far apart for that."""
-    needed_s = max(_SPANS_S["month"], _FEWEST_PLOTTED_ROWS * standing.site.analysis.interval_s)
+    needed_s = max(_SPANS_S["month"], _FEWEST_PLOTTED_ROWS * status.site.analysis.interval_s)
     return next(name for name, span_s in _SPANS_S.items() if span_s >= needed_s)
 
 

@@ -17,8 +17,8 @@ from spanpulse.influx.schema import LEVELS
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, iso, readable
 from spanpulse_cloud.fleet.agreement import differences
-from spanpulse_cloud.fleet.notified import read_notified
-from spanpulse_cloud.fleet.standing import Standing, read_standing
+from spanpulse_cloud.fleet.sent_messages import SentMessages
+from spanpulse_cloud.fleet.status import StructureStatus, read_status
 from spanpulse_cloud.publishing import ROOT_RENEWAL_S, Ledger, Repository, read_ledger
 
 READERS = 8
@@ -27,63 +27,67 @@ _RECENT_EVENT_S = 7 * DAY_S
 
 @dataclass(frozen=True)
 class Task:
-    """A structure's line. ``seen`` has the acknowledgements of each open or lately closed incident."""
+    """A structure's line. ``acknowledgements`` is by incident, for those that are open or lately closed."""
 
-    standing: Standing
-    seen: Mapping[str, Sequence[Entry]] = field(default_factory=dict)
-    chores: tuple[str, ...] = ()
+    status: StructureStatus
+    acknowledgements: Mapping[str, Sequence[Entry]] = field(default_factory=dict)
+    remarks: tuple[str, ...] = ()
     training: str = ""
 
     @property
-    def unseen(self) -> list[str]:
-        return [incident.id for incident in self.standing.open_incidents if not self.seen.get(incident.id)]
+    def unacknowledged(self) -> list[str]:
+        return [
+            incident.id
+            for incident in self.status.open_incidents
+            if not self.acknowledgements.get(incident.id)
+        ]
 
     @property
     def reason(self) -> str:
-        return " ".join(filter(None, [self.standing.reason, *self.chores]))
+        return " ".join(filter(None, [self.status.reason, *self.remarks]))
 
 
 def worklist(sites: Iterable[Site]) -> list[Task]:
     with ThreadPoolExecutor(READERS) as readers:
-        return ranked(readers.map(lambda site: task_of(read_standing(site)), sites))
+        return ranked(readers.map(lambda site: task_of(read_status(site)), sites))
 
 
 def ranked(tasks: Iterable[Task]) -> list[Task]:
     def urgency(task: Task) -> tuple[int, bool, bool, str]:
         return (
-            -LEVELS[task.standing.state],
-            not task.unseen,
-            not task.chores,
-            task.standing.site.structure.name,
+            -LEVELS[task.status.state],
+            not task.unacknowledged,
+            not task.remarks,
+            task.status.site.structure.name,
         )
 
     return sorted(tasks, key=urgency)
 
 
-def task_of(standing: Standing) -> Task:
-    beat = standing.heartbeat
-    chores = list(filter(None, (*beat.problems, beat.update_problem)) if beat else ())
-    if beat and not beat.running and not standing.silence:
-        chores.append(f"The agent was stopped at {readable(beat.time_s)}.")
-    open_ids = [incident.id for incident in standing.open_incidents]
-    closed_ids = [incident.id for incident in standing.lately_closed]
+def task_of(status: StructureStatus) -> Task:
+    beat = status.heartbeat
+    remarks = list(filter(None, (*beat.problems, beat.update_problem)) if beat else ())
+    if beat and not beat.running and not status.silence:
+        remarks.append(f"The agent was stopped at {readable(beat.time_s)}.")
+    open_ids = [incident.id for incident in status.open_incidents]
+    closed_ids = [incident.id for incident in status.lately_closed]
     try:
-        ledger = read_ledger(standing.site)
-        chores += _service_chores(standing)
+        ledger = read_ledger(status.site)
+        remarks += _service_remarks(status)
     except (SpanpulseError, OSError) as error:
-        return Task(standing, {}, (*chores, f"The service's files cannot be read: {error}"))
+        return Task(status, {}, (*remarks, f"The service's files cannot be read: {error}"))
     seen = {name: ledger.acknowledgements(name) for name in (*open_ids, *closed_ids)}
-    chores += _works(standing, ledger)
-    chores += differences(standing.site, ledger, beat, standing.latest)
+    remarks += _works(status, ledger)
+    remarks += differences(status.site, ledger, beat, status.latest)
     if ledger.attempt and ledger.attempt.failed:
-        chores.append(ledger.attempt.outcome)
-    return Task(standing, seen, tuple(chores), ledger.attempt.outcome if ledger.attempt else "")
+        remarks.append(ledger.attempt.outcome)
+    return Task(status, seen, tuple(remarks), ledger.attempt.outcome if ledger.attempt else "")
 
 
-def _works(standing: Standing, ledger: Ledger) -> list[str]:
+def _works(status: StructureStatus, ledger: Ledger) -> list[str]:
     """Nothing is watched during works, so they must not be forgotten."""
-    now_s = standing.now_s + 1  # in a simulation, they begin a second after the latest observation
-    periods = ledger.orders.amend(standing.site.alarms).excluded
+    now_s = status.now_s + 1  # in a simulation, they begin a second after the latest observation
+    periods = ledger.orders.amend(status.site.alarms).excluded
     ends_s = [period.end_s for period in periods if period.start_s <= now_s < period.end_s]
     if not ends_s:
         return []
@@ -91,20 +95,20 @@ def _works(standing: Standing, ledger: Ledger) -> list[str]:
     return [f"Works are under way {until}, and no change is reported during them."]
 
 
-def _service_chores(standing: Standing) -> list[str]:
-    chores = []
-    for name in (limit.channel for limit in standing.site.alarms.limits):
-        if standing.site.sensors and not may_have(standing.site, name):
-            chores.append(f"[[alarms.limits]] names {name!r}, which no sensor gives.")
-    notified, repository = read_notified(standing.site), Repository(standing.site)
-    if standing.latest and notified.latest_event_s > standing.latest.time_s - _RECENT_EVENT_S:
-        chores.append(f"It was shaken at {readable(notified.latest_event_s)}.")
-    chores += filter(None, [notified.problem, notified.report_problem])
+def _service_remarks(status: StructureStatus) -> list[str]:
+    remarks = []
+    for name in (limit.channel for limit in status.site.alarms.limits):
+        if status.site.sensors and not may_have(status.site, name):
+            remarks.append(f"[[alarms.limits]] names {name!r}, which no sensor gives.")
+    sent, repository = SentMessages.read(status.site), Repository(status.site)
+    if status.latest and sent.latest_event_s > status.latest.time_s - _RECENT_EVENT_S:
+        remarks.append(f"It was shaken at {readable(sent.latest_event_s)}.")
+    remarks += filter(None, [sent.problem, sent.report_problem])
     if repository.first_root.exists():
         expires = repository.root().expires
         if (expires - datetime.now(UTC)).total_seconds() < ROOT_RENEWAL_S:
-            chores.append(f"Renew the root with `spanpulse keys --root-key` by {expires:%Y-%m-%d}.")
-    return chores
+            remarks.append(f"Renew the root with `spanpulse keys --root-key` by {expires:%Y-%m-%d}.")
+    return remarks
 
 
 def incident_document(incident: Incident, acknowledgements: Sequence[Entry]) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from spanpulse.influx.schema import SILENT
 from spanpulse.settings.site import Site
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period, readable, zone
-from spanpulse_cloud.fleet import Standing, read_standing
+from spanpulse_cloud.fleet import StructureStatus, read_status
 from spanpulse_cloud.monthly.baselines import NewBaseline, new_baselines
 from spanpulse_cloud.monthly.compensation import Compensated, compensate
 from spanpulse_cloud.monthly.coverage import Unjudged, unjudged
@@ -43,7 +43,7 @@ class Month:
     name: str
     period: Period
     is_current: bool
-    standing: Standing
+    status: StructureStatus
     rows: Table
     observed_s: Floats
     shares: dict[str, float]
@@ -130,14 +130,14 @@ class Month:
 
 def review_month(site: Site, month: str | None = None) -> Month:
     """``month`` is such as ``2024-03``, or ``last``; by default, that of the latest observation."""
-    standing, history, ledger = read_standing(site), open_history(site), read_ledger(site)
-    if not standing.readable:
-        raise SpanpulseError(standing.silence)
+    status, history, ledger = read_status(site), open_history(site), read_ledger(site)
+    if not status.readable:
+        raise SpanpulseError(status.silence)
     times = history.times()
-    if times is None or standing.latest is None:
+    if times is None or status.latest is None:
         raise InputError(f"{site.structure.name} has no observations yet.")
-    now_s = standing.latest.time_s + site.analysis.interval_s if site.is_simulated else time.time()
-    first = _first_day(month, standing.latest.time_s, now_s, site.structure.timezone)
+    now_s = status.latest.time_s + site.analysis.interval_s if site.is_simulated else time.time()
+    first = _first_day(month, status.latest.time_s, now_s, site.structure.timezone)
     end_s = (first + timedelta(days=32)).replace(day=1).timestamp()
     period = Period(max(first.timestamp(), times.start_s), min(end_s, now_s) - 1e-3)
     if period.end_s < period.start_s:
@@ -155,11 +155,11 @@ def review_month(site: Site, month: str | None = None) -> Month:
         name=f"{first:%Y-%m}",
         period=period,
         is_current=now_s <= end_s,
-        standing=standing,
+        status=status,
         rows=rows,
         observed_s=observed_s,
         shares=_shares(rows, period, np.diff(observed_s)[:, 0]),
-        incidents=_as_they_stood(standing.incidents, ledger, period),
+        incidents=_as_they_stood(status.incidents, ledger, period),
         events=tuple(history.events(period)),
         new_baselines=new_baselines(site, history, ledger, period.end_s),
         unjudged=unjudged(history, period, spacing_s.max(initial=site.analysis.interval_s)),

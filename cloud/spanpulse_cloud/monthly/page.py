@@ -25,8 +25,8 @@ _PATTERNS = {State.ALARM: "x", State.INSTRUMENT: "/", State.LEARNING: ".", State
 
 def report_page(month: Month) -> Page:
     span = f"{readable(month.period.start_s)} to {readable(month.period.end_s)}"
-    page = Page(f"{month.standing.site.structure.name}: {month.name}", f"Monthly report, {span}")
-    page.verdict(_look(month), month.headline, present(month))
+    page = Page(f"{month.status.site.structure.name}: {month.name}", f"Monthly report, {span}")
+    page.verdict(_shown_state(month), month.headline, present(month))
     page.facts(facts(month))
     _incidents(page, month)
     add_findings(page, NOTICES_TITLE, month.notices)
@@ -42,21 +42,21 @@ def report_page(month: Month) -> Page:
     return page
 
 
-def _look(month: Month) -> str:
+def _shown_state(month: Month) -> str:
     """A month that is still running is not green while its gateway is silent."""
-    is_stale = month.is_current and month.standing.silence and month.state == State.NORMAL
+    is_stale = month.is_current and month.status.silence and month.state == State.NORMAL
     return State.UNVERIFIED if is_stale or month.state == SILENT else month.state
 
 
 def present(month: Month) -> str:
     """A month that is over says nothing of the present, so its page is the same whenever it is written."""
-    standing, states = month.standing, month.rows.text(STATE)
+    status, states = month.status, month.rows.text(STATE)
     if not month.is_current:
         return f"The state of its last observation was {states[-1]}." if len(states) else ""
     closed = {incident.id for incident in month.incidents if incident.closed_s is not None}
-    if standing.open_incidents and closed.issuperset(one.id for one in standing.open_incidents):
-        return f"The closure has not reached the gateway yet. {standing.silence}".strip()
-    return f"At the time of writing its state is {standing.state}. {standing.reason}".strip()
+    if status.open_incidents and closed.issuperset(one.id for one in status.open_incidents):
+        return f"The closure has not reached the gateway yet. {status.silence}".strip()
+    return f"At the time of writing its state is {status.state}. {status.reason}".strip()
 
 
 def facts(month: Month) -> dict[str, object]:

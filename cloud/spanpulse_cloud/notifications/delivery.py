@@ -16,7 +16,7 @@ from spanpulse.exchange.orders import Orders
 from spanpulse.history import open_history
 from spanpulse.incidents import IncidentKind
 from spanpulse.settings.site import Site
-from spanpulse_cloud.fleet import Notified, Standing, editing_notified, read_notified, save_notified
+from spanpulse_cloud.fleet import SentMessages, StructureStatus
 from spanpulse_cloud.notifications.addresses import Audience, addresses_of
 from spanpulse_cloud.notifications.drill import read_drill
 from spanpulse_cloud.notifications.due import REPEATS, Due, drilling, news, silence
@@ -25,81 +25,81 @@ from spanpulse_cloud.publishing import Ledger, read_ledger
 _FAILURES_PER_PASS = 3
 
 
-def notify(standing: Standing) -> str:
+def notify(status: StructureStatus) -> str:
     """Send what is due. Returns what went wrong, which the next call tries again."""
-    site, problems = standing.site, []
+    site, problems = status.site, []
     try:
         ledger, drill = read_ledger(site), read_drill(site)
     except (InputError, OSError) as error:  # better a reminder too many than no message
         ledger, drill = Ledger(orders=Orders(structure=site.id)), None
         problems.append(str(error))
-    standing, events = _with_events(standing)
-    with editing_notified(site) as notified:
-        _recall(standing, notified)
+    status, events = _with_events(status)
+    with SentMessages.editing(site) as sent:
+        _recall(status, sent)
         current = [
-            *news(standing, events, ledger, notified),
-            *silence(standing, notified),
-            *drilling(site, drill, notified),
+            *news(status, events, ledger, sent),
+            *silence(status, sent),
+            *drilling(site, drill, sent),
         ]
-        if standing.readable:
-            _forget_past_repeats(notified, {one.key for one in current})
-        done = set(notified.done)
+        if status.readable:
+            _forget_past_repeats(sent, {one.key for one in current})
+        done = set(sent.done)
         due = sorted((one for one in current if one.key not in done), key=lambda one: not one.urgent)
-        notified.problem = " ".join([*problems, *_deliver(site, due, notified)])
-    return notified.problem
+        sent.problem = " ".join([*problems, *_deliver(site, due, sent)])
+    return sent.problem
 
 
-def told(site: Site) -> list[str]:
+def delivered_keys(site: Site) -> list[str]:
     """The keys of the incidents and events that every address has had, the oldest first."""
     kinds = (*IncidentKind, "event")
-    return [key for key in read_notified(site).done if key.partition(" ")[0] in kinds]
+    return [key for key in SentMessages.read(site).done if key.partition(" ")[0] in kinds]
 
 
-def _with_events(standing: Standing) -> tuple[Standing, list[EventReport]]:
+def _with_events(status: StructureStatus) -> tuple[StructureStatus, list[EventReport]]:
     """Events that cannot be read hold up no incident, and are told of as any unreadable history is."""
-    if not (standing.readable or standing.latest or standing.heartbeat or standing.incidents):
-        return standing, []  # the server is down, and asking again would only cost time
+    if not (status.readable or status.latest or status.heartbeat or status.incidents):
+        return status, []  # the server is down, and asking again would only cost time
     try:
-        return standing, open_history(standing.site).events()
+        return status, open_history(status.site).events()
     except Exception as error:
-        return standing.unreadable(error), []
+        return status.unreadable(error), []
 
 
-def _recall(standing: Standing, notified: Notified) -> None:
+def _recall(status: StructureStatus, sent: SentMessages) -> None:
     """The gateway remembers what was told, for a server that has been restored from an older backup."""
-    known = {*notified.done, *notified.partly}
-    if standing.heartbeat:
-        notified.done += [key for key in standing.heartbeat.told if key not in known]
+    known = {*sent.done, *sent.partly}
+    if status.heartbeat:
+        sent.done += [key for key in status.heartbeat.told if key not in known]
 
 
-def _forget_past_repeats(notified: Notified, current: set[str]) -> None:
+def _forget_past_repeats(sent: SentMessages, current: set[str]) -> None:
     def is_past(key: str) -> bool:
         return key.startswith(REPEATS) and key not in current
 
-    notified.done = [key for key in notified.done if not is_past(key)]
-    notified.partly = {key: reached for key, reached in notified.partly.items() if not is_past(key)}
+    sent.done = [key for key in sent.done if not is_past(key)]
+    sent.partly = {key: reached for key, reached in sent.partly.items() if not is_past(key)}
 
 
-def _deliver(site: Site, due: Sequence[Due], notified: Notified) -> list[str]:
+def _deliver(site: Site, due: Sequence[Due], sent: SentMessages) -> list[str]:
     """Both lists are read at every pass, so that a bad address shows before it is needed."""
-    books = {audience: addresses_of(site, audience) for audience in (Audience.ON_CALL, Audience.ESCALATION)}
+    lists = {audience: addresses_of(site, audience) for audience in (Audience.ON_CALL, Audience.ESCALATION)}
     failures: Counter[str] = Counter()
     for one in due:
-        addresses = [address for audience in one.audiences for address in books[audience][0]]
+        addresses = [address for audience in one.audiences for address in lists[audience][0]]
         if not addresses:
             continue
-        reached, compose = notified.partly.setdefault(one.key, []), cache(one.compose)
+        reached, compose = sent.partly.setdefault(one.key, []), cache(one.compose)
         for address in addresses:
             if address.hash in reached or failures[address.label] >= _FAILURES_PER_PASS:
                 continue
             if address.send(compose()):
                 reached.append(address.hash)
-                save_notified(site, notified)
+                sent.save(site)
             else:
                 failures[address.label] += 1
-        complete = not any(books[audience][1] for audience in one.audiences)
+        complete = not any(lists[audience][1] for audience in one.audiences)
         if complete and all(address.hash in reached for address in addresses):
-            notified.done.append(one.key)
-            del notified.partly[one.key]
-    problems = [problem for _, found in books.values() for problem in found]
+            sent.done.append(one.key)
+            del sent.partly[one.key]
+    problems = [problem for _, found in lists.values() for problem in found]
     return [*problems, *(f"{label} cannot be reached." for label in failures)]

@@ -17,7 +17,7 @@ from spanpulse.incidents import Incident
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, zone
 from spanpulse_cloud.briefing import console_url, link, local, localised
-from spanpulse_cloud.fleet import Standing, editing_notified, read_notified
+from spanpulse_cloud.fleet import SentMessages, StructureStatus
 from spanpulse_cloud.notifications.addresses import Address, Audience, Notification, addresses_of
 from spanpulse_cloud.notifications.wording import title
 
@@ -26,31 +26,29 @@ _WEEK_S = 7 * DAY_S
 _HEARTBEAT_TIMEOUT_S = 10.0
 
 
-def send_digests(standings: Iterable[Standing]) -> dict[str, str]:
+def send_digests(statuses: Iterable[StructureStatus]) -> dict[str, str]:
     """From Monday morning, one message to each address for all its structures. Returns failures, by id."""
-    waiting: dict[str, list[Standing]] = defaultdict(list)
+    waiting: dict[str, list[StructureStatus]] = defaultdict(list)
     addresses: dict[str, Address] = {}
     problems: dict[str, str] = {}
-    for standing in (one for one in standings if one.readable and one.site.notifications.digest):
+    for status in (one for one in statuses if one.readable and one.site.notifications.digest):
         try:
-            sent = read_notified(standing.site).digests
+            weeks = SentMessages.read(status.site).digests
         except (SpanpulseError, OSError):
             continue  # the notifications have failed on it too, and said so
-        for address in addresses_of(standing.site, Audience.ON_CALL)[0]:
-            if sent.get(address.hash) != _week(standing.site):
+        for address in addresses_of(status.site, Audience.ON_CALL)[0]:
+            if weeks.get(address.hash) != _week(status.site):
                 addresses[address.hash] = address
-                waiting[address.hash].append(standing)
+                waiting[address.hash].append(status)
     for key, theirs in waiting.items():
-        noticed = [standing for standing in theirs if _of_the_week(standing)]
+        noticed = [status for status in theirs if _of_the_week(status)]
         if noticed and not addresses[key].send(_digest(noticed)):
-            problems |= {
-                standing.site.id: "The weekly digest has not been delivered." for standing in noticed
-            }
+            problems |= {status.site.id: "The weekly digest has not been delivered." for status in noticed}
             continue
-        for site in (standing.site for standing in theirs):
+        for site in (status.site for status in theirs):
             try:
-                with editing_notified(site) as notified:
-                    notified.digests[key] = _week(site)
+                with SentMessages.editing(site) as sent:
+                    sent.digests[key] = _week(site)
             except OSError as error:
                 problems[site.id] = str(error)
     return problems
@@ -60,7 +58,7 @@ def send_report(site: Site) -> str:
     """From the morning of the first, last month's page. Returns what went wrong, for ``status`` too."""
     addresses, problems = addresses_of(site, Audience.OWNER)
     first = _morning_ago(site).replace(day=1, hour=0, minute=0, second=0, microsecond=0)
-    month, known = f"{first - timedelta(days=1):%Y-%m}", read_notified(site)
+    month, known = f"{first - timedelta(days=1):%Y-%m}", SentMessages.read(site)
     waiting = [address for address in addresses if known.reports.get(address.hash) != month]
     reached = []
     try:
@@ -73,9 +71,9 @@ def send_report(site: Site) -> str:
     except SpanpulseError as error:
         problems.append(f"The report of {month} was not sent: {error}")
     if reached or " ".join(problems) != known.report_problem:
-        with editing_notified(site) as notified:
-            notified.reports |= {address.hash: month for address in reached}
-            notified.report_problem = " ".join(problems)
+        with SentMessages.editing(site) as sent:
+            sent.reports |= {address.hash: month for address in reached}
+            sent.report_problem = " ".join(problems)
     return " ".join(problems)
 
 
@@ -102,28 +100,26 @@ def _week(site: Site) -> str:
     return f"{_morning_ago(site):%G-W%V}"
 
 
-def _of_the_week(standing: Standing) -> list[Incident]:
-    since_s = standing.now_s - _WEEK_S
-    return [one for one in standing.notices if one.closed_s is None or one.closed_s >= since_s]
+def _of_the_week(status: StructureStatus) -> list[Incident]:
+    since_s = status.now_s - _WEEK_S
+    return [one for one in status.notices if one.closed_s is None or one.closed_s >= since_s]
 
 
-def _digest(standings: Sequence[Standing]) -> Notification:
+def _digest(statuses: Sequence[StructureStatus]) -> Notification:
     paragraphs = ["These changes are certain, but have not become incidents."]
-    for standing in standings:
-        site, lines = standing.site, []
-        for notice in _of_the_week(standing):
+    for status in statuses:
+        site, lines = status.site, []
+        for notice in _of_the_week(status):
             age = (
-                "New"
-                if notice.raised_s >= standing.now_s - _WEEK_S
-                else f"From {local(notice.raised_s, site)}"
+                "New" if notice.raised_s >= status.now_s - _WEEK_S else f"From {local(notice.raised_s, site)}"
             )
             lines.append(
                 f"- {age if notice.closed_s is None else 'Gone'}: {localised(notice.evidence, site)}"
             )
         paragraphs.append("\n".join([site.structure.name, *lines, link(site)]))
-    count = sum(len(_of_the_week(standing)) for standing in standings)
+    count = sum(len(_of_the_week(status)) for status in statuses)
     subject = f"Weekly digest: {count} notice{'s' if count > 1 else ''}"
-    return Notification(subject, "\n\n".join(paragraphs), brief=f"{console_url(standings[0].site)}/")
+    return Notification(subject, "\n\n".join(paragraphs), brief=f"{console_url(statuses[0].site)}/")
 
 
 def _report(site: Site, month: str) -> Notification:

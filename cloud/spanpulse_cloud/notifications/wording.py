@@ -21,18 +21,18 @@ from spanpulse_cloud.briefing import (
     localised,
     read_series,
 )
-from spanpulse_cloud.fleet import Standing
+from spanpulse_cloud.fleet import StructureStatus
 from spanpulse_cloud.notifications.addresses import Notification
 from spanpulse_cloud.publishing import Ledger
 
 log = logging.getLogger(__name__)
 
 
-def of_incident(standing: Standing, incident: Incident, ledger: Ledger) -> Notification:
-    site, url = standing.site, link(standing.site, "incidents", incident.id)
+def of_incident(status: StructureStatus, incident: Incident, ledger: Ledger) -> Notification:
+    site, url = status.site, link(status.site, "incidents", incident.id)
     context, plot = [], None
     try:
-        briefing = brief(standing, incident, ledger)
+        briefing = brief(status, incident, ledger)
         context = _context(briefing)
         plot = _plot(site, incident, briefing)
     except Exception:  # whatever is wrong with the history, the message must go
@@ -43,14 +43,14 @@ def of_incident(standing: Standing, incident: Incident, ledger: Ledger) -> Notif
         f"Channels: {', '.join(incident.channels)}.",
         f"Began about {local(incident.onset_s, site)}; raised {local(incident.raised_s, site)}.",
         *context,
-        *(_deed(site, entry) for entry in ledger.acknowledgements(incident.id)),
+        *(_entry_sentence(site, entry) for entry in ledger.acknowledgements(incident.id)),
         *([] if incident.closed_s is None else [f"Closed since, at {local(incident.closed_s, site)}."]),
         f"Incident {incident.id}.",
     ]
     return Notification(
         title(site, SUBJECTS[incident.kind]),
         "\n".join(lines),
-        brief=f"{url}\n{headline_of(standing, incident)}",
+        brief=f"{url}\n{headline_of(status, incident)}",
         urgent=incident.kind == IncidentKind.STRUCTURE,
         file=plot,
     )
@@ -61,20 +61,20 @@ def again(first: Notification, word: str, age_s: float) -> Notification:
     return replace(first, title=f"{word}: {first.title}", body=f"{unanswered}\n{first.body}")
 
 
-def of_decision(standing: Standing, incident: Incident, entry: Entry, word: str) -> Notification:
+def of_decision(status: StructureStatus, incident: Incident, entry: Entry, word: str) -> Notification:
     """``word`` is "acknowledged" or "closed"."""
-    site = standing.site
-    body = f"{_deed(site, entry)}\nIt was raised because: {headline_of(standing, incident)}"
+    site = status.site
+    body = f"{_entry_sentence(site, entry)}\nIt was raised because: {headline_of(status, incident)}"
     return _linked(site, f"incident {word} by {entry.by}", body, "incidents", incident.id)
 
 
-def of_all_clear(standing: Standing, incident: Incident, closed_s: float) -> Notification:
+def of_all_clear(status: StructureStatus, incident: Incident, closed_s: float) -> Notification:
     """It is only an all-clear if nothing else is open."""
-    site, others = standing.site, standing.open_incidents
+    site, others = status.site, status.open_incidents
     lines = [
         f"Incident {incident.id} closed by itself at {local(closed_s, site)}.",
-        f"It was raised because: {headline_of(standing, incident)}",
-        *(f"Still open: {headline_of(standing, other)}" for other in others),
+        f"It was raised because: {headline_of(status, incident)}",
+        *(f"Still open: {headline_of(status, other)}" for other in others),
     ]
     subject = "one incident has closed" if others else "all clear"
     return _linked(site, subject, "\n".join(lines), "incidents", incident.id)
@@ -94,15 +94,15 @@ def of_events(site: Site, events: Sequence[EventReport]) -> Notification:
     return replace(_linked(site, "impact or earthquake", "\n".join(lines)), urgent=True)
 
 
-def of_silence(standing: Standing) -> Notification:
-    advice = "Have its power and its link checked." if standing.readable else "Have the server checked."
-    body = f"{localised(standing.silence, standing.site)}\n"
+def of_silence(status: StructureStatus) -> Notification:
+    advice = "Have its power and its link checked." if status.readable else "Have the server checked."
+    body = f"{localised(status.silence, status.site)}\n"
     body += f"Until it reports again, nobody will be told of a change. {advice}"
-    return _linked(standing.site, "the gateway is silent", body)
+    return _linked(status.site, "the gateway is silent", body)
 
 
-def of_return(standing: Standing) -> Notification:
-    return _linked(standing.site, "the gateway reports again", f"Its state is now {standing.state}.")
+def of_return(status: StructureStatus) -> Notification:
+    return _linked(status.site, "the gateway reports again", f"Its state is now {status.state}.")
 
 
 def of_drill(site: Site, started: Entry) -> Notification:
@@ -123,7 +123,7 @@ def _linked(site: Site, subject: str, body: str, *page: str) -> Notification:
     return Notification(title(site, subject), f"{body}\n{url}", brief=f"{url}\n{body}")
 
 
-def _deed(site: Site, entry: Entry) -> str:
+def _entry_sentence(site: Site, entry: Entry) -> str:
     return f"{entry.by}, {local(entry.dated_s, site)}: {entry.action.rstrip('.')}. {entry.note}".strip()
 
 

@@ -2,9 +2,10 @@
 
 from spanpulse_cloud.publishing.ledger import (
     SERVICE,
-    Attempt,
+    LastTraining,
     Ledger,
-    Published,
+    NewBundle,
+    PublishedBundle,
     bundle_path,
     editing,
     handover_path,
@@ -18,9 +19,10 @@ from spanpulse_cloud.publishing.repository import ROOT_RENEWAL_S, Repository, pr
 __all__ = [
     "ROOT_RENEWAL_S",
     "SERVICE",
-    "Attempt",
+    "LastTraining",
     "Ledger",
-    "Published",
+    "NewBundle",
+    "PublishedBundle",
     "Repository",
     "bundle_path",
     "editing",

@@ -10,6 +10,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
 SERVICE = "spanpulse serve"
 
 
-class Published(Section):
+class PublishedBundle(Section):
     """A bundle. ``reference`` is the approved stretch of history that its level is held to.
 
     ``rebaselines`` are the ids of those that it has learned, and ``settings_hash`` is of the settings then.
@@ -57,7 +58,17 @@ class Published(Section):
     copy_of: int | None = None
 
 
-class Attempt(Section):
+@dataclass(frozen=True)
+class NewBundle:
+    """A bundle that is about to be published. A copy of an ``original`` has learned no more than that had."""
+
+    bundle: Bundle
+    reference: Period
+    reason: str
+    original: PublishedBundle | None = None
+
+
+class LastTraining(Section):
     """The last search for a better model, and when proxies were last sought, by the observations' times.
 
     ``request`` is what ``Ledger.request`` gave then. ``new_channels`` have been tried already.
@@ -86,8 +97,8 @@ class Ledger(Document):
 
     format_version: int = 2
     orders: Orders
-    bundles: tuple[Published, ...] = ()
-    attempt: Attempt | None = None
+    bundles: tuple[PublishedBundle, ...] = ()
+    attempt: LastTraining | None = None
     service_log: tuple[Entry, ...] = ()
     receipt: Receipt | None = None
     handover_basis: str = ""
@@ -113,7 +124,7 @@ class Ledger(Document):
         return sorted(entries, key=lambda entry: entry.happened_s)
 
     @property
-    def current(self) -> Published | None:
+    def current(self) -> PublishedBundle | None:
         return self.bundles[-1] if self.bundles else None
 
     @property
@@ -128,7 +139,7 @@ class Ledger(Document):
         return [order for order in self.orders.rebaselines if order.id not in learned]
 
     @property
-    def given_up(self) -> set[str]:
+    def retired_channels(self) -> set[str]:
         """The names not to be modelled. One that the service retired for its silence may come back."""
         entries = self.orders.logbook
         return retired(one for one in entries if (one.kind, one.by) != (EntryKind.RETIRED, SERVICE))
@@ -159,31 +170,20 @@ class Ledger(Document):
         self.order(logbook=(*self.orders.logbook, entry))
         return entry
 
-    def add(
-        self,
-        site: Site,
-        bundle: Bundle,
-        reference: Period,
-        reason: str,
-        latest: LatestState | None,
-        original: Published | None = None,
-    ) -> Published:
-        """Its version is above the gateway's too, of which a ledger restored from a backup may not know.
-
-        A copy of an ``original`` has learned no more than that had.
-        """
+    def add(self, site: Site, new: NewBundle, latest: LatestState | None) -> PublishedBundle:
+        """Its version is above the gateway's too, of which a ledger restored from a backup may not know."""
         in_use = latest.bundle_version if latest else None
         version = max(self.current.version if self.current else 0, in_use or 0, self.lost_version) + 1
-        baseline = bundle.manifest.baseline
-        bundle.revised(structure=site.id, version=version).save(bundle_path(site, version))
+        baseline, original = new.bundle.manifest.baseline, new.original
+        new.bundle.revised(structure=site.id, version=version).save(bundle_path(site, version))
         learned = tuple(order.id for order in self.orders.rebaselines if order.time_s < baseline.end_s)
-        published = Published(
+        published = PublishedBundle(
             version=version,
             baseline=baseline,
-            reference=reference,
+            reference=new.reference,
             rebaselines=original.rebaselines if original else learned,
             settings_hash=self.settings_hash(site, baseline.end_s),
-            reason=reason,
+            reason=new.reason,
             copy_of=(original.copy_of or original.version) if original else None,
         )
         self.bundles = (*self.bundles, published)

@@ -15,11 +15,10 @@ from spanpulse.errors import InputError
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
 from spanpulse_cloud.retraining import gate
-from spanpulse_cloud.retraining.healthy import measured, without_trouble
-from spanpulse_cloud.retraining.job import Decision, TrainingJob, waiting_for
-from spanpulse_cloud.retraining.levels import at_measured_level
-from spanpulse_cloud.retraining.splices import spliced
-from spanpulse_cloud.retraining.training_rows import approved, training_rows
+from spanpulse_cloud.retraining.healthy import measured, only_healthy
+from spanpulse_cloud.retraining.job import JobResult, TrainingJob, waiting_for
+from spanpulse_cloud.retraining.recalibration import recalibrated
+from spanpulse_cloud.retraining.training_rows import approved, at_measured_level, training_rows
 from spanpulse_models.fitting.problem import TooLittleBaseline
 from spanpulse_models.training import FEWEST_ROWS, Score, Training, choose_baseline, train
 from spanpulse_models.trends import refresh_proxies
@@ -30,7 +29,7 @@ _LEAST_NEW_DRIVER_SHARE = 0.2
 _LEAST_HEALTHY_SHARE = 0.9
 
 
-def retrain(job: TrainingJob) -> Decision:
+def retrain(job: TrainingJob) -> JobResult:
     """Train a candidate and put it to the gate; then bring the proxies of the winner up to date."""
     for name in (*(job.settings.targets or ()), *(job.settings.drivers or ())):
         if name not in job.history.numbers:
@@ -39,20 +38,20 @@ def retrain(job: TrainingJob) -> Decision:
     history = measured(job.history, [*job.targets, *job.drivers, *shapes])
     job = _without_unfit_targets(job, history)
     history = history.only({name: history.column(name) for name in (*job.targets, *job.drivers, *shapes)})
-    history = spliced(history, job.splices, partial(_healthy, job), job.closed_onsets_s)
+    history = recalibrated(history, job.recalibrations, partial(_healthy, job), job.closed_onsets_s)
     try:
-        decision = _decide(job, history)
+        result = _decide(job, history)
     except TooLittleBaseline as error:
-        return Decision(str(error), waiting=True)
-    if decision.bundle:
-        return replace(decision, bundle=refresh_proxies(decision.bundle, history))
-    if job.current and job.version_lost and not (decision.waiting or job.unwatched):
-        return Decision(f"It is the last that this server has. {decision.reason}", job.current, job.reference)
+        return JobResult(str(error), waiting=True)
+    if result.bundle:
+        return replace(result, bundle=refresh_proxies(result.bundle, history))
+    if job.current and job.version_lost and not (result.waiting or job.unwatched):
+        return JobResult(f"It is the last that this server has. {result.reason}", job.current, job.reference)
     if job.current and job.proxies_due:
         refreshed = refresh_proxies(job.current, history)
         if refreshed.graphs != job.current.graphs:
-            return Decision(f"Its proxies were refreshed. {decision.reason}", refreshed, job.reference)
-    return decision
+            return JobResult(f"Its proxies were refreshed. {result.reason}", refreshed, job.reference)
+    return result
 
 
 def _without_unfit_targets(job: TrainingJob, history: Table) -> TrainingJob:
@@ -70,30 +69,30 @@ def _without_unfit_targets(job: TrainingJob, history: Table) -> TrainingJob:
 
 def _healthy(job: TrainingJob, history: Table) -> Table:
     approved_s = job.reference.end_s if job.reference else -math.inf
-    return without_trouble(history, job.targets, job.incidents, job.alarms.excluded, approved_s)
+    return only_healthy(history, job.targets, job.incidents, job.alarms.excluded, approved_s)
 
 
-def _decide(job: TrainingJob, history: Table) -> Decision:
-    splices_s = [order.time_s for order, _ in job.splices]
+def _decide(job: TrainingJob, history: Table) -> JobResult:
+    rebaselines_s = [order.time_s for order, _ in job.recalibrations]
     healthy = _healthy(job, history)
-    table = training_rows(healthy, job.targets, job.current, _holds_s(job), splices_s, job.new_targets)
-    decision = _decide_on(job, table, splices_s)
-    if decision.bundle is None:
-        return decision
-    return replace(decision, bundle=at_measured_level(decision.bundle, table, healthy))
+    table = training_rows(healthy, job.targets, job.current, _holds_s(job), rebaselines_s, job.new_targets)
+    result = _decide_on(job, table, rebaselines_s)
+    if result.bundle is None:
+        return result
+    return replace(result, bundle=at_measured_level(result.bundle, table, healthy))
 
 
-def _decide_on(job: TrainingJob, table: Table, splices_s: list[float]) -> Decision:
+def _decide_on(job: TrainingJob, table: Table, rebaselines_s: list[float]) -> JobResult:
     usable_s = _times_with_values(table, job.targets)
     if job.current is None:
         return _shortage(job, usable_s) or _first(job, table)
-    if job.rebaselined and (shortage := _shortage(job, usable_s[usable_s >= max(splices_s, default=0)])):
+    if job.rebaselined and (shortage := _shortage(job, usable_s[usable_s >= max(rebaselines_s, default=0)])):
         return shortage
     new_s = usable_s[usable_s > job.current.manifest.baseline.end_s]
     if job.unwatched or job.settings_changed or job.version_lost or _has_lost_channels(job, job.current):
         return _replacement(job, job.current, table, None)
-    if len(new_s) < FEWEST_ROWS or new_s[-1] <= job.tried_s:
-        return Decision("There was nothing new to learn.")
+    if len(new_s) < FEWEST_ROWS or new_s[-1] <= job.tried_until_s:
+        return JobResult("There was nothing new to learn.")
     start_s = max(new_s[int(len(new_s) * (1 - _HELD_OUT_SHARE))], new_s[-1] - _LONGEST_HELD_OUT_S)
     return _replacement(job, job.current, table, Period(start_s, new_s[-1]))
 
@@ -104,9 +103,9 @@ def _holds_s(job: TrainingJob) -> list[float]:
     return [*job.closed_onsets_s, *learned_s]
 
 
-def _shortage(job: TrainingJob, times_s: Floats) -> Decision | None:
+def _shortage(job: TrainingJob, times_s: Floats) -> JobResult | None:
     if (observed_s := _observed_s(times_s)) < _LEAST_HEALTHY_SHARE * job.settings.first_after:
-        return Decision(waiting_for(observed_s, job.settings), waiting=True)
+        return JobResult(waiting_for(observed_s, job.settings), waiting=True)
     return None
 
 
@@ -116,14 +115,14 @@ def _observed_s(times_s: Floats) -> float:
     return float(np.minimum(steps_s, max(DAY_S, usual_s)).sum() + usual_s)
 
 
-def _first(job: TrainingJob, table: Table) -> Decision:
+def _first(job: TrainingJob, table: Table) -> JobResult:
     training = _train(job, table, Period())
     days = _observed_s(_times_with_values(table, job.targets)) / DAY_S
     reason = f"It was trained on the first {days:.0f} days."
-    return Decision(reason, training.bundle, training.bundle.manifest.baseline, _scores(training))
+    return JobResult(reason, training.bundle, training.bundle.manifest.baseline, _scores(training))
 
 
-def _replacement(job: TrainingJob, current: Bundle, table: Table, held_out: Period | None) -> Decision:
+def _replacement(job: TrainingJob, current: Bundle, table: Table, held_out: Period | None) -> JobResult:
     usable_s = _times_with_values(table, job.targets)
     baseline = Period(end_s=held_out.start_s - 1e-3) if held_out else Period()
     until_s = usable_s[baseline.contains(usable_s)].max(initial=-math.inf)
@@ -132,7 +131,7 @@ def _replacement(job: TrainingJob, current: Bundle, table: Table, held_out: Peri
     reference = approved(table, start, min([until_s, *_holds_s(job)]))
     from_elsewhere = not earlier.contains(job.history.time_s).any()
     if from_elsewhere and not job.unwatched and gate.has_moved(current, table, reference, job.alarms):
-        return Decision("Nothing was learned: the history lacks the reference, and is off its level.")
+        return JobResult("Nothing was learned: the history lacks the reference, and is off its level.")
     training = _train(job, table, baseline, reference)
     candidate = training.bundle
     lately = held_out or Period(until_s - job.settings.first_after, until_s)
@@ -140,9 +139,9 @@ def _replacement(job: TrainingJob, current: Bundle, table: Table, held_out: Peri
     if held_out and not objection:
         objection = gate.no_better(candidate, current, table, held_out)
     if objection:
-        return Decision(f"A candidate was turned down: {objection}.")
+        return JobResult(f"A candidate was turned down: {objection}.")
     reason = "It predicts held-out time better." if held_out else _what_changed(job, current, candidate)
-    return Decision(reason, candidate, reference, _scores(training))
+    return JobResult(reason, candidate, reference, _scores(training))
 
 
 def _what_changed(job: TrainingJob, current: Bundle, candidate: Bundle) -> str:

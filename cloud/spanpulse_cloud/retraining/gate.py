@@ -14,8 +14,8 @@ from spanpulse.times import Period
 from spanpulse_models.limits import anchored, detectable_steps, drift_limits, limits_of
 
 # Limits are estimates, and scatter by this much between two baselines of the same healthy structure.
-_BLUNTER_OVERALL = 1.15
-_BLUNTER_ON_ONE = 1.4
+_MOST_LOSS_OVERALL = 1.15
+_MOST_LOSS_ON_ONE = 1.4
 _TAILS = 4
 
 
@@ -42,7 +42,9 @@ def less_sensitive(
         return f"it no longer watches {', '.join(lost)}"
     new, old = (_least_changes(bundle, targets, table, period) for bundle in (candidate, current))
     ratios = np.nan_to_num(new / old, nan=1.0)
-    if ratios.size and (ratios.max() > _BLUNTER_ON_ONE or np.log(ratios).mean() > np.log(_BLUNTER_OVERALL)):
+    if ratios.size and (
+        ratios.max() > _MOST_LOSS_ON_ONE or np.log(ratios).mean() > np.log(_MOST_LOSS_OVERALL)
+    ):
         worst = targets[int(ratios.max(axis=0).argmax())]
         return f"it would need a change in {worst} {ratios.max():.1f} times as large to raise an alarm"
     return ""
@@ -52,18 +54,18 @@ def no_better(candidate: Bundle, current: Bundle, table: Table, held_out: Period
     """Compare how probable each finds rows that neither has learned, so that an honest spread counts."""
     rows = table.during(held_out)
     targets = [name for name in current.manifest.targets if name in candidate.manifest.targets]
-    gain = _surprise(current, rows, table, targets) - _surprise(candidate, rows, table, targets)
+    gain = _log_loss(current, rows, table, targets) - _log_loss(candidate, rows, table, targets)
     return "" if np.nansum(gain) > 0 else "it predicts the held-out time no better"
 
 
-def _surprise(bundle: Bundle, rows: Table, past: Table, targets: Sequence[str]) -> Floats:
+def _log_loss(bundle: Bundle, rows: Table, past: Table, targets: Sequence[str]) -> Floats:
     """Minus the log density of Student's t, in which an outlier counts for little; the mean of the views."""
     which = [bundle.manifest.targets.index(name) for name in targets]
-    surprises = []
+    losses = []
     for view in bundle.predict(rows, past).views.values():
         z = (rows.matrix(targets) - view.expected[:, which]) / view.spread[:, which]
-        surprises.append(np.log(view.spread[:, which]) + (_TAILS + 1) / 2 * np.log1p(z**2 / _TAILS))
-    return np.mean(surprises, axis=0)
+        losses.append(np.log(view.spread[:, which]) + (_TAILS + 1) / 2 * np.log1p(z**2 / _TAILS))
+    return np.mean(losses, axis=0)
 
 
 def _least_changes(bundle: Bundle, targets: Sequence[str], table: Table, period: Period) -> Floats:

@@ -14,7 +14,7 @@ from spanpulse.incidents import Incident, IncidentKind
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S, Period
 
-_ONSET_DOUBT_S = DAY_S
+_ONSET_UNCERTAINTY_S = DAY_S
 
 
 def unaccepted(incidents: Sequence[Incident], rebaselines: Sequence[Rebaseline]) -> list[Incident]:
@@ -34,7 +34,7 @@ def concerns(order: Rebaseline, incident: Incident) -> bool:
 
 def follows(order: Rebaseline, incident: Incident) -> bool:
     """Whether the incident began within the new baseline, and so is not what the order accepts."""
-    return incident.onset_s > order.time_s + _ONSET_DOUBT_S
+    return incident.onset_s > order.time_s + _ONSET_UNCERTAINTY_S
 
 
 def accepted_s(incident: Incident, rebaselines: Sequence[Rebaseline]) -> float | None:
@@ -60,7 +60,7 @@ def measured(table: Table, channels: Sequence[str]) -> Table:
     return table.only({name: trusted(table, name) for name in channels})
 
 
-def without_trouble(
+def only_healthy(
     table: Table,
     targets: Sequence[str],
     incidents: Sequence[Incident],
@@ -75,7 +75,7 @@ def without_trouble(
     numbers = {name: column.copy() for name, column in table.numbers.items()}
     blanks = [(period, targets) for period in works]
     for incident in incidents:
-        start_s = incident.onset_s - _ONSET_DOUBT_S
+        start_s = incident.onset_s - _ONSET_UNCERTAINTY_S
         end_s = math.inf if incident.closed_s is None else incident.closed_s
         if incident.kind == IncidentKind.STRUCTURE:
             spared_s = approved_until_s + 1 if incident.raised_s > approved_until_s else -math.inf

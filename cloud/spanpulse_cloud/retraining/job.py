@@ -1,4 +1,8 @@
-"""What goes to a worker, and what comes back."""
+"""What goes to a worker, and what comes back.
+
+The service wraps a ``TrainingJob`` in a ``DueTraining``, gets a ``JobResult``, notes it in the ledger as
+``LastTraining`` and perhaps a ``PublishedBundle``, and gives the user a ``TrainingReport``.
+"""
 
 from __future__ import annotations
 
@@ -22,11 +26,13 @@ if TYPE_CHECKING:
 class TrainingJob:
     """All that a worker needs. With no ``current`` bundle, the structure is learned afresh.
 
-    ``splices`` pairs each rebaseline of some channels with the bundle from before it. ``rebaselined`` names
-    the channels whose rebaseline ``current`` has not learned, and ``new_targets`` those of which it knows
-    nothing that still holds. ``closed_onsets_s`` are the onsets of changes that a person closed without
-    accepting them. Rows up to ``tried_s`` have been tried already. If ``settings_changed``, a candidate need
-    not predict better. If ``version_lost``, the gateway takes no bundle but one with a new number.
+    - ``recalibrations`` pairs each rebaseline of some channels with the bundle from before it.
+    - ``rebaselined`` names the channels whose rebaseline ``current`` has not learned, and ``new_targets``
+      those of which it knows nothing that still holds.
+    - ``closed_onsets_s`` are the onsets of changes that a person closed without accepting them.
+    - Rows up to ``tried_until_s`` have been tried already.
+    - If ``settings_changed``, a candidate need not predict better.
+    - If ``version_lost``, the gateway takes no bundle but one with a new number.
     """
 
     history: Table
@@ -37,11 +43,11 @@ class TrainingJob:
     incidents: tuple[Incident, ...] = ()
     current: Bundle | None = None
     reference: Period | None = None
-    splices: tuple[tuple[Rebaseline, Bundle], ...] = ()
+    recalibrations: tuple[tuple[Rebaseline, Bundle], ...] = ()
     rebaselined: tuple[str, ...] = ()
     new_targets: tuple[str, ...] = ()
     closed_onsets_s: tuple[float, ...] = ()
-    tried_s: float = -math.inf
+    tried_until_s: float = -math.inf
     settings_changed: bool = False
     version_lost: bool = False
     proxies_due: bool = False
@@ -53,7 +59,7 @@ class TrainingJob:
 
 
 @dataclass(frozen=True)
-class Decision:
+class JobResult:
     """The ``bundle`` to publish, if any. If ``waiting``, more history will settle the matter soon."""
 
     reason: str

@@ -13,8 +13,10 @@ import numpy as np
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle import Bundle
+from spanpulse.bundle.limits import LEVEL
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, YEAR_S, Period
+from spanpulse_models.limits import limits_of
 
 SETTLING_S = 90 * DAY_S
 """The span over which a level is measured: long, so that the wander of weeks is left as it is."""
@@ -23,6 +25,7 @@ _FEWEST_ROWS = 20
 _NEAREST_S = 7 * DAY_S
 _REFERENCE_DAYS = 60
 _FROST_BELOW = 0.0
+_LAST_S = 7 * DAY_S
 
 
 def approved(table: Table, reference: Period, until_s: float) -> Period:
@@ -40,12 +43,12 @@ def training_rows(
     targets: Sequence[str],
     current: Bundle | None,
     holds_s: Sequence[float] = (),
-    splices_s: Sequence[float] = (),
+    rebaselines_s: Sequence[float] = (),
     new_targets: Collection[str] = (),
 ) -> Table:
     """The table with the targets blanked in rows that show nothing new.
 
-    From the first of ``holds_s`` on, the level is held even within the first year. ``splices_s`` are the
+    From the first of ``holds_s`` on, the level is held even within the first year. ``rebaselines_s`` are the
     times of rebaselines, after which the new level is learned too. ``new_targets`` have no level to keep.
     """
     present = np.isfinite(table.matrix(targets))
@@ -54,7 +57,7 @@ def training_rows(
     time_s = table.time_s
     first_s = {name: time_s[rows][0] for name, rows in zip(targets, present.T, strict=True) if rows.any()}
     periods = [Period(start_s, start_s + YEAR_S) for start_s in first_s.values()]
-    periods += [Period(start_s, start_s + SETTLING_S) for start_s in splices_s]
+    periods += [Period(start_s, start_s + SETTLING_S) for start_s in rebaselines_s]
     wanted: Mask = np.logical_or.reduce([period.contains(time_s) for period in periods])
     if current and time_s[-1] >= min([min(first_s.values()) + YEAR_S, *holds_s]):
         prediction = current.predict(table)
@@ -64,7 +67,7 @@ def training_rows(
         held = {}
         for name, expected in zip(current.manifest.targets, prediction.main.expected.T, strict=True):
             if name in first_s and name not in new_targets:
-                starts_s = _stretch_starts_s(first_s[name], holds_s, splices_s)
+                starts_s = _stretch_starts_s(first_s[name], holds_s, rebaselines_s)
                 familiar = ~_beyond(weather, weather[(time_s >= first_s[name]) & (time_s < starts_s[0])])
                 values = table.column(name)
                 held[name] = values - _departure(time_s, values - expected, familiar, starts_s)
@@ -72,10 +75,12 @@ def training_rows(
     return table.with_numbers({name: np.where(wanted, table.column_or_nan(name), np.nan) for name in targets})
 
 
-def _stretch_starts_s(first_s: float, holds_s: Sequence[float], splices_s: Sequence[float]) -> list[float]:
+def _stretch_starts_s(
+    first_s: float, holds_s: Sequence[float], rebaselines_s: Sequence[float]
+) -> list[float]:
     """When a channel that began at ``first_s`` is first held to its level, and when that may jump."""
     settled_s = min([first_s + YEAR_S, *(time_s for time_s in holds_s if time_s > first_s)])
-    return sorted({settled_s, *(time_s for time_s in (*holds_s, *splices_s) if time_s > settled_s)})
+    return sorted({settled_s, *(time_s for time_s in (*holds_s, *rebaselines_s) if time_s > settled_s)})
 
 
 def _beyond(weather: Floats, known: Floats) -> Mask:
@@ -114,3 +119,33 @@ def _departure(time_s: Floats, residuals: Floats, familiar: Mask, starts_s: Sequ
             soon = time_s <= time_s[rows & known][0] + _NEAREST_S
             departure[rows] = np.median(residuals[rows & known & soon])
     return departure
+
+
+def at_measured_level(bundle: Bundle, held: Table, measured: Table) -> Bundle:
+    """Add to the filter's level what ``training_rows`` took out of the baseline's last rows.
+
+    Otherwise the next row would show a closed change, or the drift of years, as a new step. The model and the
+    approved reference stay where they are, so a drift still adds up from there.
+    """
+    limits, targets = limits_of(bundle), bundle.manifest.targets
+    baseline = held.time_s <= limits.end_s
+    removed = {name: _last((measured.column(name) - held.column(name))[baseline]) for name in targets}
+    if not any(removed.values()):
+        return bundle
+    # In the coherence view, each target's shift also moves what is expected of the others
+    before = held.during(Period(limits.end_s - _LAST_S - bundle.lookback_s, limits.end_s))
+    after = before.with_numbers({name: before.column(name) + removed[name] for name in targets})
+    old, new = (bundle.predict(table).views for table in (before, after))
+    rows = (before.time_s >= limits.end_s - _LAST_S) & np.isfinite(before.matrix(targets)).any(axis=1)
+    streams = []
+    for stream in limits.streams:
+        moved = (new[stream.view].expected - old[stream.view].expected)[rows, targets.index(stream.target)]
+        mean = list(stream.mean or ())
+        mean[LEVEL] += removed[stream.target] - float(np.median(moved))
+        streams.append(stream.model_copy(update={"mean": tuple(mean)}))
+    return bundle.revised(limits=limits.model_copy(update={"streams": tuple(streams)}))
+
+
+def _last(values: Floats) -> float:
+    known = values[np.isfinite(values)]
+    return float(known[-1]) if len(known) else 0.0

@@ -19,9 +19,10 @@ from spanpulse.settings.site import Site
 from spanpulse.times import Period, readable
 from spanpulse_cloud.fleet import latest_state
 from spanpulse_cloud.publishing import (
-    Attempt,
+    LastTraining,
     Ledger,
-    Published,
+    NewBundle,
+    PublishedBundle,
     bundle_path,
     editing,
     order_settings,
@@ -29,24 +30,24 @@ from spanpulse_cloud.publishing import (
     read_ledger,
 )
 from spanpulse_cloud.retraining import Renamings, open_changes
-from spanpulse_cloud.service.draft import check_channels, drafting
 from spanpulse_cloud.service.jobs import recent_channels
+from spanpulse_cloud.service.pending_decision import check_channels, deciding
 
 
 def acknowledge(site: Site, incident_id: str | None, *, by: str, note: str = "") -> Entry:
     """Record that someone has seen an incident: the only open one, if none is named."""
-    with drafting(site, by, note) as draft:
-        incident = draft.incident(incident_id)
-        return draft.write(EntryKind.ACKNOWLEDGED, "Acknowledged", incident=incident.id)
+    with deciding(site, by, note) as pending:
+        incident = pending.incident(incident_id)
+        return pending.write(EntryKind.ACKNOWLEDGED, "Acknowledged", incident=incident.id)
 
 
 def close(
     site: Site, incident_id: str | None, *, by: str, note: str = "", cause: Cause | None = None
 ) -> Entry:
     """Close an incident. The same change raises no other, and the model keeps its level."""
-    with drafting(site, by, note) as draft:
-        return draft.close(
-            draft.incident(incident_id), f"Closed (cause: {cause})" if cause else "Closed", cause
+    with deciding(site, by, note) as pending:
+        return pending.close(
+            pending.incident(incident_id), f"Closed (cause: {cause})" if cause else "Closed", cause
         )
 
 
@@ -56,41 +57,41 @@ def add_note(
     """A note on an incident, or else on the structure. It acknowledges nothing."""
     if not note.strip():
         raise InputError("A note needs some text.")
-    with drafting(site, by, note) as draft:
-        incident_id = draft.incident(incident_id).id if incident_id else None
-        return draft.write(EntryKind.NOTE, "Note", incident=incident_id, since_s=since_s)
+    with deciding(site, by, note) as pending:
+        incident_id = pending.incident(incident_id).id if incident_id else None
+        return pending.write(EntryKind.NOTE, "Note", incident=incident_id, since_s=since_s)
 
 
 def mark_works(site: Site, period: Period, *, by: str, note: str = "") -> Entry:
     """Works, past or planned, raise nothing and are not learned. With no start, they begin now."""
     if not math.isfinite(period.end_s):
         raise InputError("Works need an end, since nothing is watched until then. They can be ended earlier.")
-    with drafting(site, by, note) as draft:
-        start_s = period.start_s if math.isfinite(period.start_s) else draft.now_s
+    with deciding(site, by, note) as pending:
+        start_s = period.start_s if math.isfinite(period.start_s) else pending.now_s
         if period.end_s <= start_s:
             raise InputError(f"The works would end before they start, at {readable(start_s)}.")
         action = f"Works from {readable(start_s)} to {readable(period.end_s)}"
-        return draft.write(EntryKind.WORKS, action, since_s=start_s, until_s=period.end_s)
+        return pending.write(EntryKind.WORKS, action, since_s=start_s, until_s=period.end_s)
 
 
 def end_works(site: Site, *, by: str, note: str = "", since_s: float | None = None) -> Entry:
     """End the logbook's works that are under way at ``since_s``, or else now."""
-    with drafting(site, by, note) as draft:
-        at_s = draft.now_s if since_s is None else since_s
-        if not any(one.start_s <= at_s < one.end_s for one in works(draft.ledger.orders.logbook)):
+    with deciding(site, by, note) as pending:
+        at_s = pending.now_s if since_s is None else since_s
+        if not any(one.start_s <= at_s < one.end_s for one in works(pending.ledger.orders.logbook)):
             raise InputError(f"The logbook has no works that are under way at {readable(at_s)}.")
-        return draft.write(EntryKind.WORKS_ENDED, f"Works ended at {readable(at_s)}", since_s=at_s)
+        return pending.write(EntryKind.WORKS_ENDED, f"Works ended at {readable(at_s)}", since_s=at_s)
 
 
 def rebaseline(
     site: Site, *, by: str, note: str = "", since_s: float | None = None, channels: Sequence[str] = ()
 ) -> Entry:
     """Accept as healthy how these channels, or all, behave from ``since_s``, or else from now on."""
-    with drafting(site, by, note) as draft:
-        names, since_s = draft.known_channels(channels), draft.past_time(since_s)
+    with deciding(site, by, note) as pending:
+        names, since_s = pending.known_channels(channels), pending.past_time(since_s)
         action = f"New baseline for {', '.join(names) or 'all channels'} from {readable(since_s)}"
-        entry = draft.write(EntryKind.REBASELINE, action, channels=names, since_s=since_s)
-        draft.order_baseline(entry)
+        entry = pending.write(EntryKind.REBASELINE, action, channels=names, since_s=since_s)
+        pending.order_baseline(entry)
         return entry
 
 
@@ -112,20 +113,22 @@ def record_sensor(
         raise InputError(f"Name a channel, and say whether it was {', '.join(SENSOR_KINDS)}.")
     if (kind == EntryKind.RENAMED) != bool(new_name):
         raise InputError("A renaming needs a new name, and nothing else takes one.")
-    with drafting(site, by, note) as draft:
+    with deciding(site, by, note) as pending:
         if kind == EntryKind.ADDED:
-            names, since_s = draft.of_sensors(channels), draft.now_s if since_s is None else since_s
+            names, since_s = pending.of_sensors(channels), pending.now_s if since_s is None else since_s
         else:
-            names = draft.known_channels(channels)
-            since_s = draft.renaming_time(names, new_name, since_s) if new_name else draft.past_time(since_s)
+            names = pending.known_channels(channels)
+            since_s = (
+                pending.renaming_time(names, new_name, since_s) if new_name else pending.past_time(since_s)
+            )
         what = f"Renamed {names[0]} to {new_name}" if new_name else f"{kind.capitalize()} {', '.join(names)}"
         action = f"{what} at {readable(since_s)}"
-        entry = draft.write(kind, action, channels=names, new_name=new_name, since_s=since_s)
+        entry = pending.write(kind, action, channels=names, new_name=new_name, since_s=since_s)
         if kind in (EntryKind.REPLACED, EntryKind.MOVED):
-            draft.order_baseline(entry)
+            pending.order_baseline(entry)
         elif kind in (EntryKind.RETIRED, EntryKind.RENAMED):
-            draft.close_faults_of_retired_channels()
-            draft.publish_under_new_names()
+            pending.close_faults_of_retired_channels()
+            pending.publish_under_new_names()
         return entry
 
 
@@ -141,7 +144,7 @@ def left_open(site: Site) -> list[Incident]:
     return open_changes(open_history(site).incidents(), read_ledger(site).orders.rebaselines)
 
 
-def rollback(site: Site, version: int | None = None, *, by: str, note: str = "") -> Published:
+def rollback(site: Site, version: int | None = None, *, by: str, note: str = "") -> PublishedBundle:
     """Publish an older bundle, by default the one before the newest, under a new version."""
     ledger = read_ledger(site)
     older = _find_older(ledger, version)
@@ -150,19 +153,11 @@ def rollback(site: Site, version: int | None = None, *, by: str, note: str = "")
         latest = latest_state(site, open_history(site))
     except ServerError:
         latest = None
-    return _publish(
-        site,
-        bundle,
-        older.reference,
-        f"It is bundle {older.version} again.",
-        latest,
-        by,
-        note,
-        older,
-    )
+    again = NewBundle(bundle, older.reference, f"It is bundle {older.version} again.", older)
+    return _publish(site, again, latest, by, note)
 
 
-def publish(site: Site, bundle: Bundle, *, by: str, note: str = "") -> Published:
+def publish(site: Site, bundle: Bundle, *, by: str, note: str = "") -> PublishedBundle:
     """Publish a bundle that was trained at the desk. Its baseline becomes the approved reference."""
     history, manifest = open_history(site), bundle.manifest
     if manifest.structure not in ("", site.id, site.structure.name):
@@ -170,7 +165,9 @@ def publish(site: Site, bundle: Bundle, *, by: str, note: str = "") -> Published
     latest = latest_state(site, history)
     if latest:
         check_channels([*manifest.targets, *manifest.drivers], recent_channels(site, history, latest.time_s))
-    return _publish(site, bundle, manifest.baseline, "It was trained at the desk.", latest, by, note)
+    return _publish(
+        site, NewBundle(bundle, manifest.baseline, "It was trained at the desk."), latest, by, note
+    )
 
 
 def renew_keys(
@@ -193,29 +190,20 @@ def renew_keys(
         ledger.record(site, by, f"New {' and '.join(replaced)} key" if replaced else "Root renewed", note)
 
 
-def _publish(
-    site: Site,
-    bundle: Bundle,
-    reference: Period,
-    reason: str,
-    latest: LatestState | None,
-    by: str,
-    note: str,
-    original: Published | None = None,
-) -> Published:
+def _publish(site: Site, new: NewBundle, latest: LatestState | None, by: str, note: str) -> PublishedBundle:
     """A person's choice stands until the next training is due."""
     with editing(site) as ledger:
-        published = ledger.add(site, bundle, reference, reason, latest, original)
-        data_s = latest.time_s if latest else ledger.attempt.data_s if ledger.attempt else reference.end_s
-        outcome = f"Bundle {published.version} was published. {reason}"
+        published = ledger.add(site, new, latest)
+        data_s = latest.time_s if latest else ledger.attempt.data_s if ledger.attempt else new.reference.end_s
+        outcome = f"Bundle {published.version} was published. {new.reason}"
         ledger.record(site, by, outcome, note, data_s)
-        ledger.attempt = Attempt(
+        ledger.attempt = LastTraining(
             data_s=data_s, proxies_s=data_s, request=ledger.request(site), outcome=outcome
         )
     return published
 
 
-def _find_older(ledger: Ledger, version: int | None) -> Published:
+def _find_older(ledger: Ledger, version: int | None) -> PublishedBundle:
     """By default, a second rollback goes further back, and not to the bundle that the first one left."""
     older = ledger.bundles[:-1]
     if version is None and ledger.current and (original := ledger.current.copy_of):

@@ -2,7 +2,7 @@
 
 from spanpulse.errors import InputError
 from spanpulse.settings.site import Site
-from spanpulse_cloud.fleet import Standing, read_notified
+from spanpulse_cloud.fleet import SentMessages, StructureStatus
 from spanpulse_cloud.notifications import Drill, has_addresses, read_drill
 from spanpulse_cloud.service import decisions
 
@@ -29,11 +29,11 @@ def answer_drill(site: Site, *, by: str) -> Drill:
     return drill
 
 
-def drill_steps(standing: Standing, drill: Drill) -> dict[str, bool]:
+def drill_steps(status: StructureStatus, drill: Drill) -> dict[str, bool]:
     """Each part of the path, and whether it has worked yet."""
-    answered = drill.started.has_reached(standing.heartbeat)
+    answered = drill.started.has_reached(status.heartbeat)
     return {
-        SENT: drill.id in read_notified(standing.site).done,
+        SENT: drill.id in SentMessages.read(status.site).done,
         "The gateway has fetched the drill's order, and its answer has reached the history": answered,
         f"{drill.answer.by if drill.answer else 'Someone'} has acknowledged it": drill.answer is not None,
     }

@@ -14,21 +14,21 @@ from spanpulse.history.influx import InfluxHistory
 from spanpulse.incidents import State
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, Period
-from spanpulse_cloud.fleet import Standing
+from spanpulse_cloud.fleet import StructureStatus
 from spanpulse_cloud.publishing import Ledger, bundle_path, handover_path
 
 _SPARE_S = 2 * DAY_S
 """Rows beyond the bundle's lookback, for a judge that replays its last hours from the journal."""
 
 
-def renew_handover(standing: Standing, ledger: Ledger, history: InfluxHistory) -> None:
+def renew_handover(status: StructureStatus, ledger: Ledger, history: InfluxHistory) -> None:
     """With each checkpoint, which comes daily and with each incident. With no checkpoints, likewise."""
-    if standing.latest is None:
+    if status.latest is None:
         return
-    site, latest_s = standing.site, standing.latest.time_s
+    site, latest_s = status.site, status.latest.time_s
     taken_s = history.checkpoint_time(latest_s)
     reached = latest_s // DAY_S if taken_s is None else min(latest_s, taken_s)
-    basis = f"{taken_s} {reached} {' '.join(incident.id for incident in standing.open_incidents)}"
+    basis = f"{taken_s} {reached} {' '.join(incident.id for incident in status.open_incidents)}"
     if basis == ledger.handover_basis and handover_path(site).exists():
         return
     checkpoint = history.checkpoint(latest_s)
@@ -37,7 +37,7 @@ def renew_handover(standing: Standing, ledger: Ledger, history: InfluxHistory) -
     handover = Handover(
         checkpoint=checkpoint,
         rows=_rows(site, ledger, history, until_s),
-        open_incidents=(*standing.open_incidents, *notices),
+        open_incidents=(*status.open_incidents, *notices),
     )
     write_whole(handover_path(site), gzip.compress(handover.model_dump_json().encode(), 6, mtime=0))
     stored = ever_stored(ledger, history, latest_s)

@@ -66,7 +66,7 @@ def gather_job(
         job,
         current=current,
         reference=published.reference,
-        splices=_splices(site, ledger, renamings, start_s, moves),
+        recalibrations=_recalibrations(site, ledger, renamings, start_s, moves),
         rebaselined=tuple(rebaselined),
         new_targets=tuple(name for name in targets if name in moved or name not in current.manifest.targets),
         closed_onsets_s=_closed_onsets_s(job.incidents, ledger),
@@ -88,7 +88,7 @@ def _training(site: Site, ledger: Ledger) -> TrainingSettings:
     for key, names in named.items():
         if names is not None:
             present = (present_name(ledger.orders.logbook, name) for name in names)
-            changes[key] = tuple(name for name in present if name not in ledger.given_up)
+            changes[key] = tuple(name for name in present if name not in ledger.retired_channels)
     return site.training.model_copy(update=changes)
 
 
@@ -147,18 +147,18 @@ def _shapes(history: History, table: Table, recent: Table, reference: Period | N
     return dict(zip(names, matrix, strict=True))
 
 
-def _splices(
+def _recalibrations(
     site: Site, ledger: Ledger, renamings: Renamings, start_s: float, moves: Mapping[str, Entry]
 ) -> tuple[tuple[Rebaseline, Bundle], ...]:
-    splices = []
+    recalibrations = []
     for order in sorted(ledger.orders.rebaselines, key=lambda order: order.time_s):
         before = [bundle for bundle in ledger.bundles if order.id not in bundle.rebaselines]
         if order.channels and order.time_s > start_s and before:
             names = renamings.names(order.channels, order.time_s)
             kept = [name for name in names if name not in moves or moves[name].happened_s < order.time_s]
             bundle = renamings.bundle(Bundle.load(bundle_path(site, before[-1].version)))
-            splices.append((order.model_copy(update={"channels": tuple(kept)}), bundle))
-    return tuple(splices)
+            recalibrations.append((order.model_copy(update={"channels": tuple(kept)}), bundle))
+    return tuple(recalibrations)
 
 
 def _closed_onsets_s(incidents: Sequence[Incident], ledger: Ledger) -> tuple[float, ...]:

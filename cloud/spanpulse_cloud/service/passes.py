@@ -10,26 +10,19 @@ from dataclasses import replace
 from spanpulse.errors import SpanpulseError
 from spanpulse.settings.site import Site
 from spanpulse.terminal import OnProgress
-from spanpulse_cloud.fleet import (
-    READERS,
-    Task,
-    ranked,
-    read_standing,
-    task_of,
-    write_decisions,
-    write_fleet_summary,
-)
-from spanpulse_cloud.notifications import notify, send_digests, send_heartbeats, send_report, told
+from spanpulse_cloud.fleet import READERS, Task, ranked, read_status, task_of
+from spanpulse_cloud.notifications import delivered_keys, notify, send_digests, send_heartbeats, send_report
 from spanpulse_cloud.publishing import sign_release
-from spanpulse_cloud.retraining import Decision, TrainingJob
+from spanpulse_cloud.retraining import JobResult, TrainingJob
 from spanpulse_cloud.service.recovery import reconcile
-from spanpulse_cloud.service.training import Plan, TrainingResult, carry_out, conclude, failure, plan
+from spanpulse_cloud.service.summaries import write_decisions, write_fleet_summary
+from spanpulse_cloud.service.training import DueTraining, TrainingReport, carry_out, conclude, failure, plan
 from spanpulse_cloud.workers import WorkerLost, in_parallel
 
 log = logging.getLogger(__name__)
 
 
-def serve_site(site: Site, *, now: bool = False) -> TrainingResult:
+def serve_site(site: Site, *, now: bool = False) -> TrainingReport:
     """One whole pass over one structure, in this process: notify, sign, train if due, and publish."""
     return serve_once([site], now=now)[site.id]
 
@@ -40,7 +33,7 @@ def serve_once(
     scheduler: str | None = None,
     now: bool = False,
     on_progress: OnProgress = lambda done, total: None,
-) -> dict[str, TrainingResult]:
+) -> dict[str, TrainingReport]:
     """All passes, one after the other. The outcomes are by the structures' ids."""
     watched, reported, outcomes = watch(sites), report(sites), {}
     problems = {site.id: f"{watched[site.id]} {reported[site.id]}".strip() for site in sites}
@@ -57,7 +50,7 @@ def watch(sites: Sequence[Site]) -> dict[str, str]:
     with ThreadPoolExecutor(READERS) as readers:
         watched = list(readers.map(_watch_site, sites))
     write_fleet_summary(ranked(task for task, _ in watched))
-    undigested = send_digests(task.standing for task, _ in watched)
+    undigested = send_digests(task.status for task, _ in watched)
     unheard = send_heartbeats(sites)
     return {
         site.id: " ".join(filter(None, [problem, undigested.get(site.id), unheard.get(site.id)]))
@@ -78,18 +71,18 @@ def report(sites: Sequence[Site]) -> dict[str, str]:
 
 def train(
     sites: Sequence[Site], *, scheduler: str | None = None, now: bool = False, apart: bool = False
-) -> Iterator[tuple[Site, TrainingResult]]:
+) -> Iterator[tuple[Site, TrainingReport]]:
     """The slow pass. A history is read only when a worker is about to need it, so memory stays flat."""
-    planned: dict[str, tuple[Site, Plan]] = {}
-    others: list[tuple[Site, TrainingResult]] = []
+    planned: dict[str, tuple[Site, DueTraining]] = {}
+    others: list[tuple[Site, TrainingReport]] = []
 
     def jobs() -> Iterator[tuple[str, TrainingJob]]:
         for site in sites:
             try:
                 step = plan(site, now=now)
             except Exception as error:
-                step = TrainingResult(_explain(site, error), failed=True)
-            if isinstance(step, Plan):
+                step = TrainingReport(_explain(site, error), failed=True)
+            if isinstance(step, DueTraining):
                 planned[site.id] = site, step
                 yield site.id, step.job
             else:
@@ -102,34 +95,34 @@ def train(
                 site, step, failure(result.reason) if isinstance(result, WorkerLost) else result
             )
         except Exception as error:
-            outcome = TrainingResult(_explain(site, error), failed=True)
+            outcome = TrainingReport(_explain(site, error), failed=True)
         yield site, outcome
     yield from others
 
 
-def _carry_out(item: tuple[str, TrainingJob]) -> Decision:
+def _carry_out(item: tuple[str, TrainingJob]) -> JobResult:
     return carry_out(item[1])
 
 
 def _watch_site(site: Site) -> tuple[Task, str]:
-    standing, problems = read_standing(site), []
+    status, problems = read_status(site), []
     undelivered = ""
     try:
-        undelivered = notify(standing)
+        undelivered = notify(status)
     except Exception as error:
         problems.append(_explain(site, error))
     try:
-        reconcile(standing, told(site))
+        reconcile(status, delivered_keys(site))
     except Exception as error:
         problems.append(_explain(site, error))
     try:
         sign_release(site)
-        if standing.readable:
+        if status.readable:
             write_decisions(site)
     except Exception as error:
         problems.append(_explain(site, error))
-    task = task_of(standing)
-    return replace(task, chores=(*task.chores, *problems)), " ".join([*problems, undelivered]).strip()
+    task = task_of(status)
+    return replace(task, remarks=(*task.remarks, *problems)), " ".join([*problems, undelivered]).strip()
 
 
 def _explain(site: Site, error: Exception) -> str:

@@ -23,20 +23,20 @@ from spanpulse.history.influx import InfluxHistory
 from spanpulse.influx.client import InfluxClient
 from spanpulse.settings.site import Site
 from spanpulse.times import Period
-from spanpulse_cloud.fleet import Standing
+from spanpulse_cloud.fleet import StructureStatus
 from spanpulse_cloud.publishing import SERVICE, Ledger, bundle_path, editing, prepare_repository
 from spanpulse_cloud.service.handover import ever_stored, renew_handover
 
 log = logging.getLogger(__name__)
 
 
-def reconcile(standing: Standing, told: Sequence[str]) -> None:
+def reconcile(status: StructureStatus, delivered: Sequence[str]) -> None:
     """Take back lost orders, ask for lost rows, and keep ready what a new card needs.
 
-    ``told`` has the keys of the notifications that were sent, the oldest first.
+    ``delivered`` has the keys of the notifications that were sent, the oldest first.
     """
-    site, beat = standing.site, standing.heartbeat
-    if beat is None or not standing.readable:
+    site, beat = status.site, status.heartbeat
+    if beat is None or not status.readable:
         return
     history = open_history(site)
     with editing(site) as ledger:
@@ -45,11 +45,11 @@ def reconcile(standing: Standing, told: Sequence[str]) -> None:
         _note_lost_bundles(site, ledger, beat)
         if isinstance(history, InfluxHistory):
             ledger.receipt = (ledger.receipt or Receipt()).model_copy(
-                update={"told": tuple(told[-MOST_TOLD:])}
+                update={"told": tuple(delivered[-MOST_TOLD:])}
             )
             if beat.journal:
                 _RowCheck(site, ledger, history, beat, beat.journal).run()
-            renew_handover(standing, ledger, history)
+            renew_handover(status, ledger, history)
 
 
 def recovery_obstacle(site: Site, ledger: Ledger, history: History, latest_s: float) -> str:
@@ -137,7 +137,7 @@ class _RowCheck:
 
     def run(self) -> None:
         if self._receipt.journal != self._report.id:
-            self._greet_journal()
+            self._note_new_journal()
         refill = self._receipt.refill
         if refill and not refill.done:
             has_sent_all = self._report.refilled >= refill.serial and not self._beat.backlog
@@ -152,7 +152,7 @@ class _RowCheck:
     def _receipt(self) -> Receipt:
         return self._ledger.receipt or Receipt()
 
-    def _greet_journal(self) -> None:
+    def _note_new_journal(self) -> None:
         """A journal that has just been made is told what came before it."""
         report, receipt = self._report, self._receipt
         if receipt.refill and not receipt.refill.done:

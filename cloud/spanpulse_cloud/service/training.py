@@ -15,12 +15,12 @@ from spanpulse.history import History, LatestState, open_history
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, Period, readable
 from spanpulse_cloud.fleet import latest_state
-from spanpulse_cloud.publishing import SERVICE, Attempt, Ledger, editing, read_ledger
-from spanpulse_cloud.retraining import Decision, TrainingJob, open_changes, waiting_for
-from spanpulse_cloud.service.arrivals import new_channels, record_successions
+from spanpulse_cloud.publishing import SERVICE, LastTraining, Ledger, NewBundle, editing, read_ledger
+from spanpulse_cloud.retraining import JobResult, TrainingJob, open_changes, waiting_for
 from spanpulse_cloud.service.jobs import gather_job
-from spanpulse_cloud.service.model_summary import write_model_summary
+from spanpulse_cloud.service.new_channels import new_channels, record_successions
 from spanpulse_cloud.service.recovery import recovery_obstacle
+from spanpulse_cloud.service.summaries import write_model_summary
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ _PROXIES_EVERY_S = 90 * DAY_S
 
 
 @dataclass(frozen=True)
-class TrainingResult:
+class TrainingReport:
     """``published`` is the version of a new bundle, if there is one."""
 
     reason: str
@@ -38,7 +38,7 @@ class TrainingResult:
 
 
 @dataclass(frozen=True)
-class Plan:
+class DueTraining:
     """A training that is due, and how things stood when it was planned."""
 
     ledger: Ledger
@@ -47,14 +47,14 @@ class Plan:
     new_channels: tuple[str, ...] = ()
 
 
-def plan(site: Site, *, now: bool = False) -> Plan | TrainingResult:
+def plan(site: Site, *, now: bool = False) -> DueTraining | TrainingReport:
     """A plan, if training is due by the observations' times or is wanted ``now``; if not, the reason."""
     history, ledger = open_history(site), read_ledger(site)
     latest, times = latest_state(site, history), history.times()
     if latest is None or times is None:
-        return TrainingResult("There are no observations yet.")
+        return TrainingReport("There are no observations yet.")
     if reason := _obstacle(site, ledger, history, Period(times.start_s, latest.time_s)):
-        return TrainingResult(reason)
+        return TrainingReport(reason)
     last = None if now else ledger.attempt
     new = new_channels(site, ledger, history, latest.time_s)
     if untried := [name for name in new if not (last and name in last.new_channels)]:
@@ -62,18 +62,18 @@ def plan(site: Site, *, now: bool = False) -> Plan | TrainingResult:
         ledger = read_ledger(site)
     elif last and (wait_s := _due_s(site, ledger, last, latest.time_s) - latest.time_s) > 0:
         due = f"The next training is due after {wait_s / DAY_S:.1f} more days of observations."
-        return TrainingResult(
+        return TrainingReport(
             f"{last.outcome} {due}" if last.failed or last.waiting else due, failed=last.failed
         )
     job = replace(
         gather_job(site, ledger, history, latest.time_s, new),
-        tried_s=last.data_s if last and not (last.failed or last.waiting) else -math.inf,
+        tried_until_s=last.data_s if last and not (last.failed or last.waiting) else -math.inf,
         proxies_due=not last or latest.time_s >= last.proxies_s + _PROXIES_EVERY_S,
     )
-    return Plan(ledger, latest, job, tuple(new))
+    return DueTraining(ledger, latest, job, tuple(new))
 
 
-def carry_out(job: TrainingJob) -> Decision:
+def carry_out(job: TrainingJob) -> JobResult:
     from spanpulse_cloud.retraining.candidate import retrain
 
     try:
@@ -86,36 +86,36 @@ def carry_out(job: TrainingJob) -> Decision:
         return failure(str(error) or type(error).__name__)
 
 
-def failure(cause: str) -> Decision:
-    return Decision(f"Training failed: {cause.rstrip('.')}.", failed=True)
+def failure(cause: str) -> JobResult:
+    return JobResult(f"Training failed: {cause.rstrip('.')}.", failed=True)
 
 
-def conclude(site: Site, plan: Plan, decision: Decision) -> TrainingResult:
-    """Record the decision and publish its bundle, unless a person has decided something meanwhile."""
+def conclude(site: Site, plan: DueTraining, result: JobResult) -> TrainingReport:
+    """Record the result and publish its bundle, unless a person has decided something meanwhile."""
     last, data_s = plan.ledger.attempt, plan.latest.time_s
-    outcome, published = decision.reason, None
+    outcome, published = result.reason, None
     with editing(site) as ledger:
         if _basis(site, ledger) != _basis(site, plan.ledger):
-            return TrainingResult("The bundle or baseline was changed during training, which is discarded.")
-        if decision.bundle:
-            reference = decision.reference or decision.bundle.manifest.baseline
-            published = ledger.add(site, decision.bundle, reference, decision.reason, plan.latest)
-            outcome = f"Bundle {published.version} was published. {decision.reason}"
-            _record_added(site, ledger, plan, decision.bundle)
-        if not decision.waiting and not (last and last.outcome == outcome):
+            return TrainingReport("The bundle or baseline was changed during training, which is discarded.")
+        if result.bundle:
+            reference = result.reference or result.bundle.manifest.baseline
+            published = ledger.add(site, NewBundle(result.bundle, reference, result.reason), plan.latest)
+            outcome = f"Bundle {published.version} was published. {result.reason}"
+            _record_added(site, ledger, plan, result.bundle)
+        if not result.waiting and not (last and last.outcome == outcome):
             ledger.record(site, SERVICE, outcome, "", data_s)
-        ledger.attempt = Attempt(
+        ledger.attempt = LastTraining(
             data_s=published.baseline.end_s if published and not plan.job.current else data_s,
             proxies_s=last.proxies_s if last and not (published or plan.job.proxies_due) else data_s,
             request=ledger.request(site),
             outcome=outcome,
-            waiting=decision.waiting,
-            failed=decision.failed,
+            waiting=result.waiting,
+            failed=result.failed,
             new_channels=plan.new_channels,
         )
     if published:
-        write_model_summary(site, decision, published.version, data_s)
-    return TrainingResult(outcome, published.version if published else None, decision.failed, trained=True)
+        write_model_summary(site, result, published.version, data_s)
+    return TrainingReport(outcome, published.version if published else None, result.failed, trained=True)
 
 
 def _basis(site: Site, ledger: Ledger) -> object:
@@ -123,7 +123,7 @@ def _basis(site: Site, ledger: Ledger) -> object:
     return ledger.bundles, ledger.unlearned, ledger.request(site), ledger.awaited_serial
 
 
-def _record_added(site: Site, ledger: Ledger, plan: Plan, bundle: Bundle) -> None:
+def _record_added(site: Site, ledger: Ledger, plan: DueTraining, bundle: Bundle) -> None:
     """The logbook shows each new channel, whether or not a person has recorded it."""
     logbook, table = ledger.orders.logbook, plan.job.history
     recorded = {name for entry in logbook if entry.kind == EntryKind.ADDED for name in entry.channels}
@@ -150,7 +150,7 @@ def _obstacle(site: Site, ledger: Ledger, history: History, observed: Period) ->
     return ""
 
 
-def _due_s(site: Site, ledger: Ledger, last: Attempt, latest_s: float) -> float:
+def _due_s(site: Site, ledger: Ledger, last: LastTraining, latest_s: float) -> float:
     """While the baseline is short it is doubled, and after that extended ``every`` so often."""
     settings = site.training
     if last.request != ledger.request(site) or last.data_s > latest_s:

@@ -319,9 +319,9 @@ def test_an_old_reading_of_the_fleet_is_not_believed(sites, monkeypatch):
     fleet = cache.FleetCache([sites[1].path])
     fleet.refresh()
     monkeypatch.setattr(cache, "_PAGE_READING_S", 0)
-    assert fleet.tasks([sites[1]])[0].standing.state == "normal"
+    assert fleet.tasks([sites[1]])[0].status.state == "normal"
     monkeypatch.setattr(cache, "_BELIEVED_S", 0)
-    assert fleet.tasks([sites[1]])[0].standing.state == "silent"
+    assert fleet.tasks([sites[1]])[0].status.state == "silent"
 
 
 def test_the_demo_needs_no_set_up_and_leaves_nothing(tmp_path, monkeypatch):

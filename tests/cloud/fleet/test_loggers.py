@@ -11,7 +11,7 @@ from spanpulse.influx import Connection
 from spanpulse.influx.client import InfluxClient
 from spanpulse.influx.points import to_lines
 from spanpulse.times import DAY_S, HOUR_S, parse_time
-from spanpulse_cloud.fleet import read_standing
+from spanpulse_cloud.fleet import read_status
 from spanpulse_cloud.monthly import review_month
 from support.gateway import server_section, write_site
 from support.service import commit
@@ -50,14 +50,14 @@ def rows_until(hours_ago, gaps_h):
 def test_a_logger_is_silent_after_three_of_its_own_gaps(tmp_path, gaps_h, still_on_time_h, overdue_h):
     for age_h, state in ((still_on_time_h, "normal"), (overdue_h, "silent")):
         site = site_with(tmp_path / state, rows_until(age_h, gaps_h), [Heartbeat(time.time())])
-        assert read_standing(site).state == state
+        assert read_status(site).state == state
 
 
 def test_a_daily_loggers_gateway_is_missed_within_an_hour_and_a_stated_time_holds(tmp_path):
     times_s, stated = rows_until(5, [24] * 40), {"silent_after": "4h"}
     gone = site_with(tmp_path / "a", times_s, [Heartbeat(time.time() - 1.1 * HOUR_S)])
     impatient = site_with(tmp_path / "b", times_s, [Heartbeat(time.time())], notifications=stated)
-    assert read_standing(gone).state == read_standing(impatient).state == "silent"
+    assert read_status(gone).state == read_status(impatient).state == "silent"
 
 
 @pytest.mark.parametrize("stored_in", ["journal", "influx"])
@@ -71,7 +71,7 @@ def test_rows_may_come_a_day_at_a_time(tmp_path, influx, stored_in, file_every_h
         for beat_s in (time.time() - np.arange(0, 7 * DAY_S, 1800)[::-1]).tolist()
     ]
     sections = {"server": server_section(influx)} if stored_in == "influx" else {}
-    assert read_standing(site_with(tmp_path, times_s, beats, **sections)).state == state
+    assert read_status(site_with(tmp_path, times_s, beats, **sections)).state == state
 
 
 def june(folder, days):

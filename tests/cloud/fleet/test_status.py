@@ -34,7 +34,7 @@ def test_the_most_urgent_comes_first_and_silence_is_never_normal(tmp_path):
         ("instrument", "Faulty", [row(), beat, incident(now_s, kind=IncidentKind.INSTRUMENT)]),
         ("unverified", "Unverified", [row(State.UNVERIFIED), beat]),
         ("learning", "New", [row(State.LEARNING), beat]),
-        ("normal", "With a chore", [row(), Heartbeat(now_s, update_problem="Update not installed.")]),
+        ("normal", "With a remark", [row(), Heartbeat(now_s, update_problem="Update not installed.")]),
         ("normal", "All is well", [row(), beat]),
     ]
     sites = {}

@@ -8,7 +8,7 @@ from spanpulse.exchange.messages import EventReport, Heartbeat, JudgedObservatio
 from spanpulse.exchange.orders import service_folder
 from spanpulse.incidents import State
 from spanpulse.times import DAY_S, HOUR_S
-from spanpulse_cloud.fleet import Standing, read_standing
+from spanpulse_cloud.fleet import StructureStatus, read_status
 from spanpulse_cloud.notifications import notify
 from support.gateway import incident
 from support.service import AWKWARD_NAME, commit, quick_site, receiver
@@ -44,7 +44,7 @@ def report(site, *messages):
 
 
 def one_pass(site):
-    return notify(read_standing(site))
+    return notify(read_status(site))
 
 
 def subjects(inbox):
@@ -90,7 +90,7 @@ def test_one_message_for_each_silence_and_one_for_what_happened_in_it(tmp_path, 
     commit(site, [Heartbeat(clock[0]), EventReport(began_s + DAY_S, {"z": 1.0})])
     one_pass(site)
     commit(site, [JudgedObservation(began_s + DAY_S, State.NORMAL)])
-    assert read_standing(site).state == "silent"
+    assert read_status(site).state == "silent"
     one_pass(site)
     report(site)
     one_pass(site)
@@ -188,5 +188,5 @@ def test_a_database_that_starts_after_the_service_is_given_time(tmp_path, inbox,
     report(site)
     one_pass(site)
     clock[0] += DAY_S
-    notify(Standing(site, silence="It is down.", readable=False))
+    notify(StructureStatus(site, silence="It is down.", readable=False))
     assert not inbox.messages

@@ -1,7 +1,7 @@
 from spanpulse.exchange.messages import EventReport
 from spanpulse.simulator import START_S
 from spanpulse.times import HOUR_S
-from spanpulse_cloud.notifications.events import grouped
+from spanpulse_cloud.notifications.due import grouped
 from spanpulse_cloud.notifications.wording import of_events
 from support.sensors import site_with
 

@@ -15,7 +15,7 @@ from spanpulse.history.journal import JournalHistory
 from spanpulse.incidents import Incident, IncidentKind, State
 from spanpulse.influx.client import ServerError
 from spanpulse.times import DAY_S, HOUR_S, parse_time
-from spanpulse_cloud.fleet import read_notified, read_standing
+from spanpulse_cloud.fleet import SentMessages, read_status
 from spanpulse_cloud.notifications import notify, wording
 from spanpulse_cloud.notifications.addresses import Address, Notification
 from spanpulse_cloud.service import decisions, drills, passes
@@ -60,7 +60,7 @@ NOTHING = [], []
 
 
 def test_a_message_has_the_link_place_weather_sensors_advice_local_time_and_a_plot(team):
-    notify(read_standing(team.site))
+    notify(read_status(team.site))
     (message,) = team.on_call.messages
     for part in (
         "4.00 ± 0.10 % below",
@@ -90,7 +90,7 @@ def test_it_is_repeated_then_escalated_until_someone_acknowledges(team):
     assert team.after(3 * 24 * 60) == NOTHING
     commit(team.site, [replace(team.change, closed_s=time.time())])
     assert team.after(1) == (["A: all clear"],) * 2
-    assert team.after(60) == NOTHING and len(read_notified(team.site).done) == 3
+    assert team.after(60) == NOTHING and len(SentMessages.read(team.site).done) == 3
 
 
 def test_it_is_escalated_even_if_those_on_call_cannot_be_reached(team):
@@ -186,7 +186,7 @@ def test_last_months_report_is_sent_once(team, tmp_path):
         message["title"] == "B: report of 2024-06"
         and message["attachments"][0]["filename"] == "b-2024-06.html"
     )
-    assert not read_notified(site).report_problem
+    assert not SentMessages.read(site).report_problem
 
 
 def test_each_pass_fetches_the_heartbeat_address_once(tmp_path):
@@ -204,14 +204,14 @@ def test_a_drill_takes_an_incidents_path_and_leaves_the_verdict_alone(team):
     commit(team.site, [replace(team.change, closed_s=MONDAY_S - HOUR_S)])
     team.after(0)
     drill, title = drills.start_drill(team.site, by="manager"), "A: DRILL, nothing has happened"
-    assert not any(drills.drill_steps(read_standing(team.site), drill).values())
+    assert not any(drills.drill_steps(read_status(team.site), drill).values())
     assert team.after(1) == ([title], [])
     assert team.after(60) == ([f"Reminder: {title}"], [f"Escalated: {title}"])
     drill = drills.answer_drill(team.site, by="night shift")
     assert team.after(1) == (["A: drill acknowledged by night shift"],) * 2
     commit(team.site, [Heartbeat(time.time(), orders_serial=drill.started.serial)])
-    standing = read_standing(team.site)
-    assert all(drills.drill_steps(standing, drill).values()) and standing.state == "normal"
+    status = read_status(team.site)
+    assert all(drills.drill_steps(status, drill).values()) and status.state == "normal"
     assert team.after(DAY_S / 60) == NOTHING
 
 

@@ -12,7 +12,7 @@ from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.simulator import START_S, Climate, Damage
 from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period
 from spanpulse_cloud.retraining import gate, unaccepted
-from spanpulse_cloud.retraining.healthy import measured, without_trouble
+from spanpulse_cloud.retraining.healthy import measured, only_healthy
 from spanpulse_cloud.retraining.training_rows import training_rows
 from spanpulse_models.training import train
 from support.gateway import incident
@@ -83,7 +83,7 @@ def test_incidents_faults_and_works_are_left_out():
 
     change = incident(days(5, 6)[0], closed_s=days(5, 6)[1])
     fault = incident(days(9, 9)[0], closed_s=days(9, 9)[1], kind=IncidentKind.INSTRUMENT, channels=("f2",))
-    healthy = without_trouble(
+    healthy = only_healthy(
         measured(table, list(table.numbers)), MODES, [change, fault], [Period(*days(15, 15))]
     )
     blank = {name: set(day[np.isnan(column)]) for name, column in healthy.numbers.items()}
@@ -100,7 +100,7 @@ def test_a_passing_incident_is_left_out_of_the_reference_and_of_a_new_baseline()
     table = history_of(replace(SMALL_BRIDGE, missing=0), SPRING_S, 20)
     passing = incident(SPRING_S + 10 * DAY_S, closed_s=SPRING_S + 12 * DAY_S - 1)
     order = Rebaseline(id="a", time_s=SPRING_S + DAY_S, seen_s=table.time_s[-1])
-    healthy = without_trouble(table, MODES, unaccepted([passing], [order]), [], table.time_s[-1])
+    healthy = only_healthy(table, MODES, unaccepted([passing], [order]), [], table.time_s[-1])
     assert set((table.time_s[np.isnan(healthy.column("f1"))] - SPRING_S) // DAY_S) == {9, 10, 11}
 
 

@@ -52,11 +52,11 @@ def level(bundle, table):
 def test_acknowledging_is_logged_and_closing_reaches_the_gateway_but_not_the_model(tmp_path):
     loop = changed(tmp_path)
     (change,), site = loop.changes, loop.site
-    assert worklist([site])[0].unseen == [change.id]
+    assert worklist([site])[0].unacknowledged == [change.id]
     assert change.id in refusal("spanpulse", "acknowledge", site.path, "S-nonesuch")
     run("spanpulse", "acknowledge", site.path, "--by", "On call", "--note", "Crew <b>sent</b>")
     loop.observe(1)
-    assert worklist([site])[0].unseen == [] and loop.changes[0].closed_s is None
+    assert worklist([site])[0].unacknowledged == [] and loop.changes[0].closed_s is None
 
     close(site, change.id, by="Engineer")
     assert "closure has not reached" in worklist([site])[0].reason
@@ -71,7 +71,7 @@ def test_acknowledging_is_logged_and_closing_reaches_the_gateway_but_not_the_mod
 def test_a_rebaseline_accepts_the_new_state_and_a_further_change_is_caught(tmp_path, channels):
     loop = changed(tmp_path, Damage(day(75), {1: 0.03}))
     rebaseline(loop.site, by="Engineer", note="New surface", since_s=day(28), channels=channels)
-    assert worklist([loop.site])[0].unseen == []
+    assert worklist([loop.site])[0].unacknowledged == []
     assert "needs 6 healthy days" in loop.serve().reason
     loop.observe(5)
     assert loop.states[-1] == ("normal" if channels else "learning")

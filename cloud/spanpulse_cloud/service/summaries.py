@@ -1,4 +1,4 @@
-"""What the service writes to InfluxDB for Grafana: the worklist, and what people have decided."""
+"""What the service writes to InfluxDB for Grafana: the worklist, people's decisions, and models' scores."""
 
 from __future__ import annotations
 
@@ -12,11 +12,12 @@ from spanpulse.exchange.logbook import Entry
 from spanpulse.influx import Connection
 from spanpulse.influx.client import shared_client
 from spanpulse.influx.points import to_lines
-from spanpulse.influx.schema import DECISION, DecisionSummary, StructureSummary
+from spanpulse.influx.schema import DECISION, DecisionSummary, ModelSummary, StructureSummary
 from spanpulse.influx.text import identifier
 from spanpulse.settings.site import FLEET_DATABASE, Site
-from spanpulse_cloud.fleet.tasks import Task
+from spanpulse_cloud.fleet import Task
 from spanpulse_cloud.publishing import read_ledger
+from spanpulse_cloud.retraining import JobResult
 
 log = logging.getLogger(__name__)
 
@@ -44,10 +45,10 @@ def write_fleet_summary(tasks: Sequence[Task]) -> None:
     now_s = time.time()
     for rank, task in enumerate(tasks, 1):
         try:
-            if connection := Connection.of_reader(task.standing.site):
+            if connection := Connection.of_reader(task.status.site):
                 lines[connection] += to_lines(_summary(task, rank, now_s))
         except SpanpulseError:
-            continue  # its credential cannot be read, which its standing says already
+            continue  # its credential cannot be read, which its status says already
     for connection, batch in lines.items():
         try:
             shared_client(connection).write(FLEET_DATABASE, batch)
@@ -56,17 +57,42 @@ def write_fleet_summary(tasks: Sequence[Task]) -> None:
 
 
 def _summary(task: Task, rank: int, now_s: float) -> StructureSummary:
-    standing = task.standing
+    status = task.status
     return StructureSummary(
         time_s=now_s,
-        id=standing.site.id,
-        name=standing.site.structure.name,
-        state=str(standing.state),
+        id=status.site.id,
+        name=status.site.structure.name,
+        state=str(status.state),
         rank=rank,
         reason=task.reason,
-        open_incidents=len(standing.open_incidents),
-        unacknowledged=len(task.unseen),
-        last_seen_s=standing.last_seen_s,
-        bundle_version=standing.latest.bundle_version if standing.latest else None,
-        backlog=standing.heartbeat.backlog if standing.heartbeat else None,
+        open_incidents=len(status.open_incidents),
+        unacknowledged=len(task.unacknowledged),
+        last_seen_s=status.last_seen_s,
+        bundle_version=status.latest.bundle_version if status.latest else None,
+        backlog=status.heartbeat.backlog if status.heartbeat else None,
     )
+
+
+def write_model_summary(site: Site, result: JobResult, version: int, time_s: float) -> None:
+    connection = Connection.of_reader(site)
+    limits = result.bundle.manifest.limits if result.bundle else None
+    if not (connection and limits and result.scores):
+        return
+    summaries = (
+        ModelSummary(
+            time_s,
+            score.target,
+            score.view,
+            version,
+            score.model,
+            score.held_out_error,
+            score.variance_removed,
+            limits.detectable[score.target].day,
+            limits.detectable[score.target].month,
+        )
+        for score in result.scores
+    )
+    try:
+        shared_client(connection).write(site.database, [line for one in summaries for line in to_lines(one)])
+    except SpanpulseError as error:
+        log.warning("%s: the summary of bundle %d was not written: %s", site.id, version, error)

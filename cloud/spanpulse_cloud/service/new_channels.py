@@ -36,7 +36,7 @@ def new_channels(site: Site, ledger: Ledger, history: History, latest_s: float) 
         *(latest.named(Role.TARGET) if settings.targets is None else ()),
         *(latest.named(Role.DRIVER) if settings.drivers is None else ()),
     ]
-    known = {*_modelled(path, path.stat().st_mtime_ns), *ledger.given_up}
+    known = {*_modelled(path, path.stat().st_mtime_ns), *ledger.retired_channels}
     if not (unknown := [name for name in names if name not in known]):
         return []
     start_s = latest_s + site.analysis.interval_s - settings.first_after
@@ -53,7 +53,7 @@ def record_successions(site: Site, ledger: Ledger, history: History, new: Sequen
     if ledger.current is None:
         return
     manifest = Bundle.load(bundle_path(site, ledger.current.version)).manifest
-    old = [name for name in (*manifest.targets, *manifest.drivers) if name not in ledger.given_up]
+    old = [name for name in (*manifest.targets, *manifest.drivers) if name not in ledger.retired_channels]
     table = history.table(Period(ledger.current.baseline.start_s), [*old, *new])
     free = [name for name in new if name in table.numbers]
     for name in (name for name in old if name in table.numbers and not table.channels[name].is_frequency):

@@ -4,7 +4,7 @@ import pytest
 from spanpulse.exchange.orders import Rebaseline
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
-from spanpulse_cloud.retraining.splices import spliced
+from spanpulse_cloud.retraining.recalibration import recalibrated
 from spanpulse_models.training import train
 from support.installation import NOISE, Logger
 from support.service import SPRING_S
@@ -20,5 +20,5 @@ def test_the_past_becomes_what_the_new_sensor_would_have_read(gain):
     )
     before = train(table, Period(end_s=since_s - 1)).bundle
     order = Rebaseline(id="a", time_s=since_s, seen_s=since_s, channels=("tilt0",))
-    errors = spliced(table, [(order, before)], lambda rows: rows, ()).column("tilt0") - wanted
+    errors = recalibrated(table, [(order, before)], lambda rows: rows, ()).column("tilt0") - wanted
     assert np.sqrt(np.mean(errors**2)) < 2 * NOISE

@@ -1,20 +1,21 @@
-"""How one structure stands now. Whatever cannot be read counts as silence, never as normal."""
+"""The present status of one structure. Whatever cannot be read counts as silence, never as normal."""
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from spanpulse.columns import BUNDLE_VERSION, STATE
 from spanpulse.exchange.messages import Heartbeat, VerdictReport
 from spanpulse.history import History, LatestState, is_overdue, open_history
 from spanpulse.incidents import Incident, IncidentKind, NotJudged, State
 from spanpulse.influx.client import ServerError
 from spanpulse.influx.schema import SILENT
 from spanpulse.settings.site import Site
-from spanpulse.times import DAY_S, readable
-from spanpulse_cloud.fleet.clock import latest_state
+from spanpulse.times import DAY_S, Period, readable
 
 _LATELY_S = 3 * DAY_S  # so that Monday hears of the weekend
 _MEANINGS = {
@@ -27,7 +28,7 @@ _MEANINGS = {
 
 
 @dataclass(frozen=True)
-class Standing:
+class StructureStatus:
     """``silence`` says why nothing is known of the present, and is empty while the gateway reports.
 
     It is ``readable`` if every part of the history could be read. If not, it has the parts that could.
@@ -90,11 +91,11 @@ class Standing:
             return f"{self.open_incidents[0].evidence} {self.silence}".strip()
         return self.silence or _MEANINGS[State(self.state)]
 
-    def unreadable(self, cause: object) -> Standing:
+    def unreadable(self, cause: object) -> StructureStatus:
         return replace(self, silence=f"Its history cannot be read: {cause}", readable=False)
 
 
-def read_standing(site: Site) -> Standing:
+def read_status(site: Site) -> StructureStatus:
     """Each part is read by itself, so that one query which is refused hides no incident."""
     questions: dict[str, Callable[[History], Any]] = {
         "incidents": lambda history: tuple(history.incidents()),
@@ -111,21 +112,34 @@ def read_standing(site: Site) -> Standing:
             errors.append(error)
             if isinstance(error, ServerError) and error.status is None:
                 break  # no answer came, and each further query would wait as long
-    standing = Standing(site, **answers)
+    status = StructureStatus(site, **answers)
     try:
-        return standing.unreadable(errors[0]) if errors else replace(standing, silence=_silence(standing))
+        return status.unreadable(errors[0]) if errors else replace(status, silence=_silence(status))
     except Exception as error:  # it reads the history again, if the latest observation is old
-        return standing.unreadable(error)
+        return status.unreadable(error)
 
 
-def _silence(standing: Standing) -> str:
-    site, latest, seen_s = standing.site, standing.latest, standing.last_seen_s
+def _silence(status: StructureStatus) -> str:
+    site, latest, seen_s = status.site, status.latest, status.last_seen_s
     if seen_s is None:
         return "The history holds nothing from the gateway."
     if seen_s < time.time() - site.silent_after_s:
         return f"Nothing has come from the gateway since {readable(seen_s)}."
     if latest and not site.is_simulated and is_overdue(site, open_history(site), latest.time_s, time.time()):
         return f"The gateway answers, but its latest observation here is of {readable(latest.time_s)}."
-    if not latest and standing.heartbeat and standing.heartbeat.uptime_s > site.silent_after_s:
+    if not latest and status.heartbeat and status.heartbeat.uptime_s > site.silent_after_s:
         return "The gateway answers, but has sent no observation."
     return ""
+
+
+def latest_state(site: Site, history: History) -> LatestState | None:
+    """The latest observation, passing over those that a wrong clock has dated in the future."""
+    latest, tomorrow_s = history.latest_state(), time.time() + DAY_S
+    if latest is None or latest.time_s < tomorrow_s or site.is_simulated:
+        return latest
+    for span_s in (2 * DAY_S, math.inf):
+        if table := history.table(Period(tomorrow_s - span_s, tomorrow_s), [BUNDLE_VERSION]):
+            version = table.column_or_nan(BUNDLE_VERSION)[-1]
+            state = State(table.text(STATE)[-1])
+            return LatestState(float(table.time_s[-1]), state, int(version) if version > 0 else None)
+    return None

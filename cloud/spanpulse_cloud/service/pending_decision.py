@@ -19,7 +19,7 @@ from spanpulse.incidents import Incident, IncidentKind
 from spanpulse.settings.site import Site
 from spanpulse.times import DAY_S, Period, readable
 from spanpulse_cloud.fleet import latest_state
-from spanpulse_cloud.publishing import SERVICE, Ledger, bundle_path, editing
+from spanpulse_cloud.publishing import SERVICE, Ledger, NewBundle, bundle_path, editing
 from spanpulse_cloud.retraining import Renamings, accepted_s, concerns, follows
 from spanpulse_cloud.service.jobs import recent_channels
 
@@ -33,17 +33,17 @@ _BUNDLES_RECALLED = 3
 
 
 @contextmanager
-def drafting(site: Site, by: str, note: str) -> Iterator[Draft]:
-    """All that is written to the draft is saved and signed, or nothing if an error is raised."""
+def deciding(site: Site, by: str, note: str) -> Iterator[PendingDecision]:
+    """All that is written to the decision is saved and signed, or nothing if an error is raised."""
     if not by.strip():
         raise InputError("A decision needs the name of the person who takes it.")
     if max(len(by), len(note)) > LONGEST_TEXT:
         raise InputError(f"A name or note may have {LONGEST_TEXT} characters at most.")
     with editing(site) as ledger:
-        yield Draft(site, ledger, by, note)
+        yield PendingDecision(site, ledger, by, note)
 
 
-class Draft:
+class PendingDecision:
     def __init__(self, site: Site, ledger: Ledger, by: str, note: str) -> None:
         self.ledger, self._site, self._by, self._note = ledger, site, by, note
         self._history = open_history(site)
@@ -94,7 +94,9 @@ class Draft:
         renamed = Renamings(self.ledger.orders.logbook).bundle(bundle)
         if renamed is not bundle:
             reason = f"It is bundle {current.version} under the new names."
-            published = self.ledger.add(self._site, renamed, current.reference, reason, self._latest, current)
+            published = self.ledger.add(
+                self._site, NewBundle(renamed, current.reference, reason, current), self._latest
+            )
             action = f"Bundle {published.version} was published. {reason}"
             self.ledger.record(self._site, SERVICE, action, "", self._data_s)
 

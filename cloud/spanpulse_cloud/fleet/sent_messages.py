@@ -18,7 +18,7 @@ from spanpulse.settings.site import Site
 log = logging.getLogger(__name__)
 
 
-class Notified(Document):
+class SentMessages(Document):
     """``done`` has the keys that every address has had, and ``partly`` the addresses' hashes for the others.
 
     Events and closed incidents from before ``news_since_s`` are not news. ``silences`` counts those that
@@ -49,35 +49,34 @@ class Notified(Document):
         """To one address at least."""
         return key in self.done or bool(self.partly.get(key))
 
+    @classmethod
+    def read(cls, site: Site) -> SentMessages:
+        return cls.parse(_path(site).read_bytes(), _path(site)) if _path(site).exists() else cls()
 
-def read_notified(site: Site) -> Notified:
-    return Notified.parse(_path(site).read_bytes(), _path(site)) if _path(site).exists() else Notified()
+    def save(self, site: Site) -> None:
+        self.format_version = SentMessages().format_version
+        write_whole(_path(site), self.to_bytes())
+
+    @staticmethod
+    @contextmanager
+    def editing(site: Site) -> Iterator[SentMessages]:
+        """Yield the record to one writer at a time, and then save it if it has changed."""
+        with FileLock(_path(site).with_suffix(".lock")):
+            sent = _read_or_start_afresh(site)
+            before = sent.model_copy(deep=True)
+            yield sent
+            if sent != before:
+                sent.save(site)
 
 
-def save_notified(site: Site, notified: Notified) -> None:
-    notified.format_version = Notified().format_version
-    write_whole(_path(site), notified.to_bytes())
-
-
-@contextmanager
-def editing_notified(site: Site) -> Iterator[Notified]:
-    """Yield the record to one writer at a time, and then save it if it has changed."""
-    with FileLock(_path(site).with_suffix(".lock")):
-        notified = _read_or_start_afresh(site)
-        before = notified.model_copy(deep=True)
-        yield notified
-        if notified != before:
-            save_notified(site, notified)
-
-
-def _read_or_start_afresh(site: Site) -> Notified:
+def _read_or_start_afresh(site: Site) -> SentMessages:
     """Better to tell the last month's news again than to tell nothing from now on."""
     try:
-        return read_notified(site)
+        return SentMessages.read(site)
     except InputError as error:
         log.error("%s", error)
         _path(site).replace(_path(site).with_suffix(".unreadable"))
-        return Notified()
+        return SentMessages()
 
 
 def _path(site: Site) -> Path:

@@ -13,7 +13,7 @@ from spanpulse.running import median
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
 
-Splice = tuple[Rebaseline, Bundle]
+Recalibration = tuple[Rebaseline, Bundle]
 """An order, and the bundle from before it."""
 
 _MEASURED_S = 30 * DAY_S
@@ -24,20 +24,23 @@ _GAIN_STDS = 2.0
 """A gain is believed only beyond so many standard errors, since it scales all the past seasons."""
 
 
-def spliced(
-    table: Table, splices: Sequence[Splice], healthy: Callable[[Table], Table], changes_s: Sequence[float]
+def recalibrated(
+    table: Table,
+    recalibrations: Sequence[Recalibration],
+    healthy: Callable[[Table], Table],
+    changes_s: Sequence[float],
 ) -> Table:
     """A new level is measured on ``healthy`` rows, for a month or until the next order or change.
 
     Drivers come first, since the targets' levels depend on them.
     """
-    for name, order, before in (one for one in _drivers_first(splices) if one[0] in table.numbers):
-        again_s = [other.time_s for other, _ in splices if name in other.channels]
+    for name, order, before in (one for one in _drivers_first(recalibrations) if one[0] in table.numbers):
+        again_s = [other.time_s for other, _ in recalibrations if name in other.channels]
         later_s = [time_s - 1 for time_s in (*again_s, *changes_s) if time_s > order.time_s]
         rows = healthy(table)
         resumed_s = rows.time_s[np.isfinite(rows.column_or_nan(name)) & (rows.time_s >= order.time_s)]
         rows = rows.during(Period(end_s=min([*(resumed_s[:1] + _MEASURED_S), *later_s, np.inf])))
-        near = (other for other, _ in splices if abs(other.time_s - order.time_s) < 2 * _MEASURED_S)
+        near = (other for other, _ in recalibrations if abs(other.time_s - order.time_s) < 2 * _MEASURED_S)
         changed = {channel for other in near for channel in other.channels}
         if name in before.manifest.drivers:
             gain, offset = 1.0, _driver_step(rows, name, order.time_s, before, changed)
@@ -50,8 +53,8 @@ def spliced(
     return table
 
 
-def _drivers_first(splices: Sequence[Splice]) -> list[tuple[str, Rebaseline, Bundle]]:
-    named = [(name, order, before) for order, before in splices for name in order.channels]
+def _drivers_first(recalibrations: Sequence[Recalibration]) -> list[tuple[str, Rebaseline, Bundle]]:
+    named = [(name, order, before) for order, before in recalibrations for name in order.channels]
     drivers = [(name, order, before) for name, order, before in named if name in before.manifest.drivers]
     return drivers + [
         (name, order, before) for name, order, before in named if name in before.manifest.targets
