@@ -132,7 +132,7 @@ class _Restorer:
         site = load_site(self.place(history.site_file))
         try:
             if (connection := Connection.of_reader(site)) is None:
-                raise ServerError("No InfluxDB is named.")
+                raise ServerError("Neither the site file nor SPANPULSE_INFLUX_URL names an InfluxDB.")
             with self._archive.open(history.member) as dumped:
                 count = points.load(shared_client(connection), site.database, dumped, history.types)
             self.done.points[history.structure] = count

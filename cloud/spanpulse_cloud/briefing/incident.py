@@ -54,7 +54,7 @@ class CauseEvidence:
     suspect: bool | None
 
     def answer(self, if_suspect: str) -> tuple[str, str]:
-        return {True: if_suspect, False: "Unlikely.", None: "Unclear."}[self.suspect], self.text
+        return {True: if_suspect, False: "Probably not.", None: "It is hard to say."}[self.suspect], self.text
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,11 @@ def brief(status: StructureStatus, incident: Incident, ledger: Ledger) -> Briefi
     sensors = _sensors(status, incident, recent, ledger, around)
     weather = _weather(status, incident, recent, history)
     causes = {
-        "Structure?": _structure(status, incident, channels, history, around).answer("Likely."),
-        "Sensor?": sensors.answer("Yes." if incident.kind == IncidentKind.INSTRUMENT else "Possible."),
-        "Weather?": weather.answer("Possible."),
+        "Is it the structure?": _structure(status, incident, channels, history, around).answer("Probably."),
+        "Is it a sensor?": sensors.answer(
+            "Yes." if incident.kind == IncidentKind.INSTRUMENT else "Possibly."
+        ),
+        "Is it the weather?": weather.answer("Possibly."),
     }
     return Briefing(channels, place, period, causes, _advice(status, incident, place, sensors, weather))
 
@@ -111,16 +113,16 @@ def _structure(
     status: StructureStatus, incident: Incident, channels: Sequence[Channel], history: History, around: Period
 ) -> CauseEvidence:
     if incident.kind == IncidentKind.INSTRUMENT:
-        return CauseEvidence("A faulty channel says nothing about it.", None)
+        return CauseEvidence("A faulty sensor says nothing about the structure.", None)
     if _of_one_sensor(status.site, channels):
         changed = "channels of one sensor" if len(channels) > 1 else "this channel"
         evidence = CauseEvidence(f"Only {changed} changed, so any movement is local.", None)
     elif len(channels) > 1:
         evidence = CauseEvidence(f"{len(channels)} channels changed together.", True)
     else:
-        evidence = CauseEvidence("A sensor's gain or offset cannot move a frequency.", True)
+        evidence = CauseEvidence("A natural frequency does not change when a sensor drifts.", True)
     if event := max(history.events(around), key=lambda one: one.peak, default=None):
-        shaken = f"It was shaken ({event.peak:.2g} m/s²) at {local(event.time_s, status.site)}."
+        shaken = f"The structure was shaken ({event.peak:.2g} m/s²) at {local(event.time_s, status.site)}."
         return CauseEvidence(f"{evidence.text} {shaken}", True)
     return evidence
 
@@ -142,11 +144,13 @@ def _sensors(
         more = f" And {len(findings) - _MOST_NAMED} more." if len(findings) > _MOST_NAMED else ""
         return CauseEvidence(" ".join(findings[:_MOST_NAMED]) + more, True)
     if incident.kind == IncidentKind.INSTRUMENT:
-        return CauseEvidence(f"{', '.join(incident.channels)} could not be believed.", True)
+        return CauseEvidence(f"{', '.join(incident.channels)} gave readings that cannot be right.", True)
     if status.silence or beat is None:
-        return CauseEvidence("Their health is not known, since the gateway is silent.", None)
+        return CauseEvidence("The sensors' health is not known, since the gateway is silent.", None)
     if _of_one_sensor(status.site, [recent.channels[name] for name in incident.channels]):
-        return CauseEvidence("None reports a fault, but one that slips or drifts would not.", None)
+        return CauseEvidence(
+            "None reports a fault, but one that has slipped or drifted would not know.", None
+        )
     return CauseEvidence("No sensor reports a fault.", False)
 
 
@@ -159,24 +163,22 @@ def _weather(status: StructureStatus, incident: Incident, recent: Table, history
     (rows,) = history.described([history.sample(days, [name, name + FAULT], 72)])
     values = valid_values(rows, name)
     time_s, values = rows.time_s[np.isfinite(values)], values[np.isfinite(values)]
-    text = f"{latest:.0f} °C at the last reading"
+    text = f"It was {latest:.0f} °C at the last reading"
     if not len(values):
-        return CauseEvidence(f"{text}; unknown when it began.", None)
-    text += f", {values[-1]:.0f} °C when it began"
+        return CauseEvidence(f"{text}. There is no reading from when the change began.", None)
+    text += f", and {values[-1]:.0f} °C when the change began"
     if incident.kind == IncidentKind.INSTRUMENT:
         return CauseEvidence(f"{text}.", None)
     swing = values[time_s >= time_s[-1] - DAY_S].mean() - values[time_s <= time_s[0] + DAY_S].mean()
     learnt = _learnt_range(status, name)
     if learnt and not (learnt[0] <= min(latest, values[-1]) and max(latest, values[-1]) <= learnt[1]):
-        return CauseEvidence(
-            f"{text}: the model has learnt only {learnt[0]:.0f} to {learnt[1]:.0f} °C.", True
-        )
+        return CauseEvidence(f"{text}. The model has seen only {learnt[0]:.0f} to {learnt[1]:.0f} °C.", True)
     if min(latest, values.min()) < 0:
-        return CauseEvidence(f"{text}, with frost, which stiffens a deck until the thaw.", True)
+        return CauseEvidence(f"{text}. There has been frost, which stiffens a deck until the thaw.", True)
     if abs(swing) >= _SHARP_SWING_C:
-        return CauseEvidence(f"{text}, after a swing of {swing:+.0f} °C in two days.", True)
+        return CauseEvidence(f"{text}. In the two days before, it moved by {swing:+.0f} °C.", True)
     return (
-        CauseEvidence(f"{text}: temperatures that the model knows.", False)
+        CauseEvidence(f"{text}. The model has seen such temperatures.", False)
         if learnt
         else CauseEvidence(f"{text}.", None)
     )
@@ -197,7 +199,7 @@ def _advice(
     if incident.closed_s is not None:
         return "It is closed. If nobody knows its cause, mention it at the next inspection."
     if incident.kind == IncidentKind.INSTRUMENT:
-        return "Have the sensor and its cable checked in working hours. If it is replaced, record that."
+        return "Have the sensor and its cable checked in working hours. Put any new one in the logbook."
     if incident.kind == IncidentKind.NOTICE:
         if month := _month_at_limit(status, incident):
             return f"Have it looked at soon: at this rate it reaches its limit in {month}."
@@ -207,7 +209,7 @@ def _advice(
         return f"{inspect}, and the sensors checked on the same visit."
     if weather.suspect:
         return f"{inspect}. The weather may explain a part: see whether the change outlasts it."
-    return f"{inspect}. Ask what happened when it began: an impact, a flood, works."
+    return f"{inspect}. Ask whether there was an impact, a flood or works when it began."
 
 
 def _month_at_limit(status: StructureStatus, notice: Incident) -> str:

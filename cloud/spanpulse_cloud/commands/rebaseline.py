@@ -31,10 +31,10 @@ def rebaseline(
     )
     which, days = ", ".join(entry.channels) or "all channels", loaded.training.first_after / DAY_S
     print(f"The new baseline of {which} starts at {readable(entry.happened_s)}.")
-    print(f"Only fixed limits apply there until `serve` has learned {days:g} days of it.")
+    print(f"Until {days:g} days of it have been learned, only fixed limits can raise an alarm there.")
     for incident in decisions.left_open(loaded):
         others = [name for name in incident.channels if name not in entry.channels] or incident.channels
         print(
-            f"Incident {incident.id} stays open, and nothing is learned until it closes. "
+            f"Incident {incident.id} stays open, and the model is not retrained until it closes. "
             f"If the same works caused it, rebaseline {', '.join(others)} too."
         )

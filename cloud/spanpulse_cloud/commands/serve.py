@@ -51,7 +51,7 @@ def _serve_once(paths: list[Path], scheduler: str | None, now: bool, as_json: bo
         print(*(f"{line['name']}: {line['reason']}\n" for line in lines), sep="", end="")
     refuse(problems)
     if failed := [line["id"] for line in lines if line["failed"]]:
-        raise SpanpulseError(f"The pass failed for {', '.join(failed)}.")
+        raise SpanpulseError(f"Something failed for {', '.join(failed)}; the causes are above.")
 
 
 def _serve_always(paths: list[Path], scheduler: str | None, interval_s: float) -> None:

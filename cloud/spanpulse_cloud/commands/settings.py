@@ -11,12 +11,12 @@ from spanpulse_cloud.options.people import By, Note, person
 def settings(
     site: SiteFile,
     send: Annotated[
-        bool, Option("--send", help="Order all of this file, over any edit made on the gateway.")
+        bool, Option("--send", help="Send all of this file, and overrule edits made on the gateway.")
     ] = False,
     note: Note = "",
     by: By = None,
 ) -> None:
-    """Show where a gateway differs from its site file here. `serve` orders each change by itself."""
+    """Show where a gateway differs from its site file here. `serve` sends each change by itself."""
     from spanpulse.history import open_history
     from spanpulse.settings.site import load_site
     from spanpulse_cloud.fleet import differences, latest_state
@@ -26,7 +26,7 @@ def settings(
     loaded = load_site(site)
     if send:
         decisions.send_settings(loaded, by=person(by), note=note)
-        print("The settings are ordered. The gateway takes them up when it next looks for updates.")
+        print("The settings are ready. The gateway takes them up when it next looks for updates.")
         return
     history = open_history(loaded)
     if (heartbeat := history.latest_heartbeat()) is None:

@@ -38,7 +38,7 @@ def _row(rank: int, task: Task) -> list[object]:
         bundle = f"bundle {latest.bundle_version}" if latest.bundle_version else "no bundle"
         version = status.heartbeat and status.heartbeat.software
         software = f"; software {version}" if version else ""
-        lines.append(f"Observed {local(latest.time_s, status.site)}; {bundle}{software}.")
+        lines.append(f"Last observed {local(latest.time_s, status.site)}; {bundle}{software}.")
     lines += [_incident_line(task, one) for one in (*status.open_incidents, *status.lately_closed)]
     sentences = [
         status.silence if status.open_incidents else status.reason,
@@ -56,8 +56,10 @@ def _incident_line(task: Task, incident: Incident) -> str:
     site, seen = task.status.site, task.acknowledgements.get(incident.id)
     answer = f"{seen[-1].kind} by {seen[-1].by}, {local(seen[-1].dated_s, site)}" if seen else ""
     if incident.closed_s is not None:
-        return f"{incident.id} ended at {local(incident.closed_s, site)}{answer and f' ({answer})'}."
-    return f"{incident.id} ({answer or 'new'}): {localised(incident.evidence, site)}"
+        return f"Incident {incident.id} ended at {local(incident.closed_s, site)}{answer and f' ({answer})'}."
+    return (
+        f"Incident {incident.id} ({answer or 'not yet acknowledged'}): {localised(incident.evidence, site)}"
+    )
 
 
 def _document(rank: int, task: Task) -> dict[str, Any]:

@@ -18,7 +18,7 @@ def differences(
     if heartbeat and heartbeat.update_problem and heartbeat.orders_format < ORDERS_FORMAT:
         return [
             f"The gateway's Spanpulse ({heartbeat.software}) is older than this server's, and cannot read "
-            "its orders or bundles. It goes on monitoring with what it has; upgrade it."
+            "its decisions or models. It goes on monitoring with what it has; upgrade it."
         ]
     if ledger.lost_root:
         return [
@@ -33,16 +33,18 @@ def _orders(site: Site, ledger: Ledger, heartbeat: Heartbeat | None) -> list[str
     if heartbeat is None:
         return []
     if unsent := _unsent_sections(site, ledger):
-        return [f"The change to {unsent} has not been ordered yet; `spanpulse serve` does that."]
+        return [f"The change to {unsent} has not been sent to the gateway yet; `spanpulse serve` does that."]
     if any(
         not entry.has_reached(heartbeat) for entry in ledger.orders.logbook if entry.kind == EntryKind.CLOSED
     ):
-        return ["A closure has not reached the gateway yet."]
+        return ["An incident was closed here, and the gateway has not heard of it yet."]
     if heartbeat.orders_serial < ledger.orders.serial:
         return ["The latest decision or settings have not reached the gateway yet."]
     found = [heartbeat.settings_problem] if heartbeat.settings_problem else []
     if heartbeat.settings_differences:
-        found.append(f"Settings differ: {'; '.join(heartbeat.settings_differences)}.")
+        found.append(
+            f"The gateway's settings differ from this server's: {'; '.join(heartbeat.settings_differences)}."
+        )
     return found
 
 
@@ -59,9 +61,14 @@ def _unsent_sections(site: Site, ledger: Ledger) -> str:
 def _bundle(ledger: Ledger, latest: LatestState | None) -> list[str]:
     found = []
     if ledger.is_behind:
-        found.append(f"This server has lost bundle {ledger.lost_version}. Its next training replaces that.")
+        found.append(
+            f"This server has lost bundle {ledger.lost_version}, which the gateway has had. "
+            "The next training makes a new one."
+        )
     elif ledger.current and latest and latest.bundle_version != ledger.current.version:
-        found.append(f"Bundle {ledger.current.version} is not in use yet.")
+        found.append(
+            f"Bundle {ledger.current.version} has been published, but the gateway is not using it yet."
+        )
     if channels := dict.fromkeys(name for order in ledger.unlearned for name in order.channels):
         found.append(f"Not judged until the new baseline is learned: {', '.join(channels)}.")
     return found
@@ -70,5 +77,7 @@ def _bundle(ledger: Ledger, latest: LatestState | None) -> list[str]:
 def _history(ledger: Ledger) -> list[str]:
     refill = ledger.receipt and ledger.receipt.refill
     if refill and not refill.done:
-        return [f"The history lacks {refill.missing:,} observations, which the gateway is asked to refill."]
+        return [
+            f"The server lacks {refill.missing:,} observations, and has asked the gateway for them again."
+        ]
     return []

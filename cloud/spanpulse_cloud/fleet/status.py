@@ -21,8 +21,8 @@ _LATELY_S = 3 * DAY_S  # so that Monday hears of the weekend
 _MEANINGS = {
     State.ALARM: "The latest observation is outside its limits.",
     State.INSTRUMENT: "A sensor is faulty.",
-    State.LEARNING: "Learning its healthy behaviour; only fixed limits apply.",
-    State.UNVERIFIED: "The latest observation could not be judged.",
+    State.LEARNING: "Its healthy behaviour is still being learned. Only fixed limits can raise an alarm.",
+    State.UNVERIFIED: "The latest observation could not be judged, so a change may go unnoticed.",
     State.NORMAL: "",
 }
 
@@ -76,6 +76,11 @@ class StructureStatus:
         return max(times, default=None)
 
     @property
+    def is_in_contact(self) -> bool:
+        """Whether the gateway itself is heard from, with or without observations."""
+        return self.last_seen_s is not None and self.last_seen_s >= time.time() - self.site.silent_after_s
+
+    @property
     def state(self) -> str:
         """Incidents are uploaded before the backlog, so they may be newer than the latest observation."""
         kinds = {incident.kind for incident in self.open_incidents}
@@ -122,11 +127,11 @@ def read_status(site: Site) -> StructureStatus:
 def _silence(status: StructureStatus) -> str:
     site, latest, seen_s = status.site, status.latest, status.last_seen_s
     if seen_s is None:
-        return "The history holds nothing from the gateway."
-    if seen_s < time.time() - site.silent_after_s:
+        return "No data from the gateway are stored."
+    if not status.is_in_contact:
         return f"Nothing has come from the gateway since {readable(seen_s)}."
     if latest and not site.is_simulated and is_overdue(site, open_history(site), latest.time_s, time.time()):
-        return f"The gateway answers, but its latest observation here is of {readable(latest.time_s)}."
+        return f"The gateway answers, but has sent no observation since {readable(latest.time_s)}."
     if not latest and status.heartbeat and status.heartbeat.uptime_s > site.silent_after_s:
         return "The gateway answers, but has sent no observation."
     return ""

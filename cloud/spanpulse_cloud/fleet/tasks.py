@@ -68,7 +68,7 @@ def task_of(status: StructureStatus) -> Task:
     beat = status.heartbeat
     remarks = list(filter(None, (*beat.problems, beat.update_problem)) if beat else ())
     if beat and not beat.running and not status.silence:
-        remarks.append(f"The agent was stopped at {readable(beat.time_s)}.")
+        remarks.append(f"Monitoring was stopped on the gateway at {readable(beat.time_s)}.")
     open_ids = [incident.id for incident in status.open_incidents]
     closed_ids = [incident.id for incident in status.lately_closed]
     try:
@@ -99,15 +99,18 @@ def _service_remarks(status: StructureStatus) -> list[str]:
     remarks = []
     for name in (limit.channel for limit in status.site.alarms.limits):
         if status.site.sensors and not may_have(status.site, name):
-            remarks.append(f"[[alarms.limits]] names {name!r}, which no sensor gives.")
+            remarks.append(f"[[alarms.limits]] names {name!r}, but no sensor has a channel of that name.")
     sent, repository = SentMessages.read(status.site), Repository(status.site)
     if status.latest and sent.latest_event_s > status.latest.time_s - _RECENT_EVENT_S:
-        remarks.append(f"It was shaken at {readable(sent.latest_event_s)}.")
+        remarks.append(f"An impact or earthquake was recorded at {readable(sent.latest_event_s)}.")
     remarks += filter(None, [sent.problem, sent.report_problem])
     if repository.first_root.exists():
         expires = repository.root().expires
         if (expires - datetime.now(UTC)).total_seconds() < ROOT_RENEWAL_S:
-            remarks.append(f"Renew the root with `spanpulse keys --root-key` by {expires:%Y-%m-%d}.")
+            remarks.append(
+                f"The gateway will refuse updates after {expires:%Y-%m-%d}. Before then, renew the signing "
+                "root with `spanpulse keys --root-key`."
+            )
     return remarks
 
 

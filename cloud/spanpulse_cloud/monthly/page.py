@@ -55,7 +55,7 @@ def present(month: Month) -> str:
         return f"The state of its last observation was {states[-1]}." if len(states) else ""
     closed = {incident.id for incident in month.incidents if incident.closed_s is not None}
     if status.open_incidents and closed.issuperset(one.id for one in status.open_incidents):
-        return f"The closure has not reached the gateway yet. {status.silence}".strip()
+        return f"The gateway has not heard yet that it was closed. {status.silence}".strip()
     return f"At the time of writing its state is {status.state}. {status.reason}".strip()
 
 

@@ -81,5 +81,5 @@ def addresses_of(site: Site, audience: Audience) -> tuple[list[Address], list[st
         if apprise.add(url):
             addresses.append(Address(hashlib.sha256(url.encode()).hexdigest()[:16], label, apprise))
         else:
-            problems.append(f"{label} is not an Apprise URL.")
+            problems.append(f"{label} is not an Apprise URL, such as mailto://…, so nothing is sent to it.")
     return addresses, problems

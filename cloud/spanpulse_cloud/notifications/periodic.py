@@ -81,7 +81,11 @@ def send_heartbeats(sites: Sequence[Site]) -> dict[str, str]:
     """Fetch each ``heartbeat_url`` once. Returns what went wrong, by the ids of the sites that name it."""
     urls = {site.id: url.get_secret_value() for site in sites if (url := site.notifications.heartbeat_url)}
     failed = {url for url in set(urls.values()) if not _answers(url)}
-    return {name: "The heartbeat address cannot be reached." for name, url in urls.items() if url in failed}
+    return {
+        name: "The address in [notifications] heartbeat_url cannot be reached."
+        for name, url in urls.items()
+        if url in failed
+    }
 
 
 def _answers(url: str) -> bool:
@@ -106,16 +110,14 @@ def _of_the_week(status: StructureStatus) -> list[Incident]:
 
 
 def _digest(statuses: Sequence[StructureStatus]) -> Notification:
-    paragraphs = ["These changes are certain, but have not become incidents."]
+    paragraphs = ["These changes are real, but too small or too slow to raise an incident."]
     for status in statuses:
         site, lines = status.site, []
         for notice in _of_the_week(status):
-            age = (
-                "New" if notice.raised_s >= status.now_s - _WEEK_S else f"From {local(notice.raised_s, site)}"
-            )
-            lines.append(
-                f"- {age if notice.closed_s is None else 'Gone'}: {localised(notice.evidence, site)}"
-            )
+            is_new = notice.raised_s >= status.now_s - _WEEK_S
+            age = "New" if is_new else f"Since {local(notice.raised_s, site)}"
+            label = age if notice.closed_s is None else "No longer seen"
+            lines.append(f"- {label}: {localised(notice.evidence, site)}")
         paragraphs.append("\n".join([site.structure.name, *lines, link(site)]))
     count = sum(len(_of_the_week(status)) for status in statuses)
     subject = f"Weekly digest: {count} notice{'s' if count > 1 else ''}"

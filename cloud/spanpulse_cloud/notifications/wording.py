@@ -41,10 +41,10 @@ def of_incident(status: StructureStatus, incident: Incident, ledger: Ledger) -> 
         localised(incident.evidence, site),
         url,
         f"Channels: {', '.join(incident.channels)}.",
-        f"Began about {local(incident.onset_s, site)}; raised {local(incident.raised_s, site)}.",
+        f"It began about {local(incident.onset_s, site)}, and was found at {local(incident.raised_s, site)}.",
         *context,
         *(_entry_sentence(site, entry) for entry in ledger.acknowledgements(incident.id)),
-        *([] if incident.closed_s is None else [f"Closed since, at {local(incident.closed_s, site)}."]),
+        *([] if incident.closed_s is None else [f"It was closed at {local(incident.closed_s, site)}."]),
         f"Incident {incident.id}.",
     ]
     return Notification(
@@ -85,24 +85,34 @@ def of_events(site: Site, events: Sequence[EventReport]) -> Notification:
     span = f"from {local(events[0].time_s, site)} to {local(events[-1].time_s, site)}"
     peak = f"{event.peak:.3g} m/s²{' so far' if event.ongoing else ''}"
     lines = [
-        *([f"{len(events)} more events {span}. The strongest:"] if events[1:] else []),
-        f"Peak of {peak} on {event.channel} at {local(event.time_s, site)}.",
-        *([] if event.date_trusted else ["The gateway's clock was not synchronised."]),
-        "Ask what happened. A lasting change would follow as an incident, but only some windows later.",
-        *([f"Samples: {event.file}"] if event.file else []),
+        *([f"{len(events)} more events were recorded {span}. This was the strongest:"] if events[1:] else []),
+        f"The acceleration reached {peak} on {event.channel} at {local(event.time_s, site)}.",
+        *(
+            []
+            if event.date_trusted
+            else ["The gateway's clock was not synchronised, so this time may be wrong."]
+        ),
+        "Find out what happened.",
+        "If it has changed the structure for good, another message follows after a few more measurements.",
+        *([f"The recording is {event.file}"] if event.file else []),
     ]
     return replace(_linked(site, "impact or earthquake", "\n".join(lines)), urgent=True)
 
 
 def of_silence(status: StructureStatus) -> Notification:
-    advice = "Have its power and its link checked." if status.readable else "Have the server checked."
+    if not status.readable:
+        advice = "Have the server checked."
+    elif status.is_in_contact:
+        advice = "Have the sensors or the logger checked."
+    else:
+        advice = "Have the gateway's power and its network link checked."
     body = f"{localised(status.silence, status.site)}\n"
-    body += f"Until it reports again, nobody will be told of a change. {advice}"
+    body += f"Until data come again, nobody will be told if the structure changes. {advice}"
     return _linked(status.site, "the gateway is silent", body)
 
 
 def of_return(status: StructureStatus) -> Notification:
-    return _linked(status.site, "the gateway reports again", f"Its state is now {status.state}.")
+    return _linked(status.site, "the gateway reports again", f"The structure's state is now {status.state}.")
 
 
 def of_drill(site: Site, started: Entry) -> Notification:

@@ -273,7 +273,7 @@ def order_settings(site: Site, ledger: Ledger, by: str, note: str = "", *, every
     if settings != ledger.orders.settings:
         ledger.order(settings=settings)
     if changed := [name for name, section in sections.items() if section.serial == serial]:
-        ledger.record(site, by, f"Settings ordered: {', '.join(changed)}", note)
+        ledger.record(site, by, f"Settings sent to the gateway: {', '.join(changed)}", note)
 
 
 def handover_path(site: Site) -> Path:

@@ -154,7 +154,9 @@ class Repository:
     def _sign_release(self, listed: dict[str, TargetFile]) -> None:
         key = self.keyring.find(ONLINE, self.root().roles[Targets.type].keyids[0])
         if key is None:
-            raise SpanpulseError(f"The online key is not in {self.keyring.folder}; run `keys --replace`.")
+            raise SpanpulseError(
+                f"The online key is not in {self.keyring.folder}; run `spanpulse keys --replace`."
+            )
         earlier = sorted(int(path.name.split(".")[0]) for path in self._metadata.glob("*.targets.json"))
         version, expires = next_serial(max(earlier, default=0)), _after(RELEASE_LIFE_S)
         targets = _signed(Targets(version, expires=expires, targets=listed), key)

@@ -46,11 +46,15 @@ def retrain(job: TrainingJob) -> JobResult:
     if result.bundle:
         return replace(result, bundle=refresh_proxies(result.bundle, history))
     if job.current and job.version_lost and not (result.waiting or job.unwatched):
-        return JobResult(f"It is the last that this server has. {result.reason}", job.current, job.reference)
+        return JobResult(
+            f"It is the newest model that this server still has. {result.reason}", job.current, job.reference
+        )
     if job.current and job.proxies_due:
         refreshed = refresh_proxies(job.current, history)
         if refreshed.graphs != job.current.graphs:
-            return JobResult(f"Its proxies were refreshed. {result.reason}", refreshed, job.reference)
+            return JobResult(
+                f"Only its indicators of ageing (proxies) are new. {result.reason}", refreshed, job.reference
+            )
     return result
 
 
@@ -131,7 +135,10 @@ def _replacement(job: TrainingJob, current: Bundle, table: Table, held_out: Peri
     reference = approved(table, start, min([until_s, *_holds_s(job)]))
     from_elsewhere = not earlier.contains(job.history.time_s).any()
     if from_elsewhere and not job.unwatched and gate.has_moved(current, table, reference, job.alarms):
-        return JobResult("Nothing was learned: the history lacks the reference, and is off its level.")
+        return JobResult(
+            "The model was not retrained. The history lacks the period that it was trained on, "
+            "and the later data have moved from its level."
+        )
     training = _train(job, table, baseline, reference)
     candidate = training.bundle
     lately = held_out or Period(until_s - job.settings.first_after, until_s)
@@ -139,8 +146,8 @@ def _replacement(job: TrainingJob, current: Bundle, table: Table, held_out: Peri
     if held_out and not objection:
         objection = gate.no_better(candidate, current, table, held_out)
     if objection:
-        return JobResult(f"A candidate was turned down: {objection}.")
-    reason = "It predicts held-out time better." if held_out else _what_changed(job, current, candidate)
+        return JobResult(f"A new model was turned down, because {objection}.")
+    reason = "It predicts the latest data better." if held_out else _what_changed(job, current, candidate)
     return JobResult(reason, candidate, reference, _scores(training))
 
 
@@ -152,7 +159,8 @@ def _what_changed(job: TrainingJob, current: Bundle, candidate: Bundle) -> str:
         "It has a new baseline for {}.": [name for name in new if name in job.rebaselined],
     }
     sentences = [sentence.format(", ".join(names)) for sentence, names in changes.items() if names]
-    return " ".join(sentences) or f"It follows {'a restore' if job.version_lost else 'a new setting'}."
+    cause = "the server was restored" if job.version_lost else "a setting has changed"
+    return " ".join(sentences) or f"It was trained because {cause}."
 
 
 def _objection(job: TrainingJob, candidate: Bundle, current: Bundle, table: Table, lately: Period) -> str:

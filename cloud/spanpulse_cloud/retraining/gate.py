@@ -24,7 +24,7 @@ def moved_level(candidate: Bundle, targets: Sequence[str], alarms: AlarmSettings
     limits = limits_of(candidate)
     for (name, target), allowed in zip(limits.targets.items(), drift_limits(candidate, alarms), strict=True):
         if name in targets and abs(target.reference) > max(target.reference_std, allowed / 2):
-            return f"its level of {name} has moved from the approved reference"
+            return f"it would take a lasting change in {name} for normal"
     return ""
 
 
@@ -46,7 +46,7 @@ def less_sensitive(
         ratios.max() > _MOST_LOSS_ON_ONE or np.log(ratios).mean() > np.log(_MOST_LOSS_OVERALL)
     ):
         worst = targets[int(ratios.max(axis=0).argmax())]
-        return f"it would need a change in {worst} {ratios.max():.1f} times as large to raise an alarm"
+        return f"a change in {worst} would have to be {ratios.max():.1f} times as large to raise an alarm"
     return ""
 
 
@@ -55,7 +55,7 @@ def no_better(candidate: Bundle, current: Bundle, table: Table, held_out: Period
     rows = table.during(held_out)
     targets = [name for name in current.manifest.targets if name in candidate.manifest.targets]
     gain = _log_loss(current, rows, table, targets) - _log_loss(candidate, rows, table, targets)
-    return "" if np.nansum(gain) > 0 else "it predicts the held-out time no better"
+    return "" if np.nansum(gain) > 0 else "it predicts the latest data no better"
 
 
 def _log_loss(bundle: Bundle, rows: Table, past: Table, targets: Sequence[str]) -> Floats:

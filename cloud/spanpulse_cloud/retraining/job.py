@@ -71,4 +71,5 @@ class JobResult:
 
 
 def waiting_for(observed_s: float, settings: TrainingSettings) -> str:
-    return f"Training needs {settings.first_after / DAY_S:g} healthy days, and has {observed_s / DAY_S:.1f}."
+    needed, days = settings.first_after / DAY_S, observed_s / DAY_S
+    return f"Training needs {needed:g} days of data from the healthy structure, and has {days:.1f} so far."

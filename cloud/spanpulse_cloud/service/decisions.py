@@ -65,7 +65,9 @@ def add_note(
 def mark_works(site: Site, period: Period, *, by: str, note: str = "") -> Entry:
     """Works, past or planned, raise nothing and are not learned. With no start, they begin now."""
     if not math.isfinite(period.end_s):
-        raise InputError("Works need an end, since nothing is watched until then. They can be ended earlier.")
+        raise InputError(
+            "Give the works an end, since nothing is watched until then. You can end them earlier."
+        )
     with deciding(site, by, note) as pending:
         start_s = period.start_s if math.isfinite(period.start_s) else pending.now_s
         if period.end_s <= start_s:
@@ -153,7 +155,7 @@ def rollback(site: Site, version: int | None = None, *, by: str, note: str = "")
         latest = latest_state(site, open_history(site))
     except ServerError:
         latest = None
-    again = NewBundle(bundle, older.reference, f"It is bundle {older.version} again.", older)
+    again = NewBundle(bundle, older.reference, f"It is a copy of bundle {older.version}.", older)
     return _publish(site, again, latest, by, note)
 
 
@@ -166,7 +168,7 @@ def publish(site: Site, bundle: Bundle, *, by: str, note: str = "") -> Published
     if latest:
         check_channels([*manifest.targets, *manifest.drivers], recent_channels(site, history, latest.time_s))
     return _publish(
-        site, NewBundle(bundle, manifest.baseline, "It was trained at the desk."), latest, by, note
+        site, NewBundle(bundle, manifest.baseline, "It was trained with `spanpulse train`."), latest, by, note
     )
 
 

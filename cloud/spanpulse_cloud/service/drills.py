@@ -34,6 +34,6 @@ def drill_steps(status: StructureStatus, drill: Drill) -> dict[str, bool]:
     answered = drill.started.has_reached(status.heartbeat)
     return {
         SENT: drill.id in SentMessages.read(status.site).done,
-        "The gateway has fetched the drill's order, and its answer has reached the history": answered,
+        "The gateway has heard of the drill, and its answer has reached the server": answered,
         f"{drill.answer.by if drill.answer else 'Someone'} has acknowledged it": drill.answer is not None,
     }

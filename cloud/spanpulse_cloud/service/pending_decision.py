@@ -67,8 +67,10 @@ class PendingDecision:
         named = [incident for incident in self._incidents if incident.id == incident_id]
         if named or (incident_id is None and len(still_open) == 1):
             return (named or still_open)[0]
-        listed = f"Open: {', '.join(one.id for one in still_open)}." if still_open else "None is open."
-        problem = f"There is no incident {incident_id!r}" if incident_id else "Name an incident"
+        listed = (
+            f"These are open: {', '.join(one.id for one in still_open)}." if still_open else "None is open."
+        )
+        problem = f"There is no incident {incident_id!r}" if incident_id else "Say which incident you mean"
         raise InputError(f"{problem}. {listed}")
 
     def close(self, incident: Incident, action: str, cause: Cause | None = None) -> Entry:

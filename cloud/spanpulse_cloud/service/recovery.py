@@ -58,16 +58,16 @@ def recovery_obstacle(site: Site, ledger: Ledger, history: History, latest_s: fl
     if beat is None or beat.journal is None:
         return ""
     if refill and not refill.done:
-        return "Nothing is learned until the gateway has refilled the history."
+        return "Training waits until the gateway has sent the missing observations again."
     if (
         not ledger.awaited_serial <= beat.orders_serial <= ledger.orders.serial
         or _forgotten(ledger, beat).count
     ):
-        return "Nothing is learned until the gateway has sent the orders that this server has lost."
+        return "Training waits until the gateway has sent back the decisions that this server has lost."
     # A gap that is newer than the latest heartbeat may be a restore's, which only the next one will show
     times_s = history.table(Period(beat.last_window_s or latest_s, latest_s), ()).time_s
     if (np.diff(times_s) > site.silent_after_s).any() or _has_unchecked_shortage(history, ledger, beat):
-        return "Nothing is learned until the gateway has confirmed that the history is whole."
+        return "Training waits until the gateway has confirmed that no observations are missing."
     return ""
 
 
@@ -162,7 +162,7 @@ class _RowCheck:
         if report.withheld_until_s is not None:
             earlier = ever_stored(self._ledger, self._history, report.withheld_until_s)
         if receipt.journal:
-            _record(self._site, self._ledger, "The gateway has a new card")
+            _record(self._site, self._ledger, "The gateway has a new memory card")
         self._change(journal=report.id, earlier=earlier, refill=None)
 
     def _order_refill(self, missing: int) -> None:
@@ -173,13 +173,13 @@ class _RowCheck:
         _await_answer(self._ledger)
         serial = self._ledger.orders.serial
         self._change(refill=Refill(serial=serial, since_s=since_s, expected=delivered, missing=missing))
-        _record(self._site, self._ledger, f"The history lacks {missing:,} observations; a refill was ordered")
+        _record(self._site, self._ledger, f"The gateway was asked for {missing:,} missing observations again")
 
     def _finish(self, refill: Refill) -> None:
         remaining = self._lacks(refill.expected)
         self._change(refill=refill.model_copy(update={"done": True, "remaining": remaining}))
         if not remaining:
-            _record(self._site, self._ledger, f"The gateway has refilled {refill.missing:,} observations")
+            _record(self._site, self._ledger, f"The gateway has sent {refill.missing:,} observations again")
         elif refill.since_s is None:
             self._note_loss(self._lacks(self._report.inherited) + remaining)
 
@@ -194,7 +194,7 @@ class _RowCheck:
         if (more := in_all - self._ledger.lost_rows) > 0:
             self._ledger.lost_rows = in_all
             _record(
-                self._site, self._ledger, f"{more:,} observations are lost: the gateway cannot refill them"
+                self._site, self._ledger, f"{more:,} observations are lost: the gateway does not have them"
             )
 
     def _lacks(self, expected: RowCount) -> int:

@@ -96,7 +96,9 @@ def conclude(site: Site, plan: DueTraining, result: JobResult) -> TrainingReport
     outcome, published = result.reason, None
     with editing(site) as ledger:
         if _basis(site, ledger) != _basis(site, plan.ledger):
-            return TrainingReport("The bundle or baseline was changed during training, which is discarded.")
+            return TrainingReport(
+                "The new model was discarded, since the bundle or baseline changed meanwhile."
+            )
         if result.bundle:
             reference = result.reference or result.bundle.manifest.baseline
             published = ledger.add(site, NewBundle(result.bundle, reference, result.reason), plan.latest)
@@ -146,7 +148,7 @@ def _obstacle(site: Site, ledger: Ledger, history: History, observed: Period) ->
     if (ledger.unlearned or not ledger.current) and observed_s < site.training.first_after:
         return waiting_for(observed_s, site.training)
     if ledger.current and (changes := open_changes(history.incidents(), ledger.orders.rebaselines)):
-        return f"Nothing is learned while incident {changes[0].id} is open."
+        return f"The model is not retrained while incident {changes[0].id} is open."
     return ""
 
 

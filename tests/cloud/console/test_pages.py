@@ -99,14 +99,20 @@ def test_the_history_and_the_monthly_report_can_be_fetched(visitor):
 
 def test_an_incident_weighs_structure_sensor_and_weather_in_local_time(sites, visitor):
     page = visitor.read(INCIDENT)
-    assert "10 hours ago Where Span no. 2 Structure? Likely." in page and "Sensor? Unlikely." in page
+    assert (
+        "10 hours ago Where Span no. 2 Is it the structure? Probably." in page
+        and "Is it a sensor? Probably not." in page
+    )
     assert "12 °C at the last reading" in page and "inspected, starting there" in page
     assert "It began at 2024-07-01 12:00 CEST" in page and "UTC" not in page
     now_s = time.time()
     frost = JudgedObservation(now_s, State.ALARM, {"air_temperature": -4.0})
     commit(sites[0], [frost, Heartbeat(now_s, sensors={"deck": SensorReport("It does not answer.")})])
     page = visitor.read(INCIDENT)
-    assert "Sensor? Possible. deck: It does not answer." in page and "Weather? Possible. -4 °C" in page
+    assert (
+        "Is it a sensor? Possibly. deck: It does not answer." in page
+        and "Is it the weather? Possibly. It was -4 °C" in page
+    )
 
 
 def test_the_first_screen_has_the_size_of_a_drift_and_where_shapes_changed(sites, visitor):
@@ -134,10 +140,14 @@ def test_a_static_channel_is_placed_on_the_structure_and_its_sensor_is_not_clear
     with running_console([site]) as address:
         answer = Visitor(address).get(INCIDENT)
         axes, piers = (Visitor(address).read(f"/structures/a/incidents/{name}") for name in ("axes", "piers"))
-    assert "Structure? Unclear." in axes and "Sensor? Unclear." in axes and "Structure? Likely." in piers
     assert (
-        "Where east pier, at 40, 0, 0 m Structure? Unclear." in (page := words(answer))
-        and "Sensor? Unclear." in page
+        "Is it the structure? It is hard to say." in axes
+        and "Is it a sensor? It is hard to say." in axes
+        and "Is it the structure? Probably." in piers
+    )
+    assert (
+        "Where east pier, at 40, 0, 0 m Is it the structure? It is hard to say." in (page := words(answer))
+        and "Is it a sensor? It is hard to say." in page
     )
     assert 'class="structure"' in answer.text and re.search(r"0\.25000 [^.]+ began 1\.2500", page)
 
@@ -148,7 +158,9 @@ def test_raw_records_of_incidents_and_events_are_drawn_and_can_be_fetched(sites,
         names.append(time.strftime(f"{reason}-%Y%m%dT%H%M%SZ.npz", time.gmtime(time.time() - hours * HOUR_S)))
         write_record(Bridge(channels=2).record(duration_s=60), sites[0].data_folder / "raw/kept" / names[-1])
     commit(sites[0], [EventReport(time.time() - 11 * HOUR_S, {"a1": 2.5}, file=names[2])])
-    assert "2 raw windows" in (page := visitor.read(INCIDENT)) and "It was shaken (2.5 m/s²)" in page
+    assert (
+        "2 raw windows" in (page := visitor.read(INCIDENT)) and "The structure was shaken (2.5 m/s²)" in page
+    )
     series, spectra = pictures(visitor, INCIDENT)
     assert "began" in series and "before" in spectra and "after" in spectra
     assert "m/s²" in pictures(visitor, "/structures/a")[-1]

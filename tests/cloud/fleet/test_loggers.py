@@ -13,6 +13,7 @@ from spanpulse.influx.points import to_lines
 from spanpulse.times import DAY_S, HOUR_S, parse_time
 from spanpulse_cloud.fleet import read_status
 from spanpulse_cloud.monthly import review_month
+from spanpulse_cloud.notifications.wording import of_silence
 from support.gateway import server_section, write_site
 from support.service import commit
 
@@ -72,6 +73,12 @@ def test_rows_may_come_a_day_at_a_time(tmp_path, influx, stored_in, file_every_h
     ]
     sections = {"server": server_section(influx)} if stored_in == "influx" else {}
     assert read_status(site_with(tmp_path, times_s, beats, **sections)).state == state
+
+
+@pytest.mark.parametrize(("heard_h", "advice"), [(0, "sensors or the logger"), (2, "power and its network")])
+def test_the_message_says_what_to_have_checked(tmp_path, heard_h, advice):
+    site = site_with(tmp_path, rows_until(5, [1] * 40), [Heartbeat(time.time() - heard_h * HOUR_S)])
+    assert advice in of_silence(read_status(site)).body
 
 
 def june(folder, days):

@@ -50,7 +50,7 @@ def test_the_most_urgent_comes_first_and_silence_is_never_normal(tmp_path):
     assert [(line["state"], line["name"]) for line in lines] == [line[:2] for line in expected]
     assert lines[0]["silent"] and lines[1]["incidents"][0]["acknowledgements"][0]["by"] == "me"
     text = run("spanpulse", "status", *files).stdout
-    assert AWKWARD_NAME in text and "S1 (new)" in text and "Update not installed." in text
+    assert AWKWARD_NAME in text and "S1 (not yet acknowledged)" in text and "Update not installed." in text
     assert "S1 (acknowledged by me, " in text and max(map(len, text.splitlines())) <= 80
 
 

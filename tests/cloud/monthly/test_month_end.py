@@ -62,7 +62,7 @@ def test_an_incident_is_closed_once_a_person_has_closed_it(tmp_path):
     close(site, None, by="Engineer", cause=Cause.WEATHER)
     month = review_month(site)
     assert month.headline == "A change was found, and has been closed."
-    assert present(month).startswith("The closure has not reached the gateway yet.")
+    assert present(month).startswith("The gateway has not heard yet that it was closed.")
 
 
 def test_no_change_is_claimed_only_beside_what_was_not_judged(tmp_path):

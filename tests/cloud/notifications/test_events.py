@@ -16,9 +16,9 @@ def messages(events, after_s):
 
 def test_events_beyond_the_days_number_share_a_message_and_none_is_hidden():
     at_once, later = messages(EVENTS, 600), messages(EVENTS, HOUR_S)
-    assert len(at_once) == 6 and any("Peak of 3 " in body for body in at_once.values())
+    assert len(at_once) == 6 and any("reached 3 " in body for body in at_once.values())
     (shared,) = (body for key, body in later.items() if key not in at_once)
-    assert "3 more events" in shared and "Peak of 1.5 " in shared
+    assert "3 more events" in shared and "reached 1.5 " in shared
 
 
 def test_an_event_that_is_uploaded_after_its_hour_was_told_is_told_too():

@@ -66,11 +66,11 @@ def test_a_message_has_the_link_place_weather_sensors_advice_local_time_and_a_pl
         "4.00 ± 0.10 % below",
         "http://localhost:8750/console/structures/a/incidents/S1",
         "Where: Span no. 2.",
-        "Structure? Likely.",
-        "Weather? Unclear. 12 °C",
+        "Is it the structure? Probably.",
+        "Is it the weather? It is hard to say. It was 12 °C",
         "No sensor reports a fault.",
         "What to do: Have the structure inspected",
-        "Began about 2024-07-01 04:00 CEST",
+        "It began about 2024-07-01 04:00 CEST",
     ):
         assert part in message["message"]
     (plot,) = message["attachments"]
@@ -197,7 +197,7 @@ def test_each_pass_fetches_the_heartbeat_address_once(tmp_path):
         ]
         assert passes.watch(sites) == {"a": "", "b": ""} and fetched == ["/secret"]
         status[0] = 500
-        assert passes.watch(sites)["a"] == "The heartbeat address cannot be reached."
+        assert passes.watch(sites)["a"] == "The address in [notifications] heartbeat_url cannot be reached."
 
 
 def test_a_drill_takes_an_incidents_path_and_leaves_the_verdict_alone(team):

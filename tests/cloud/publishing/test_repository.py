@@ -62,7 +62,10 @@ def test_an_old_root_is_renewed_if_its_key_is_here_and_reported_if_not(site, tmp
     for each in (site, offline):
         sign_release(each)
     assert prepare_repository(site).root().version == 2
-    assert ["Renew the root" in worklist([each])[0].reason for each in (site, offline)] == [False, True]
+    assert ["renew the signing root" in worklist([each])[0].reason for each in (site, offline)] == [
+        False,
+        True,
+    ]
 
 
 def test_keys_are_replaced_without_a_visit_and_the_old_ones_are_worthless(site, tmp_path):

@@ -149,4 +149,4 @@ def test_the_gate_refuses_a_candidate_that_has_learned_a_slow_decline():
     candidate = train(
         table, Period(), model="linear", reference=Period(SPRING_S, SPRING_S + 60 * DAY_S)
     ).bundle
-    assert "approved reference" in gate.moved_level(candidate, MODES, AlarmSettings())
+    assert "lasting change in f1 for normal" in gate.moved_level(candidate, MODES, AlarmSettings())

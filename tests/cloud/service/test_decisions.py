@@ -59,7 +59,7 @@ def test_acknowledging_is_logged_and_closing_reaches_the_gateway_but_not_the_mod
     assert worklist([site])[0].unacknowledged == [] and loop.changes[0].closed_s is None
 
     close(site, change.id, by="Engineer")
-    assert "closure has not reached" in worklist([site])[0].reason
+    assert "gateway has not heard of it yet" in worklist([site])[0].reason
     loop.run(90, step_days=30)
     assert loop.changes[0].closed_s == pytest.approx(day(31), abs=3600)
     assert abs(level(loop.bundle, loop.history)) < 0.004
@@ -72,7 +72,7 @@ def test_a_rebaseline_accepts_the_new_state_and_a_further_change_is_caught(tmp_p
     loop = changed(tmp_path, Damage(day(75), {1: 0.03}))
     rebaseline(loop.site, by="Engineer", note="New surface", since_s=day(28), channels=channels)
     assert worklist([loop.site])[0].unacknowledged == []
-    assert "needs 6 healthy days" in loop.serve().reason
+    assert "needs 6 days of data" in loop.serve().reason
     loop.observe(5)
     assert loop.states[-1] == ("normal" if channels else "learning")
     assert loop.serve().published
@@ -198,7 +198,7 @@ def test_a_desk_bundle_stays_while_the_history_is_off_its_level(tmp_path):
         commit(site, learning(history_of(bridge, SPRING_S, 140)))
         outcomes.append((serve_site(site), read_ledger(site).current.reference.start_s))
     assert outcomes[0][0].published and outcomes[0][1] == day(0)
-    assert not outcomes[1][0].published and "off its level" in outcomes[1][0].reason
+    assert not outcomes[1][0].published and "moved from its level" in outcomes[1][0].reason
 
 
 def test_a_training_that_ends_late_does_not_bring_old_limits_back(tmp_path):
@@ -211,13 +211,13 @@ def test_a_training_that_ends_late_does_not_bring_old_limits_back(tmp_path):
     assert read_ledger(site).orders.alarms == edited.alarms
     commit(site, [Heartbeat(time.time())])
     reason = worklist([edited])[0].reason
-    assert "settings have not reached the gateway" in reason and "'tilt', which no sensor gives" in reason
+    assert "settings have not reached the gateway" in reason and "'tilt', but no sensor has" in reason
 
 
 def test_a_new_level_waits_for_the_end_of_the_works(tmp_path):
     loop = changed(tmp_path)
     loop.site = quick_site(tmp_path, alarms={"exclude": [f"{iso(day(28))}..{iso(day(38))}"]})
     rebaseline(loop.site, by="me", since_s=day(28), channels=["f2"])
-    assert "needs 6 healthy days" in loop.run(6).outcomes[-1].reason
+    assert "needs 6 days of data" in loop.run(6).outcomes[-1].reason
     loop.observe(9)
     assert loop.serve().published and not read_ledger(loop.site).unlearned

@@ -143,7 +143,7 @@ def test_entries_that_make_no_sense_are_refused_whole(tmp_path):
     loop.observe(2)
     site, renamed = loop.site, EntryKind.RENAMED
     for cause, decide in {
-        "need an end": lambda: decisions.mark_works(site, Period(SPRING_S, np.inf), by="me"),
+        "Give the works an end": lambda: decisions.mark_works(site, Period(SPRING_S, np.inf), by="me"),
         "no works": lambda: decisions.end_works(site, by="me"),
         "some text": lambda: decisions.add_note(site, by="me", note=" "),
         "2000 characters": lambda: decisions.add_note(site, by="me", note="x" * 2001),

@@ -44,7 +44,7 @@ def test_a_new_card_rewrites_nothing_and_carries_on_the_open_incident(install):
     bridge.observe(2)
     assert bridge.missing_rows() == 8 and bridge.journal.latest_state().state == "alarm"
     bridge.settle()
-    assert bridge.missing_rows() == 0 and "The gateway has a new card" in actions(bridge)
+    assert bridge.missing_rows() == 0 and "The gateway has a new memory card" in actions(bridge)
 
     close(bridge.site, None, by="Engineer", cause=Cause.DAMAGE)
     bridge.live(2)

@@ -65,13 +65,15 @@ def pair(tmp_path):
 def test_a_change_on_the_server_is_in_force_without_a_visit(pair):
     before = pair.run()[-1].values
     pair.server = edited(pair.server, {"analysis": {"every": "2h"}, "sensors": [MORE_TILTMETERS]})
-    assert "[analysis], [sensors] has not been ordered" in pair.status
+    assert "[analysis], [sensors] has not been sent" in pair.status
     sign_release(pair.server)
     assert "not reached the gateway" in pair.status
     rows = pair.run()
     assert step_s(rows) == 2 * HOUR_S and len(rows[-1].values) > len(before) and not pair.status
     assert step_s(pair.run()) == 2 * HOUR_S
-    assert "Settings ordered: analysis, sensors" in [entry.action for entry in read_ledger(pair.server).log]
+    assert "Settings sent to the gateway: analysis, sensors" in [
+        entry.action for entry in read_ledger(pair.server).log
+    ]
 
 
 def test_a_running_agent_takes_an_order_up(pair):
