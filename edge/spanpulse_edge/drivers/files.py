@@ -241,7 +241,7 @@ def _stitch(
         own_hz = rate_hz if abs(record.rate_hz / rate_hz - 1) < _SAME_RATE else record.rate_hz
         skipped = round((start_s - (record.start_s or 0)) * record.rate_hz)
         part = on_grid(Record(record.samples, own_hz, start_s=0.0), skipped / own_hz, count, rate_hz)
-        part = part * factors
+        part = part * factors if set(factors) != {1} else part
         if list(record.channels) != names:
             spread = np.full((count, len(names)), np.nan)
             spread[:, [names.index(name) for name in record.channels]] = part

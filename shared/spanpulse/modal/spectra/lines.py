@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 Lines = NDArray[np.complex64]
 Singles = NDArray[np.float32]
 
-_VALUES_AT_ONCE = 400_000
+_VALUES_AT_ONCE = 250_000
 
 
 def pieces(count: int, values_each: int) -> list[slice]:
