@@ -58,7 +58,7 @@ def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
 def _is_one_segment(stream: BinaryIO) -> bool:
     """Read whole, a segment is in memory twice. If it is most of the file, channels are read singly."""
     size = size_of(stream)
-    flags, _, length = struct.unpack_from("<IIQ", first_bytes(stream, 20), 4)
+    flags, _, length = struct.unpack_from("<IIQ", first_bytes(stream, 20).ljust(20), 4)
     return size / 2 < length < size and not flags & _UNSUITED_FLAGS
 
 
