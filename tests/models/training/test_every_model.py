@@ -52,13 +52,16 @@ def test_with_a_third_missing_the_spread_is_that_of_held_out_errors(variant):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_each_view_does_as_well_as_least_squares_on_its_plain_inputs(model):
-    rows = CLEAN.during(BASELINE)
+    """On later rows. The autoencoder has no straight part to go on with, and is judged in its baseline."""
+    rows, seen = CLEAN, BASELINE.contains(CLEAN.time_s)
+    judged = seen if model == "autoencoder" else ~seen
     for name, view in trained(model).bundle.predict(rows).views.items():
         ratios = []
         for index, target in enumerate(TILTS):
             inputs = ["temperature"] if name == "environment" else [one for one in TILTS if one != target]
             x, y = np.column_stack([np.ones(len(rows)), rows.matrix(inputs)]), rows.column(target)
-            ratios.append(rms(y - view.expected[:, index]) / rms(y - x @ np.linalg.lstsq(x, y)[0]))
+            plain = x @ np.linalg.lstsq(x[seen], y[seen])[0]
+            ratios.append(rms((y - view.expected[:, index])[judged]) / rms((y - plain)[judged]))
         assert np.median(ratios) < 1.1
 
 
