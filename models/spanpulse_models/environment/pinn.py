@@ -106,15 +106,15 @@ def fit_pinn(problem: Problem, penalties: Penalties) -> Fit:
     expected = np.where(stated | (penalties.slope > 0), _expected_slopes(problem), np.nan)
     mixing, fits = _mixing(problem), problem.folds.count + 1
     inputs = problem.x @ mixing
-    batch = _Batch(problem, inputs, np.tile(expected, fits))
-    loss = partial(batch.loss, penalties=penalties)
-    descend([*batch.main, *batch.residual], loss, problem, steps=_STEPS, batch=_BATCH)
-    slopes = np.where(stated, expected, batch.slopes().reshape(fits, -1))
+    branches = _Branches(problem, inputs, np.tile(expected, fits))
+    loss = partial(branches.loss, penalties=penalties)
+    descend([*branches.main, *branches.residual], loss, problem, steps=_STEPS, batch=_BATCH)
+    slopes = np.where(stated, expected, branches.slopes().reshape(fits, -1))
     bounds = np.array([inputs.min(axis=0), inputs.max(axis=0)])
     leverage = LeverageVariance.of(problem, problem.columns(Kind.VALUE))
-    fitted = zip(slopes, of_each_fit(batch.main, fits), of_each_fit(batch.residual, fits), strict=True)
-    shared = np.nan_to_num(expected), mixing, bounds, leverage
-    return Fit([PhysicsInformedNetworks(*one, *shared) for one in fitted])
+    fitted = zip(slopes, of_each_fit(branches.main, fits), of_each_fit(branches.residual, fits), strict=True)
+    lines = np.nan_to_num(expected)
+    return Fit([PhysicsInformedNetworks(*one, lines, mixing, bounds, leverage) for one in fitted])
 
 
 def _main_driver(problem: Problem) -> tuple[int, Floats]:
@@ -159,7 +159,7 @@ def _thawed(problem: Problem, temperature: Floats) -> Mask:
     return np.ones(len(temperature), bool)
 
 
-class _Batch:
+class _Branches:
     """Every fit's and target's two branches in training. ``expected`` has each one's slope, or NaN.
 
     The main branch has one input, so it is run on a grid of temperatures and interpolated to the rows.

@@ -101,7 +101,7 @@ def _compete(
         residuals[index] = problem.y - selection.held_out(models, problem.x, problem.folds)[0]
     loss = selection.losses(residuals)
     eligible = np.flatnonzero([candidate.eligible for candidate in candidates])
-    tolerances = [candidates[index].tolerance for index in eligible]
+    tolerances = [candidates[index].tolerance for index in eligible.tolist()]
     return loss, eligible[selection.choose(loss[eligible], problem.folds.block, tolerances)]
 
 
