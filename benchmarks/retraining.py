@@ -32,7 +32,9 @@ def one_run(seed, per_year, days, temper):
         loop = Loop(quick_site(Path(folder), training={}), history).run(days, until_change=True)
         manifest = loop.bundle.manifest
     raised = [round((change.raised_s - START_S) / DAY_S) for change in loop.changes]
-    refusals = Counter(one.reason.split(": ")[1][:16] for one in loop.outcomes if "turned down" in one.reason)
+    refusals = Counter(
+        one.reason.partition("because ")[2][:16] for one in loop.outcomes if "turned down" in one.reason
+    )
     learned_days = (manifest.baseline.end_s - START_S) / DAY_S
     normal = loop.states.count("normal") / len(loop.states)
     return f"{raised or 'none'} | {manifest.version} | {learned_days:.0f} | {normal:.0%} | {dict(refusals)}"
