@@ -48,7 +48,7 @@ def campaign(tab, folder):
 
 def bridge(tab, folder):
     for quotation, _ in follow(DOCS / "examples/monitored-bridge.md", folder):
-        if "(new)" in quotation:
+        if "(not yet acknowledged)" in quotation:
             with console(tab, folder / "bridge"):
                 save("bridge-incident", *incident(tab))
     opened(tab, folder / "june.html")
