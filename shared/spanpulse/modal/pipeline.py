@@ -68,7 +68,7 @@ def _classified(
     weak = [WeakMode(**vars(fitted[peak]), reason=reason) for peak, reason in reasons.items()]
     for candidate, response in selection.unfitted.items():
         mode = rough_mode(candidate, response, spectrum)
-        if mode.significance > LEAST_CONTRAST and min(response.contrasts(candidate)) > LEAST_SIGNIFICANCE:
+        if mode.significance > LEAST_CONTRAST and min(response.own_contrasts) > LEAST_SIGNIFICANCE:
             weak.append(WeakMode(**vars(mode), reason=unfitted_reasons[candidate]))
         else:
             rejections.append((candidate, RejectionReason.NO_PEAK))

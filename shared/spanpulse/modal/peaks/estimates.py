@@ -47,7 +47,7 @@ def rough_mode(candidate: Candidate, response: ModalResponse, spectrum: Spectrum
         damping_ratio_std=candidate.damping_ratio,
         shape=_full_shape(candidate.shape, candidate, response, spectrum),
         signal_to_noise=float(response.power_near(candidate.frequency) / ground),
-        significance=min(response.contrasts(candidate)) / math.sqrt(related_lines),
+        significance=min(response.own_contrasts) / math.sqrt(related_lines),
         stability=candidate.stability,
     )
 

@@ -23,6 +23,7 @@ FIRST_LINE = 3
 class ModalResponse:
     """The signal ``weights @ lines`` around a candidate, and its mean power in bins that widen outwards."""
 
+    candidate: Candidate
     weights: Complexes
     lines: Lines
     edges: Integers
@@ -34,6 +35,14 @@ class ModalResponse:
         return self.edges[1:] - self.edges[:-1]
 
     @cached_property
+    def middles(self) -> Floats:
+        return (self.edges[1:] + self.edges[:-1] - 1) / 2
+
+    @cached_property
+    def own_contrasts(self) -> list[float]:
+        return self.contrasts(self.candidate)
+
+    @cached_property
     def signal(self) -> Lines:
         return self.signal_in(self.edges[0], self.edges[-1])
 
@@ -43,8 +52,9 @@ class ModalResponse:
 
     def by_line(self, by_bin: Floats) -> Floats:
         """A model's power in each line, from that in each bin."""
-        middles = (self.edges[1:] + self.edges[:-1] - 1) / 2
-        return np.exp(np.interp(np.arange(self.edges[0], self.edges[-1]), middles, np.log(by_bin + 1e-100)))
+        return np.exp(
+            np.interp(np.arange(self.edges[0], self.edges[-1]), self.middles, np.log(by_bin + 1e-100))
+        )
 
     def power_near(self, frequency: float) -> float:
         at = int(self.edges.searchsorted(frequency))
@@ -54,7 +64,7 @@ class ModalResponse:
     def contrasts(self, candidate: Candidate, shares: Floats | float = 1.0, reach: float = 12) -> list[float]:
         """By how many standard deviations the candidate's top stands above its left side, and its right."""
         counts = self.counts
-        offsets = (self.edges[:-1] + (counts - 1) / 2 - candidate.frequency) / max(candidate.half_width, 1)
+        offsets = (self.middles - candidate.frequency) / max(candidate.half_width, 1)
         zones = offsets.searchsorted([-reach, -2, -1, 1, 2, reach]).tolist()
         power, lines = (self.power * shares * counts).tolist(), counts.tolist()
         left, _, top, _, right = ((sum(power[a:b]), sum(lines[a:b])) for a, b in pairwise(zones))
@@ -82,7 +92,7 @@ def modal_response(
     sums = np.add.reduceat((signal.real**2 + signal.imag**2).astype(float), edges[:-1] - edges[0])
     power = sums / (edges[1:] - edges[:-1])
     return ModalResponse(
-        weights, lines, edges, np.maximum(power, 1e-12 * power.max() + 1e-60), tuple(close_modes)
+        candidate, weights, lines, edges, np.maximum(power, 1e-12 * power.max() + 1e-60), tuple(close_modes)
     )
 
 

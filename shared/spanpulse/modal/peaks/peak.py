@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import fft
@@ -79,6 +80,7 @@ class Peak:
         """The share of each line's power that a part of the model has: its Wiener filter."""
         return np.repeat(part / self.total, self.response.counts)
 
+    @cached_property
     def height(self) -> float:
         """The peak's power over the low ground on its higher side, or over the fitted background if less."""
         power, top = self.response.power * (1 - self.others / self.total), int(np.argmax(self.own))
@@ -87,7 +89,7 @@ class Peak:
 
     def rings_down(self) -> bool:
         """Whether the peak is a free decay: its lines have the very phases that one knock would give them."""
-        if self.loads > FEW_LOADS or self.strayed or self.height() < 5:
+        if self.loads > FEW_LOADS or self.strayed or self.height < 5:
             return False
         offsets = (
             np.arange(*self.response.edges[[0, -1]]) - self.candidate.frequency
@@ -97,6 +99,7 @@ class Peak:
         knock = np.abs(fft.fft(load * weights, 4 * len(load))).max()
         return bool(knock**2 > 0.8 * weights.sum() * (weights @ np.abs(load) ** 2))
 
+    @cached_property
     def prominence(self) -> float:
         """How surely the power falls on both sides, in standard deviations. It needs no background model.
 

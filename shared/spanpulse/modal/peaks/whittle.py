@@ -9,7 +9,8 @@ with it, so it has Fano's shape, (1 + skew × x)² / (1 + x²), with x in half-w
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -45,7 +46,15 @@ class Periodograms:
     longest_step: Floats
 
     def rows(self, chosen: Mask) -> Periodograms:
-        return Periodograms(*(array[chosen] for array in vars(self).values()))
+        return Periodograms(*(getattr(self, each.name)[chosen] for each in fields(self)))
+
+    @cached_property
+    def bins(self) -> tuple[Floats, Floats, Floats]:
+        """Their middles; one over their widths, where a peak is present; and their places from −1 to 1."""
+        edges = self.edges[:, None, :]
+        middles = (edges[..., 1:] + edges[..., :-1]) / 2
+        densities = self.present[..., None] / np.maximum(edges[..., 1:] - edges[..., :-1], 1e-12)
+        return middles, densities, middles[:, 0] / np.maximum(edges[..., -1], -edges[..., 0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,12 +118,11 @@ def _skew_freedom(problems: Periodograms, total: Floats, slopes: Floats) -> Floa
 
 def model(problems: Periodograms, parameters: Floats) -> tuple[Floats, Floats, Floats]:
     """The mean power in each bin, each peak's part in it, and the slopes of its logarithm by parameter."""
-    edges = problems.edges[:, None, :]
-    middles = (edges[..., 1:] + edges[..., :-1]) / 2
+    edges, (middles, densities, across) = problems.edges[:, None, :], problems.bins
     widths = np.exp(parameters[:, LOG_WIDTH, None])
     x = (edges - parameters[:, CENTRE, None]) / widths
     heights = np.exp(parameters[:, LOG_AREA, None] + parameters[:, TILT, None, None] * middles)
-    heights *= problems.present[..., None] / np.maximum(edges[..., 1:] - edges[..., :-1], 1e-12)
+    heights *= densities
     angles, bell = np.arctan(x), 1 / (1 + x * x)
     skew, logs = parameters[:, SKEW, None], -np.log(bell[:, 0])
     plateau = x[:, 0] - angles[:, 0]
@@ -131,7 +139,6 @@ def model(problems: Periodograms, parameters: Floats) -> tuple[Floats, Floats, F
     slopes[:, SKEW] = heights[:, 0] * (by_skew[:, 1:] - by_skew[:, :-1])
     resonant = peaks.sum(axis=1)
     slopes[:, TILT] = resonant * middles[:, 0]
-    across = middles[:, 0] / np.maximum(edges[..., -1], -edges[..., 0])
     level, gradient, curvature = parameters[:, BACKGROUND, None].transpose(1, 0, 2)
     background = np.exp(level + across * (gradient + across * curvature))
     slopes[:, -3], slopes[:, -2], slopes[:, -1] = background, background * across, background * across**2

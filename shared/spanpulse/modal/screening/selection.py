@@ -87,7 +87,7 @@ def _score(candidate: Candidate, response: ModalResponse) -> float:
 
     Breadth counts against it, since a broad candidate borrows the contrast of any narrow peak inside it.
     """
-    contrasts = response.contrasts(candidate)
+    contrasts = response.own_contrasts
     wider = max(SHARP * candidate.frequency, FEW_LINES)
     if max(contrasts) < LEAST_CONTRAST and candidate.half_width < wider:
         contrasts = response.contrasts(replace(candidate, half_width=wider))
@@ -101,7 +101,7 @@ def _score(candidate: Candidate, response: ModalResponse) -> float:
 
 def _is_marginal(candidate: Candidate, higher_ranked: Sequence[Candidate], response: ModalResponse) -> bool:
     overlaps = any(candidate.distance(other) < 2 for other in higher_ranked)
-    return overlaps or min(response.contrasts(candidate)) < LEAST_CONTRAST
+    return overlaps or min(response.own_contrasts) < LEAST_CONTRAST
 
 
 def _faults(peaks: Mapping[Candidate, Peak], spectrum: Spectrum) -> dict[Candidate, RejectionReason]:

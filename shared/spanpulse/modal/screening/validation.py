@@ -32,11 +32,11 @@ def fault(peak: Peak, channels: int) -> RejectionReason | None:
     if peak.candidate.damping_ratio > MOST_DAMPING:
         return RejectionReason.DAMPING
     suspect = peak.strayed or peak.candidate.damping_ratio > HUMP
-    if suspect and not peak.fits_well and peak.height() < TALL:
+    if suspect and not peak.fits_well and peak.height < TALL:
         return RejectionReason.NO_PEAK
     dispersion = peak.misfit * (1 if peak.fits_well else peak.burstiness)
-    falls_both_ways = peak.prominence() > LEAST_PROMINENCE * math.sqrt(dispersion)
-    return None if falls_both_ways or (peak.fits_well and peak.height() > TALL) else RejectionReason.NO_PEAK
+    falls_both_ways = peak.prominence > LEAST_PROMINENCE * math.sqrt(dispersion)
+    return None if falls_both_ways or (peak.fits_well and peak.height > TALL) else RejectionReason.NO_PEAK
 
 
 def repeats(number: int, sound: Mask, peaks: Sequence[Peak], pairs: PairwiseComparison) -> bool:
@@ -77,7 +77,7 @@ def significance_needed(peak: Peak, channels: int) -> float:
     lines = max(math.pi * peak.candidate.half_width / peak.burstiness, 1)
     highest_in_noise = (1 + (math.sqrt(channels) + 2) / math.sqrt(lines)) ** 2
     ground_is_known = len(peak.response.signal) >= min(4 * channels, LINES_TO_SHOW_HEIGHT)
-    is_high = ground_is_known and peak.height() > 2 * highest_in_noise
+    is_high = ground_is_known and peak.height > 2 * highest_in_noise
     for_channels = 0 if is_high else SIGNIFICANCE_FOR_CHANNELS * (math.sqrt(channels) - 1)
     for_breadth = SIGNIFICANCE_FOR_DAMPING * max(peak.candidate.damping_ratio - USUAL_DAMPING, 0)
     return LEAST_SIGNIFICANCE + for_channels + for_breadth
