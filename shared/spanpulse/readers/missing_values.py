@@ -18,7 +18,7 @@ _SENTINELS = {
 _NEGATIVE_SENTINELS = (-99, -99.9, -127, -273.15, -888, -8888)
 _OVERFLOW = 1e30
 
-ColumnOrSeries = TypeVar("Held", Column, Series)
+ColumnOrSeries = TypeVar("ColumnOrSeries", Column, Series)
 
 
 def without_guessed_marks(sheet: Sheet, missing: Sequence[str] | None) -> Sheet:

@@ -155,4 +155,4 @@ def as_samples(array: np.ndarray) -> Floats:
         is_single = max(-int(array.min()), int(array.max())) <= _EXACT_IN_SINGLE
     if not is_single and array.dtype != np.float64:
         return as_floats(array)
-    return np.require(array, np.float32 if is_single else np.float64, "CAW")
+    return np.require(array, np.float32 if is_single else np.float64, ["C", "A", "W"])

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spanpulse.arrays import Integers, Mask
+from spanpulse.arrays import Floats, Integers, Mask
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -23,6 +23,15 @@ def as_numpy(numbers: pa.Array) -> np.ndarray:
 
 def as_mask(flags: pa.Array) -> Mask:
     return as_numpy(flags.cast("uint8")).astype(bool)
+
+
+def cast_floats(cells: pa.Array) -> Floats | None:
+    """The numbers, if each cell is one in plain notation."""
+    try:
+        cells[:20].cast("float64")
+        return as_numpy(cells.cast("float64")).copy()
+    except ValueError:
+        return None
 
 
 def as_texts(cells: Sequence[str | None]) -> pa.Array:

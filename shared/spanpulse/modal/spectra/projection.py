@@ -20,7 +20,7 @@ _LINES_FOR_LEVEL = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Projection:
+class ChannelProjection:
     """``basis`` (channel × combination) is orthonormal, with each channel in units of its usual level."""
 
     lines: Lines
@@ -28,7 +28,7 @@ class Projection:
     basis: Singles
 
     @classmethod
-    def of(cls, lines: Lines) -> Projection:
+    def of(cls, lines: Lines) -> ChannelProjection:
         """By subspace iteration, whose work is proportional to channels × lines."""
         sample = lines[:, :: 1 + lines.shape[1] // _LINES_FOR_LEVEL]
         levels = np.maximum(np.median(np.abs(sample), axis=1), 1e-12)

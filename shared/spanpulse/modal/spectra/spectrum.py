@@ -11,7 +11,7 @@ from spanpulse.arrays import Floats, Integers, Mask
 from spanpulse.modal.spectra.channels import Channels, usable_channels
 from spanpulse.modal.spectra.impacts import end_of_clipping, free_decays, release
 from spanpulse.modal.spectra.lines import Lines, Singles, band_powers, pieces
-from spanpulse.modal.spectra.projection import COMBINATIONS, Projection
+from spanpulse.modal.spectra.projection import COMBINATIONS, ChannelProjection
 from spanpulse.record import Record
 
 FEWEST_CYCLES, FEWEST_CYCLES_OF_DECAY = 15, 3
@@ -44,7 +44,7 @@ class Spectrum:
     clipped_blow: bool = False
     driven: bool = False
     flattened: bool = False
-    projection: Projection | None = None
+    projection: ChannelProjection | None = None
 
     @property
     def reach_hz(self) -> tuple[float, float]:
@@ -81,7 +81,7 @@ def spectrum_of(record: Record, *, without_transients: bool = False) -> Spectrum
 def _reduced(spectrum: Spectrum) -> Spectrum:
     if len(spectrum.lines) <= COMBINATIONS:
         return spectrum
-    projection = Projection.of(spectrum.lines)
+    projection = ChannelProjection.of(spectrum.lines)
     return replace(spectrum, lines=projection.combined(), projection=projection)
 
 

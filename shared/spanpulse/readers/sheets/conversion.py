@@ -14,7 +14,7 @@ from spanpulse.guessing.headers import is_verdict
 from spanpulse.notes import guessed, listed, note
 from spanpulse.readers.numbers import PLAIN_NUMBER, is_no_value, is_number, readings_of, unit_beside
 from spanpulse.readers.parts import Column, Sheet
-from spanpulse.readers.texts import as_mask, as_numpy
+from spanpulse.readers.texts import as_mask, as_numpy, cast_floats
 
 _SHOWS_MARK = r"^[-+]?(0?%s\d+|\d{4,}%s\d+|\d+%s(\d{1,2}|\d{4,})|\d+%s\d+[eE][-+]?\d+|[\d%s]+[%s]\d{3}%s\d+)$"
 _PREFIXES = {"n": 1e-9, "μ": 1e-6, "u": 1e-6, "m": 1e-3, "c": 1e-2, "": 1.0, "k": 1e3, "M": 1e6}
@@ -41,15 +41,6 @@ def with_numbers(sheet: Sheet, decimal: str | None, *, semicolons: bool = False)
             column = _cell_by_cell(column, decimal or _mark_of(column.values, shown, semicolons))
         columns.append(column)
     return replace(sheet, columns=columns, decimal=one_mark)
-
-
-def cast_floats(cells: pa.Array) -> Floats | None:
-    """The numbers, if each cell is one in plain notation."""
-    try:
-        pc.cast(cells[:20], pa.float64())
-        return as_numpy(pc.cast(cells, pa.float64())).copy()
-    except pa.ArrowInvalid:
-        return None
 
 
 def _all_at_once(column: Column, shown: set[str]) -> Floats | None:

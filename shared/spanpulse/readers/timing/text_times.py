@@ -11,8 +11,7 @@ from spanpulse.arrays import Floats
 from spanpulse.errors import InputError
 from spanpulse.notes import note
 from spanpulse.readers.parts import Column
-from spanpulse.readers.sheets.conversion import cast_floats
-from spanpulse.readers.texts import as_numpy
+from spanpulse.readers.texts import as_numpy, cast_floats
 from spanpulse.readers.timing.stamps import MONTHS, RESPELLINGS, STAMP, Stamps, civil_seconds, zone_offset
 from spanpulse.reading_options import ReadingOptions
 from spanpulse.times import DAY_S, HOUR_S
