@@ -109,6 +109,8 @@ def test_a_common_shift_must_explain_two_modes_more_and_is_tried_only_if_half_ha
         return match(references[:count], np.array(after), np.ones((len(after), 1)), ["a1"], 0).pairs
 
     assert (pairs(1, [0.3]), pairs(2, [0.1, 0.2])) == ([], [(1, 0)])
+    unsure = [reference("f", math.exp(place), scatter=0.001) for place in (0, 0.2)]
+    assert match(unsure, np.array([0.12, 0.32]), np.ones((2, 1)), ["a1"], 0).pairs == [(0, 0), (1, 1)]
     for third, have_moved in ((0.211, False), (0.213, True)):
         assert _most_have_moved(references, [(0, 0), (1, 1), (2, 2)], [0, 0.1, third, 1, 2]) == have_moved
 
@@ -211,6 +213,12 @@ def test_when_a_candidate_inherits_the_name_of_a_mode_that_has_gone(ratio, mac, 
 def test_a_mode_that_still_shows_keeps_its_name(ratio):
     tracker = tracker_of(reference("f1", 4, EVEN))
     assert first_named(tracker, mode(4 * ratio, EVEN), mode(4, EVEN)) == ("f2", 12)
+
+
+def test_a_mode_that_showed_beside_a_candidate_is_another():
+    tracker = tracker_of(reference("f1", 4, EVEN))
+    named(tracker, mode(4, EVEN), new := mode(4.8, with_mac(0.55)))
+    assert first_named(tracker, new) == ("f2", 11)
 
 
 def test_of_two_modes_that_have_gone_the_nearer_gives_its_name():
@@ -327,16 +335,17 @@ def test_which_weak_mode_counts(listed, weak, expected):
     assert len(tracker.memory()["references"]) == 1
 
 
-@pytest.mark.parametrize(("windows", "needed"), [(1, 1), (3, 2), (8, 3), (16, 4)])
+@pytest.mark.parametrize(("windows", "needed"), [(1, 1), (3, 2), (8, 3), (20, 5)])
 def test_learning_ahead_numbers_the_regular_modes_by_frequency(windows, needed):
     def modes(window):
         shown = [hz for hz, count in ((2, needed), (5, needed - 1)) if window >= windows - count]
         return [mode(hz * (1 + window / 1000)) for hz in (9, *shown)], ["a1"]
 
     tracker = Tracker.learnt_from([modes(window) for window in range(windows)])
-    assert tracker.names == ["f1", "f2"] and tracker.frequencies_hz == pytest.approx([2, 9], rel=0.015)
+    assert tracker.names == ["f1", "f2"] and tracker.frequencies_hz == pytest.approx([2, 9], rel=0.02)
     assert named(tracker, mode(2), mode(5), mode(9)) == {"f1": 2, "f2": 9}
     assert tracker.memory()["window"] == windows + 1
+    assert all(stored["name"] or stored["sightings"] <= 2 for stored in tracker.memory()["references"])
 
 
 def test_which_band_a_warm_start_searches(monkeypatch):

@@ -151,3 +151,15 @@ def test_no_secret_travels_and_nothing_that_could_cut_the_gateway_off(tmp_path):
     changed = with_sections(site, ordered)
     assert changed.structure.name == "New"
     assert (changed.id, changed.data_folder, changed.server) == (site.id, site.data_folder, site.server)
+
+
+def test_the_journal_is_resent_once_however_often_the_settings_change(tmp_path, monkeypatch):
+    asked = []
+
+    def run(self):
+        asked.append(self._options.resend)
+        self.windows_done, self.wants_restart = len(asked) - 1, len(asked) < 3
+
+    monkeypatch.setattr(monitoring.Monitoring, "run", run)
+    Agent(write_site(tmp_path)).run(resend=True)
+    assert asked == [True, True, False]

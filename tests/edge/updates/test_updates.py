@@ -119,7 +119,7 @@ SPOILT = {
     "cut-off bundle": (cut_off("bundle.zip"), "length"),
     "cut-off snapshot": (cut_off("snapshot.json"), "deserialize"),
     "wrongly signed": (wrongly_signed, "signed by 0/1"),
-    "expired": (expired, "expired"),
+    "expired": (expired, "expired; check this gateway's clock"),
     "replayed": (replayed, "version"),
     "older bundle": (lambda site, _: release(site, 1, serial=3), "no newer than bundle 2"),
     "older orders": (lambda site, _: release(site, 3, serial=1), "older than those installed"),
@@ -175,7 +175,7 @@ def test_a_bundle_that_fails_in_use_gives_way_for_good(site):
     restarted = Updates(site)
     assert not restarted.poll()
     assert (in_use(site), restarted.problem) == (2, "Bundle 3 failed in use: not a number")
-    assert restarted.revert("this one too").bundle is None
+    assert restarted.revert("this one too").bundle is restarted.revert("and none").bundle is None
 
     release(site, 4)
     assert restarted.poll()
@@ -340,3 +340,10 @@ def test_an_update_comes_from_the_server_unless_it_is_too_large_or_too_slow(site
                 patch.setattr(f"spanpulse_edge.updates.{limit}", 0)
                 assert not updates.poll() and cause in updates.problem
         assert updates.poll() and in_use(site) == 3
+
+
+def test_a_failed_bundle_is_given_up_even_if_that_cannot_be_saved(site, caplog):
+    (updates := Updates(site)).active()
+    (site.data_folder / "updates/installed.lock").unlink(missing_ok=True)
+    (site.data_folder / "updates/installed.lock").mkdir()
+    assert updates.revert("not a number").bundle is None and "could not be saved" in caplog.text

@@ -35,7 +35,7 @@ def count(rows):
 
 @pytest.fixture(autouse=True)
 def clock(monkeypatch):
-    clock = SimpleNamespace(now_s=NOW_S, time=lambda: clock.now_s, monotonic=lambda: 50)
+    clock = SimpleNamespace(now_s=NOW_S, up_s=50, time=lambda: clock.now_s, monotonic=lambda: clock.up_s)
     monkeypatch.setattr(continuity, "time", clock)
     return clock
 
@@ -107,6 +107,10 @@ def test_a_new_card_adopts_the_servers_history_and_rewrites_none_of_it(store):
     assert card.report() == JournalReport(card.origin.id, count(ROWS[5:6]), count(ROWS[:5]))
 
 
+def test_one_row_on_the_server_is_a_history(store):
+    assert started(store).can_take_over(Receipt(stored=count(ROWS[:1])))
+
+
 def test_its_own_rows_on_the_server_are_no_history_to_adopt(store):
     card = started(store)
     card.follow(Receipt(journal=card.origin.id, stored=count(ROWS[7:])))
@@ -130,7 +134,7 @@ def test_a_card_that_woke_in_the_past_withholds_up_to_the_servers_last_row(store
 @pytest.mark.parametrize(("step_s", "moved_s"), [(-DAY_S, 0), (200, 0), (DAY_S, DAY_S)])
 def test_more_is_withheld_once_the_clock_is_set_forward(store, clock, step_s, moved_s):
     card = started(store)
-    clock.now_s += step_s
+    clock.now_s, clock.up_s = clock.now_s + 900 + step_s, clock.up_s + 900
     assert card.withheld_until_s == NOW_S + moved_s
     card.follow(Receipt(stored=count(ROWS)))
     assert card.withheld_until_s == started(store).withheld_until_s == NOW_S + moved_s

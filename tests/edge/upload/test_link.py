@@ -26,7 +26,7 @@ def gateway(tmp_path, monkeypatch):
     for name, size in (("structure-1", 100), ("event-1", 300), ("instrument-1", 100)):
         (kept / f"{name}.npz").write_bytes(bytes(size))
     problems, client = Problems(), RecordingClient()
-    monkeypatch.setattr(link, "InfluxClient", lambda connection, timeout_s: client)
+    monkeypatch.setattr(link, "InfluxClient", lambda connection, timeout_s: 0 < timeout_s < 60 and client)
     with closing(JournalStore(tmp_path, problems)) as store:
         store.commit(ROWS)
         raw = RawStore(tmp_path / "raw", write_site(tmp_path).storage, problems)
@@ -181,3 +181,12 @@ def test_a_file_that_is_deleted_meanwhile_holds_up_no_other_but_a_stop_does(gate
     assert gateway.client.files == []
     files(gateway).send_waiting()
     assert gateway.client.files == ["structure-1.npz", "instrument-1.npz"]
+
+
+def test_a_read_only_journal_does_not_keep_the_upload_from_starting(gateway):
+    gateway.store.use(lambda journal: journal._all("PRAGMA query_only = ON"))
+    assert run_link(gateway) == 3
+
+
+def test_a_stalled_upload_cannot_keep_the_process_alive(gateway):
+    assert results(gateway)._thread.daemon

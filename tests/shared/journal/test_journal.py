@@ -190,6 +190,7 @@ def test_each_kind_of_message_comes_back_as_it_went_in_and_in_its_turn(journal):
     journal.commit([row, *soon, incident(), incident(id="S2")])
     assert list(journal.unsent(9).values()) == [incident(), incident(id="S2"), *soon, row]
     assert list(journal.unsent(9, besides=[2, 6, 7])) == [3, 4, 5, 1]
+    assert len(encode(*observations(1, columns=500))) < 500 * 12
     bare, names, values = decode_row(encode(row))
     assert replace(bare, values=dict(zip(names, values, strict=True))) == row
 
@@ -312,7 +313,7 @@ def test_entries_of_every_size_around_a_page_are_rescued(tmp_path):
 
 def test_a_rescue_keeps_serial_numbers_and_takes_the_newest_pages_from_the_log(journal, tmp_path):
     rows = observations(3, 1500)
-    journal.restore([(100_000, rows[0])])
+    journal.restore([(16_384, rows[0])])
     journal.commit([Memory("large", np.arange(3000).tolist()), rows[1]])
     journal._all("PRAGMA wal_checkpoint(RESTART)")  # The old frames stay in the log, behind the new ones
     journal.commit([Memory("large", latest := np.arange(5000, 8000).tolist())])
@@ -324,7 +325,7 @@ def test_a_rescue_keeps_serial_numbers_and_takes_the_newest_pages_from_the_log(j
     assert sorted(killed.iterdir()) == [folder, path]
     with closing(Journal(path)) as rescued:
         assert (rescued.unsent(9), rescued.memory()) == (
-            {100_000: rows[0], 100_001: rows[1]},
+            {16_384: rows[0], 16_385: rows[1]},
             {"large": latest},
         )
 
