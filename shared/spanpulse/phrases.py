@@ -16,7 +16,7 @@ _FORESEEABLE_S = 100 * YEAR_S
 
 @dataclass(frozen=True)
 class Scale:
-    """How a channel's changes are told: in its ``unit``, or in per cent of ``frequency`` if that is given."""
+    """How a channel's changes are stated: in its ``unit``, or in per cent of ``frequency`` if that is given."""
 
     unit: str = ""
     frequency: float | None = None
@@ -34,11 +34,11 @@ class Scale:
         value *= self.factor
         return self._with_unit(f"{value:{sign}z.{_decimals(value)}f}")
 
-    def estimate(self, value: float, std: float) -> str:
+    def estimate(self, value: float, std: float, sign: str = "+") -> str:
         """Such as "+0.290 ± 0.035 mm": to two digits of the standard deviation."""
         value, std = value * self.factor, std * self.factor
         decimals = _decimals(std or value)
-        return self._with_unit(f"{value:+z.{decimals}f} ± {std:.{decimals}f}")
+        return self._with_unit(f"{value:{sign}z.{decimals}f} ± {std:.{decimals}f}")
 
     def _with_unit(self, number: str) -> str:
         return f"{number}{'' if self.told_unit == '°' else ' '}{self.told_unit}".strip()
@@ -101,7 +101,8 @@ def duration(span_s: float) -> str:
 
 
 def _decimals(value: float) -> int:
-    """For two significant digits."""
+    """For two significant digits, once it is rounded to those."""
+    value = float(f"{value:.2g}")
     return max(1 - math.floor(math.log10(abs(value))), 0) if value and math.isfinite(value) else 0
 
 

@@ -155,10 +155,9 @@ class Judge:
             monitor.restore(memory.monitor, past, self._in_works(past.time_s))
             return
         blamed = memory.thermometers.blamed
-        for name in [
-            name for name, jump in blamed.items() if jump.time_s < limits.start_s or name not in self._known()
-        ]:
-            del blamed[name]
+        for name, jump in list(blamed.items()):
+            if jump.time_s < limits.start_s or name not in monitor.thermometers:
+                del blamed[name]
         memory.thermometers.suspect = None
         take_over(monitor, memory.changes, past, self._in_works(past.time_s), self._left_out())
         if len(past):

@@ -76,8 +76,8 @@ class Monitor:
         if bundle.manifest.limits is None:
             raise InputError("The bundle has no alarm limits; train it again.")
         self.limits: Limits = bundle.manifest.limits
-        limits, self._bundle, self._thermometers = self.limits, bundle, jumps
-        self._changes = changes
+        limits, self._bundle, self._jumps = self.limits, bundle, jumps
+        self._changes, self.thermometers = changes, frost_thermometers(bundle.manifest)
         self._regressors, self._screening = Regressors(bundle.manifest, limits), Screening(limits)
         self.chart = ControlChart(limits, alarms, wording, changes, self._regressors.crosstalk)
         self.lost_modes = LostModes(bundle.manifest, limits, wording)
@@ -161,12 +161,12 @@ class Monitor:
         shapes = shape_means(self.state.shapes, self.limits.shapes, usable)
         usable = usable.only({name: usable.column_or_nan(name) for name in self._inputs()})
         parts, pending, events, start = [], [], list[Event](), 0
-        blamed = {name: np.zeros(len(table)) for name in frost_thermometers(self._bundle.manifest)}
+        blamed = {name: np.zeros(len(table)) for name in self.thermometers}
         while start < len(table):
             stop = self._segment_end(start, table.time_s, learning, screened)
-            for name, jump in self._thermometers.blamed.items():
+            for name, jump in self._jumps.blamed.items():
                 blamed[name][start:stop] = np.maximum(table.time_s[start:stop] - jump.time_s, 1e-3)
-            rows = _without(usable.rows(slice(start, stop)), self._thermometers.blamed)
+            rows = _without(usable.rows(slice(start, stop)), self._jumps.blamed)
             columns, output = self._segment(
                 rows, shapes[start:stop], left_out, learning=bool(learning[start])
             )
@@ -185,22 +185,22 @@ class Monitor:
         for name, sizes in screened.jumps.items():
             jump = Jump(name, float(time_s[start]), float(sizes[start]))
             absurd = bool(screened.absurd[name][start])
-            if jump.size and not learning[start] and self._thermometers.note(jump, absurd=absurd):
+            if jump.size and not learning[start] and self._jumps.note(jump, absurd=absurd):
                 self.chart.detector.restart_offset()
         alike = learning[start : start + self._regressors.rows_at_once] == learning[start]
         stop = start + int(np.append(alike, False).argmin())
-        return stop if learning[start] else self._thermometers.next_jump(screened.jumps, start + 1, stop)
+        return stop if learning[start] else self._jumps.next_jump(screened.jumps, start + 1, stop)
 
     def _segment(
         self, table: Table, shapes: Floats, left_out: Collection[str], *, learning: bool
     ) -> tuple[dict[str, Floats], ChartOutput]:
         """The derived columns of the rows, or of those until a thermometer is blamed."""
-        state, suspect = self.state, self._thermometers.suspect
+        state, suspect = self.state, self._jumps.suspect
         rows, regressors, proxies = self._rows(table)
         if learning:
             output = self.chart.skip(rows)
         else:
-            under_test = self._thermometers.under_test(table.time_s)
+            under_test = self._jumps.under_test(table.time_s)
             if suspect and under_test[0]:
                 effects = offset_effects(
                     self._bundle, suspect, table.rows(slice(int(under_test.sum()))), self.lookback.table, rows
@@ -213,7 +213,7 @@ class Monitor:
         state.regressors = regressors
         self.lookback.add(table)
         if suspect and output.blames:
-            self._thermometers.blamed[suspect.thermometer], self._thermometers.suspect = suspect, None
+            self._jumps.blamed[suspect.thermometer], self._jumps.suspect = suspect, None
             self.lookback.blank([suspect.thermometer], since_s=suspect.time_s)
         return self._columns(rows, output) | proxies, output
 

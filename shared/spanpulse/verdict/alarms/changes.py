@@ -103,7 +103,7 @@ class Changes:
         state, detector, now_s = self._state, self._detector, self._detector.state.time_s
         disturbances, due = Disturbances(now_s, icy, spreads, self.passed()), []
         sizes, stds = detector.changes()
-        state.moving = False
+        state.moving, state.reviewed_s = False, min(state.reviewed_s, now_s)
         for target, name, change in self._changes():
             self._measure(target, change, sizes[:, target], stds[:, target])
             stage, moved = change.stage, change.size - change.stage.before
@@ -251,14 +251,16 @@ class Changes:
 
     def _update_notices(self) -> Iterator[Incident]:
         state, now_s, kind = self._state, self._detector.state.time_s, IncidentKind.NOTICE
-        for target, name, change in self._changes():
+        for name, change in list(state.changes.items()):
             if state.is_paged(name):
                 continue
-            stale = now_s - change.stage.seen_s > max(tuning.NOTICE_S, self._importance.few_days_s[target])
+            # One of a target that this bundle lacks cannot be measured, and only grows stale.
+            few_days_s = self._importance.few_days_s[self._index[name]] if name in self._index else 0
+            stale = now_s - change.stage.seen_s > max(tuning.NOTICE_S, few_days_s)
             if stale or (change.gone_s and now_s - change.gone_s >= tuning.CLEAR_S):
                 self._end(name)
                 yield from [replace(change.notice, closed_s=now_s)] if change.notice else []
-            elif not change.gone_s:
+            elif not change.gone_s and name in self._index:
                 notice = change.notice or Incident(
                     incident_id(kind, now_s, name), kind, now_s, change.began_s, (name,), ""
                 )

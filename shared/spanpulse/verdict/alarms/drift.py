@@ -88,19 +88,15 @@ class Drifts:
         Any other clear trend is a notice, and so is a total of certainly more than a least change.
         """
         (totals, stds), slopes, importance = self._totals(), self.slopes(), self._importance
-        sizes, rates, is_frequency = (
-            np.abs(totals),
-            np.abs(slopes.per_year),
-            np.isfinite(importance.frequencies),
-        )
-        pages = (sizes - 2 * stds * ~is_frequency >= importance.drift_limits) & (
-            sizes >= self._certain * stds
-        )
-        pages |= (rates - importance.ageing_per_year >= self._certain * slopes.stds) & (
-            sizes >= self._certain * stds
-        )
+        sizes, rates = np.abs(totals), np.abs(slopes.per_year)
+        is_frequency = np.isfinite(importance.frequencies)
+        has_added_up = sizes - 2 * stds * ~is_frequency >= importance.drift_limits
+        outruns_ageing = rates - importance.ageing_per_year >= self._certain * slopes.stds
+        pages = (has_added_up | outruns_ageing) & (sizes >= self._certain * stds)
         clear = (rates >= tuning.TREND_Z * slopes.stds) | (sizes - tuning.TREND_Z * stds >= importance.least)
         faded = (rates < (tuning.TREND_Z - 1) * slopes.stds) & (sizes < importance.least)
+        for name in [name for name in self._state.drift_notices if name not in self._names]:
+            yield replace(self._state.drift_notices.pop(name), closed_s=slopes.time_s)
         noticed = [name in self._state.drift_notices for name in self._names]
         for index in np.flatnonzero(pages | clear | noticed):
             name, change = self._names[index], self._state.changes.get(self._names[index])
@@ -112,7 +108,7 @@ class Drifts:
             )
             if pages[index] and not waiting:
                 yield from changes.raise_drift(
-                    name, self._since_s(name), float(totals[index]), float(stds[index])
+                    name, self._since_s(), float(totals[index]), float(stds[index])
                 )
             elif faded[index] and noticed[index]:
                 yield replace(self._state.drift_notices.pop(name), closed_s=slopes.time_s)
@@ -132,12 +128,12 @@ class Drifts:
             trend = self.trends(marks)[self._names.index(name)]
             evidence = self._wording.trend(trend, self._limits.targets[name].frequency, now_s)
             reported = reported or Incident(
-                incident_id(kind, now_s, f"{name} drift"), kind, now_s, self._since_s(name), (name,), ""
+                incident_id(kind, now_s, f"{name} drift"), kind, now_s, self._since_s(), (name,), ""
             )
             self._state.drift_notices[name] = replace(reported, evidence=evidence, size=total, size_std=std)
             yield self._state.drift_notices[name]
 
-    def _since_s(self, name: str) -> float:
+    def _since_s(self) -> float:
         return min(self._limits.reference_s, self._detector.state.time_s)
 
     def _totals(self) -> tuple[Floats, Floats]:

@@ -136,7 +136,7 @@ class Wording:
         if frequency:
             percent = f"{100 * size / frequency:.2f} ± {100 * std / frequency:.2f} %"
             return f"{percent} ({self.amount(target, size, 2)})" if target in self.units else percent
-        return f"{size:.3g} ± {self.amount(target, std, 2)}"
+        return Scale(self.units.get(target, "")).estimate(size, std, sign="")
 
 
 def _course(summary: ChangeSummary) -> str:

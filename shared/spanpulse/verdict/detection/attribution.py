@@ -77,8 +77,12 @@ def attribute(detector: Detector, certain: Mask, crosstalk: Crosstalk, recent: F
 
 
 def clearest_view(sizes: Floats, stds: Floats) -> int:
-    """The main view, which no neighbour can disturb, unless the other one sees far better."""
-    return 0 if stds[0] < max(2 * stds[-1], abs(sizes[0]) / 10) else len(stds) - 1
+    """The main view, which no neighbour can disturb, unless the other one sees the same far better.
+
+    The coherence view can be sharp and yet blind, as it is to a change that the neighbours share.
+    """
+    is_vague = stds[0] >= max(2 * stds[-1], abs(sizes[0]) / 10)
+    return len(stds) - 1 if is_vague and _views_agree(sizes, stds) else 0
 
 
 def _finding(detector: Detector, target: int, hypothesis: int) -> Finding:
@@ -100,4 +104,8 @@ def _is_compatible(detector: Detector, finding: Finding) -> bool:
     age_s = detector.state.glr.ages[finding.target, finding.hypothesis] * YEAR_S
     if finding.gradual and age_s > tuning.FEW_DAYS_S and finding.z[0] < tuning.WEAK_SUPPORT_Z:
         return False
+    return _views_agree(sizes, stds)
+
+
+def _views_agree(sizes: Floats, stds: Floats) -> bool:
     return bool(abs(sizes[0] - sizes[-1]) < tuning.SUPPORT_Z * np.hypot(stds[0], stds[-1]))
