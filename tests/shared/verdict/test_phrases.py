@@ -44,3 +44,11 @@ def test_channels_that_share_a_reason_are_named_together():
     unjudged = [NotJudged("f9", "it is new"), NotJudged("x", "it is frozen"), NotJudged("f10", "it is new")]
     assert not_judged_sentence(unjudged) == "Not judged: f9, f10 (it is new); x (it is frozen)."
     assert not_judged_sentence([]) == ""
+
+
+def test_an_amount_has_two_digits_however_it_rounds():
+    assert [Scale("mm").amount(value) for value in (0.9999, 1.0001, 0.0994)] == [
+        "1.0 mm",
+        "1.0 mm",
+        "0.099 mm",
+    ]

@@ -1,0 +1,429 @@
+"""The whole judge on a structure without noise, where the row of each decision is known."""
+
+import json
+from dataclasses import astuple, replace
+from itertools import groupby
+
+import numpy as np
+import pytest
+
+from spanpulse.errors import InputError
+from spanpulse.incidents import Detectable
+from spanpulse.settings.alarms import AlarmSettings, FixedLimit
+from spanpulse.settings.sensors import SensorSettings
+from spanpulse.times import DAY_S
+from spanpulse.verdict import Judge, assess
+from spanpulse.verdict.alarms.wording import Wording
+from spanpulse.verdict.memory import JudgeMemory
+from support.exact import BOTH_VIEWS, at, days, described, exact_bundle, exact_table
+
+NAN, ALARMS, HOUR = np.nan, AlarmSettings(), 1 / 24
+
+
+def states(assessment):
+    """Each stretch, as its state and its number of rows."""
+    return [(state, len(list(rows))) for state, rows in groupby(assessment.table.text("state"))]
+
+
+def reasons(assessment):
+    return {one.channel: one.reason for one in assessment.not_judged}
+
+
+def restarted(judge, bundle, table, day, alarms=ALARMS):
+    memory = json.loads(json.dumps(judge.memory(), allow_nan=False))
+    return Judge(bundle, alarms, memory=memory, past=until(table, day))
+
+
+def until(table, day):
+    return table.rows(table.time_s <= at(day))
+
+
+def after(table, day):
+    return table.rows(table.time_s > at(day))
+
+
+def test_a_step_is_unverified_in_its_third_row_and_an_incident_in_its_fourth():
+    table = exact_table("g1 g2", 1.5, first=-0.5, heat=2, g2={1: -3})
+    assessment = assess(table, exact_bundle("g1 g2", BOTH_VIEWS, version=7))
+    assert states(assessment) == [("learning", 12), ("normal", 25), ("unverified", 1), ("alarm", 10)]
+    (incident,) = assessment.incidents
+    assert (incident.channels, incident.onset_s, incident.raised_s) == (("g2",), at(1), at(1 + 3 * HOUR))
+    assert (incident.size, incident.size_std) == pytest.approx((-3, 0.05 / 3), rel=0.35)
+    last = {name: column[-1] for name, column in assessment.table.numbers.items()}
+    wanted = {"g2_expected": 0.2, "g2_residual": -3, "g2_spread": 0.05, "g2_total_change": -3}
+    wanted |= {"g1_coherence_expected": -1.3, "g1_coherence_residual": 1.5, "g1_total_change": 0}
+    wanted |= {"g1_detectable": 1 + 2 * 1.645 * 0.05 / np.sqrt(24)}
+    assert {name: last[name] for name in wanted} == pytest.approx(wanted, abs=2e-3)
+    assert assessment.table.column("score")[35:39] == pytest.approx(np.sqrt(np.arange(1, 5) / 3.5), rel=1e-3)
+    assert (assessment.notices, assessment.not_judged, assessment.bundle_version) == ([], [], 7)
+    assert assessment.in_brief() == "alarm now; 1 incident and 0 notices in 48 rows"
+
+
+@pytest.mark.parametrize("shared", [0.9, 1])
+def test_a_step_that_the_coherence_view_is_blind_to_has_its_full_size(shared):
+    bundle = exact_bundle("g1 g2", BOTH_VIEWS)
+    bundle.peers *= 2 * shared
+    (incident,) = assess(exact_table("g1 g2", 0.5, g1={0.25: 3}, g2={0.25: 3}), bundle).incidents
+    assert (incident.channels, incident.size) == (("g1", "g2"), pytest.approx(3, rel=0.02))
+    assert incident.raised_s == at(9 * HOUR)
+
+
+def test_each_rows_verdict_has_its_own_events_and_the_last_has_the_summary():
+    table = exact_table("g1 g2 g3 g4", 0.5, g1={0.25: 3}, g2={0.25: 0.5}, g3={0.5: 1e6})
+    assessment = assess(table, exact_bundle("g1 g2 g3", version=7))
+    verdicts = assessment.verdicts()
+    assert [[one.channels for one in found] for found in (verdicts[8].incidents, verdicts[8].notices)] == [
+        [("g1",)],
+        [("g2",)],
+    ]
+    assert astuple(verdicts[7])[:3] == (at(8 * HOUR), "unverified", 7)
+    assert (verdicts[7].values["g1_residual"], verdicts[-1].faults) == (3, {"g3": "impossible"})
+    summaries = [(len(one.not_judged), len(one.trends), len(one.detectable)) for one in verdicts]
+    assert summaries == [(0, 0, 0)] * 11 + [(2, 3, 3)]
+    assert reasons(assessment) == {"g3": "it gives impossible values", "g4": "the bundle has not learnt it"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "unverified"),
+    [({"g1": 3, "g2": 3}, [1, 2]), ({"g1": 3}, [2]), ({"g1": 0.9, "g2": 0.9}, [])],
+)
+def test_rows_are_not_normal_while_a_least_change_is_being_confirmed(changes, unverified):
+    table = exact_table("g1 g2", 3 * HOUR, **changes)
+    assert (
+        np.flatnonzero(assess(table, exact_bundle("g1 g2")).table.text("state") != "normal").tolist()
+        == unverified
+    )
+
+
+def test_rows_without_targets_change_nothing_for_the_others():
+    table = exact_table("g", 2, g={0.25: NAN, 0.5: 0, 1: 3, 1 + HOUR: NAN, 1.5: 3})
+    filled, bundle = np.isfinite(table.column("g")), exact_bundle("g", sensor={"longest_gap_s": DAY_S})
+    whole, dense = assess(table, bundle), assess(table.rows(filled), bundle)
+    assert set(whole.table.text("state")[~filled]) == {"unverified"}
+    assert list(whole.table.text("state")[filled]) == list(dense.table.text("state"))
+    assert (whole.incidents, whole.events[0][0]) == (dense.incidents, 37)
+    for name, column in dense.table.numbers.items():
+        np.testing.assert_array_equal(whole.table.column(name)[filled], column)
+    assert np.isnan(whole.table.matrix(["score", "g_total_change", "g_detectable"])[~filled]).all()
+
+
+def test_the_expected_value_holds_the_weather_that_the_filter_has_learnt():
+    bundle = exact_bundle("g", stream={"prior": (1e-6,) * 2 + (0,) * 4 + (1, 1, 10, 0)})
+    table = exact_table("g", 1, heat=2, g={0: 0.4, 1: NAN})
+    judged = assess(table, bundle).table
+    assert judged.column("g_expected")[-2:] == pytest.approx([0.6, 0.6], abs=1e-3)
+    assert judged.column("g_residual")[-2] == pytest.approx(0, abs=1e-3)
+
+
+def test_what_cannot_be_judged_is_named_with_its_reason():
+    judge = Judge(exact_bundle("g1 g2", sensor={"longest_gap_s": 9 * DAY_S}), ALARMS)
+    table = exact_table("g1 g2 g3", 2, first=-HOUR, g2={HOUR: NAN}, g3=NAN, t={1.5: NAN})
+    assert judge.judge(until(table, 0)).detectable["g2"] == Detectable(1.2, 1.1, DAY_S, 30 * DAY_S)
+    first = judge.judge(after(until(table, 1), 0))
+    assert (reasons(first), first.detectable["g1"].day) == ({}, pytest.approx(1.0336, abs=1e-3))
+    last = judge.judge(after(table, 1))
+    assert last.state == "unverified"
+    assert reasons(last) == {
+        "g2": "it has had no usable value lately",
+        "g1": "only a very large change would show in these conditions",
+    }
+    assert reasons(Judge(None, ALARMS).judge(table)) == dict.fromkeys(["g1", "g2"], "there is no bundle yet")
+
+
+@pytest.mark.parametrize(
+    ("least", "white", "state"),
+    [(2, 7.9, "normal"), (2, 11, "unverified"), (0.1, 2, "normal"), (0.1, 2.6, "unverified")],
+)
+def test_a_row_is_judged_if_it_shows_eight_least_changes_or_three_times_the_usual_step(least, white, state):
+    """The step is 1.58 times the noise, and the usual one is 1.2."""
+    table, bundle = exact_table("g", 0.25), exact_bundle("g", stream={"white": white})
+    table = table.with_channels({"g": replace(described("g"), least_change=least)})
+    assert assess(table, bundle).state == state
+
+
+def test_a_fault_shows_at_once_and_lasts_through_missing_values_but_not_through_works():
+    alarms = AlarmSettings(exclude=["2024-01-31T12:00..2024-01-31T14:30"])
+    table = exact_table("g1 g2", 1, g2={0.25: 1e6, 9 * HOUR: NAN, 11 * HOUR: 1e6, 0.75: 0})
+    assessment = assess(table, exact_bundle("g1 g2"), alarms)
+    assert states(assessment) == [
+        ("normal", 5),
+        ("instrument", 6),
+        ("unverified", 3),
+        ("instrument", 3),
+        ("normal", 7),
+    ]
+    assert [(one.kind, one.raised_s) for one in assessment.incidents] == [("instrument", at(8 * HOUR))]
+
+
+def test_a_missing_mode_is_no_dead_sensor_and_is_not_missed_in_the_baseline():
+    table = exact_table("f1 f2", 0.5, first=-1, f1=NAN)
+    assessment = assess(table, exact_bundle("f1 f2"))
+    assert states(assessment) == [("learning", 24), ("normal", 9), ("alarm", 3)]
+
+
+def test_a_fixed_limit_ignores_faulty_values_and_its_incident_closes_when_it_is_lifted():
+    alarms, bundle = AlarmSettings(limits=[FixedLimit(channel="t", high=16)]), exact_bundle("g")
+    table, judge = exact_table("g", 2, t={0: 1e6, 0.25: 0}, heat={0.5: 2}), Judge(bundle, alarms)
+    _, crossed = judge.judge(until(table, 1)).incidents
+    assert (crossed.onset_s, crossed.evidence) == (at(0.5), "t is 17 °C, above its fixed limit of 16.")
+    lifted = restarted(judge, bundle, table, 1).judge(after(table, 1))
+    assert (lifted.events[0], states(lifted)) == (
+        (0, replace(crossed, closed_s=at(1 + HOUR))),
+        [("normal", 24)],
+    )
+    with pytest.raises(InputError, match="fixed limit is set on 'x'"):
+        assess(table, bundle, AlarmSettings(limits=[FixedLimit(channel="x", high=1)]))
+
+
+@pytest.mark.parametrize(("jump", "blamed_hours"), [(5, 13), (-20, 0)])
+def test_a_thermometers_offset_is_blamed_and_leaves_the_structure_unchanged(jump, blamed_hours):
+    table = exact_table("g1 g2", 2.5, t={0.5: jump, 2: 0})
+    assessment = assess(table, exact_bundle("g1 g2", BOTH_VIEWS))
+    assert states(assessment) == [
+        ("normal", 11 + blamed_hours),
+        ("instrument", 36 - blamed_hours),
+        ("unverified", 2),
+        ("normal", 11),
+    ]
+    assert [(one.channels, one.onset_s) for _, one in assessment.events] == [(("t",), at(0.5))]
+    assert assessment.table.column("g1_total_change")[-1] == pytest.approx(0, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("changes", "found"), [({"heat": {0.5: 5}}, []), ({"t": {0.5: 5}, "g3": {0.5: -3}}, ["g3", "t"])]
+)
+def test_a_jump_that_the_structure_follows_is_weather_and_one_that_it_does_not_hides_no_change(
+    changes, found
+):
+    assessment = assess(exact_table("g1 g2 g3", 1.5, **changes), exact_bundle("g1 g2 g3"))
+    assert [one.channels[0] for one in assessment.incidents] == found
+
+
+@pytest.mark.parametrize(("end", "drivers", "blamed"), [(1, ["t"], True), (31, ["t"], False), (1, [], False)])
+def test_a_new_bundle_keeps_a_thermometers_blame_unless_it_has_learnt_the_offset_or_does_not_use_it(
+    end, drivers, blamed
+):
+    table, judge = exact_table("g", 1, t={0.5: 20}), Judge(exact_bundle("g"), ALARMS)
+    judge.judge(table)
+    bundle = exact_bundle("g", end=end)
+    bundle.manifest = bundle.manifest.model_copy(update={"drivers": drivers})
+    judged = restarted(judge, bundle, table, 1).judge(exact_table("g", 32, first=31.5, t=20))
+    assert (judged.state == "instrument") is blamed
+
+
+def test_a_modes_slow_fall_is_left_to_grow_until_it_can_be_told_from_ageing():
+    table, bundle = (
+        exact_table("f", 100, step_s=DAY_S),
+        exact_bundle("f", step_s=DAY_S, stream={"white": 0.03}),
+    )
+    table = table.with_numbers({"f": 10 - 0.0005 * np.arange(1, 101)})
+    assessment = assess(table, bundle)
+    _, incident = assessment.events[0]
+    assert 55 < days(incident.raised_s) < 85  # it is certain from day 48, and 0.8 least changes on day 80
+    assert -0.045 < incident.size < -0.04
+    assert assessment.notices == []
+
+
+def test_a_change_that_waits_is_reviewed_every_six_rows():
+    table = exact_table("g", 2.5, g={1 + HOUR: 1.5})
+    assessment = assess(table, exact_bundle("g", passed=1.1))
+    assert [days(one.raised_s) for one in assessment.notices + assessment.incidents] == pytest.approx(
+        [1 + 4 * HOUR, 1.75]
+    )
+
+
+def test_rows_before_the_baseline_are_judged_and_what_they_showed_ends_with_them():
+    table = exact_table("g1 g2", -29.5, first=-31, g1={-30.5: 3}, g2={-30 + 2 * HOUR: 1e6})
+    judge = Judge(exact_bundle("g1 g2"), ALARMS)
+    assessment = judge.judge(table)
+    assert states(assessment) == [
+        ("normal", 13),
+        ("unverified", 1),
+        ("alarm", 9),
+        ("learning", 2),
+        ("instrument", 11),
+    ]
+    assert [(row, one.closed_s) for row, one in assessment.events[-2:]] == [(23, at(-30)), (27, None)]
+    assert judge.judge(exact_table("g1 g2", 0.5)).incidents[0].kind == "instrument"
+    assert [one.total for one in judge.judge(exact_table("g1 g2", 1, first=0.5)).trends] == pytest.approx(
+        [0, 0], abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("day", [0.25, 0.5 + HOUR, 0.75, 1.5])
+def test_a_restart_changes_nothing(day):
+    table = exact_table("g f1 f2", 2, g={0.5: 3}, f1={0.5: NAN}, t={0.25: 5})
+    bundle, alarms = (
+        exact_bundle("g f1 f2", BOTH_VIEWS),
+        AlarmSettings(limits=[FixedLimit(channel="g", change_per_day=1)]),
+    )
+    judge = Judge(bundle, alarms)
+    judge.judge(until(table, day))
+    again, unbroken = (
+        one.judge(after(table, day)) for one in (restarted(judge, bundle, table, day, alarms), judge)
+    )
+    assert (again.events, again.trends, states(again)) == (unbroken.events, unbroken.trends, states(unbroken))
+
+
+def alarmed(names="g1 g2", last=3, **changes):
+    """A judge on day 2, with an incident for a step of 3 in g1 on day 1."""
+    table, judge = (
+        exact_table(names, last, **{"g1": {1: 3}} | changes),
+        Judge(exact_bundle(names, BOTH_VIEWS), ALARMS),
+    )
+    judge.judge(until(table, 2))
+    return judge, table
+
+
+@pytest.mark.parametrize("end", [0.5, 1.5])
+@pytest.mark.parametrize("accepted", [False, True])
+def test_a_new_bundle_raises_no_known_change_again_and_finds_it_gone(end, accepted):
+    """A baseline that ends after the step has learnt its level."""
+    judge, table = alarmed(last=5, g1={1: 3, 3: 0})
+    (incident,) = judge.open_incidents
+    if accepted:
+        judge.close(incident.id, at(2))
+    bundle = exact_bundle("g1 g2", BOTH_VIEWS, end=end)
+    if end > 1:
+        targets, bundle.medians = bundle.manifest.limits.targets, np.array([3.0, 0.0])
+        targets["g1"] = targets["g1"].model_copy(update={"reference": -3.0})
+    judge = restarted(judge, bundle, table, 2)
+    first = judge.judge(after(until(table, 2.9), 2))
+    assert (states(first), first.notices) == ([("normal" if accepted else "alarm", 21)], [])
+    assert {one.id for one in first.incidents} <= {incident.id}
+    (last,) = judge.judge(after(table, 2.9)).incidents
+    assert (last.id == incident.id, bool(last.closed_s)) == (not accepted, not accepted)
+    assert (last.channels, last.size) == (("g1",), pytest.approx(-3 if accepted else 3, rel=0.02))
+
+
+@pytest.mark.parametrize(("onset", "raised"), [(0.5, []), (1.5, [4 + HOUR])])
+def test_a_judge_without_memory_raises_the_last_three_days_changes_in_its_first_row(onset, raised):
+    table = exact_table("g1 g2", 4.25, g2={onset: 3})
+    assessment = Judge(exact_bundle("g1 g2", BOTH_VIEWS), ALARMS, past=until(table, 4)).judge(after(table, 4))
+    assert [days(one.raised_s) for one in assessment.incidents] == pytest.approx(raised)
+    assert assessment.trends[1].total == pytest.approx(3, rel=0.01)
+
+
+def test_a_new_bundle_may_have_other_views_and_targets():
+    judge, table = alarmed("g1 g2 g3", g2={1: 2}, g3={1: 0.5})
+    (incident,) = judge.open_incidents
+    judge = restarted(judge, exact_bundle("g2 g3"), table, 2)
+    assessment = judge.judge(after(table, 2))
+    assert (states(assessment), [one.id for one in judge.open_incidents]) == ([("alarm", 24)], [incident.id])
+    assert [one.channels for one in judge.open_notices] == [("g3",)]
+
+
+def test_a_rebaseline_closes_only_that_channels_incidents_and_the_next_verdict_reports_them():
+    judge, table = alarmed("g1 g2 g3 g4", g1={1: 3, 1.75: 1e6}, g2={0.5: NAN}, g3={1: 0.5})
+    step, dead, impossible = judge.open_incidents
+    judge.close(dead.id, at(2))
+    closed = judge.rebaseline(at(2), ["g1", "g3"])
+    assert [(one.id, one.closed_s) for one in closed] == [(step.id, at(2)), (impossible.id, at(2))]
+    assessment = judge.judge(after(table, 2))
+    assert sorted(one.channels[0] for row, one in assessment.events if not row) == ["g1", "g1", "g2", "g3"]
+    assert ([one.channel for one in assessment.trends], list(assessment.detectable)) == (["g2", "g4"],) * 2
+    assert judge.judge(exact_table("g1 g2 g3 g4", 3.25, first=3)).events == []
+
+
+@pytest.mark.parametrize("channels", [[], ["g1"]])
+def test_a_bundle_from_after_a_rebaseline_does_not_replay_the_rows_from_before_it(channels):
+    judge, table = alarmed(g1={1: 3, 2: 0})
+    judge.rebaseline(at(2), channels)
+    assert judge.judge(after(until(table, 2.5), 2)).state == ("normal" if channels else "learning")
+    judged = restarted(judge, exact_bundle("g1 g2", end=2.25), table, 2.5).judge(after(table, 2.5))
+    assert (states(judged), judged.events, judged.not_judged) == ([("normal", 12)], [], [])
+
+
+@pytest.mark.parametrize("index", [0, 1])
+def test_an_incident_can_go_on_under_the_id_of_an_earlier_one(index):
+    judge, table = alarmed(last=5, g1={1: 3, 2: 0}, g2={0.5: 1e6, 2: 0})
+    incidents = judge.open_incidents
+    earlier = replace(incidents[index], id="earlier", raised_s=at(-1), onset_s=at(-2))
+    incidents[index] = judge.continue_as(incidents[index], replace(earlier, evidence=""))
+    assert (incidents[index], judge.open_incidents) == (earlier, incidents)
+    closed = judge.judge(after(table, 2)).incidents
+    assert {one.id for one in closed if one.closed_s} == {one.id for one in incidents}
+
+
+def test_a_bundle_that_cannot_judge_is_refused():
+    bundle, table = exact_bundle("g"), exact_table("g", 0.25)
+    with pytest.raises(InputError, match="no alarm limits"):
+        Judge(bundle.revised(limits=None), ALARMS)
+    bundle.medians = np.array([NAN])
+    with pytest.raises(InputError, match="not numbers"):
+        assess(table, bundle)
+
+
+def test_no_rows_are_unverified():
+    assessment = Judge(exact_bundle("g", version=3), ALARMS).judge(exact_table("g", 0))
+    assert (assessment.state, assessment.bundle_version, assessment.verdicts()) == ("unverified", 3, [])
+
+
+def test_a_channel_is_named_with_its_own_label_or_that_of_its_sensor():
+    sensors = [
+        SensorSettings(name="pier", driver="simulator", label="Pier"),
+        SensorSettings(name="pier_2", driver="simulator", position_m=(1, 2.5, 0)),
+        SensorSettings(name="deck", driver="simulator"),
+    ]
+    wording = Wording(sensors, {"g": replace(described("g"), label="Joint")})
+    assert [wording.channel(name) for name in ("g", "pier_x", "pier_2_x", "piers", "deck")] == [
+        "g (Joint)",
+        "pier_x (Pier)",
+        "pier_2_x (at 1, 2.5, 0 m)",
+        "piers",
+        "deck",
+    ]
+
+
+def test_the_stored_memory_keeps_the_keys_of_format_2():
+    judge, _ = alarmed()
+    memory = judge.memory()
+    assert {"evidence", "surprise"} < set(memory["monitor"]["detector"])
+    assert "counts" in memory["monitor"]["detector"]["evidence"]
+    assert ("vanishing" in memory["monitor"], "trial" in memory["thermometers"]) == (True, True)
+    assert "drift_told_s" in memory["changes"]
+
+
+def test_a_memory_of_format_1_keeps_its_incidents_and_what_people_decided():
+    def watch(name, kind, onset, channels, size, manner):
+        times = {"onset_s": at(onset), "raised_s": at(onset + 1)}
+        incident = {"id": name, "kind": kind, "channels": channels, "size": size, "evidence": ""} | times
+        return {"incident": incident, "manner": manner}
+
+    watches = [
+        watch("a", "structure", 1, ["g1", "g2"], 2.0, "sudden"),
+        watch("b", "structure", 5, ["g1"], 1.0, "gradual"),
+        watch("c", "structure", 7, ["f"], None, "ageing"),
+        watch("d", "instrument", 3, ["t"], None, "sudden"),
+    ]
+    levels = {
+        "g3": {"environment": [4, 0], "coherence": [9, 0]},
+        "g4": {"coherence": [5, 0]},
+        "g5": {"coherence": [6, 0]},
+    }
+    nothing = {"running": {}, "incidents": {}}
+    docket = {"watches": {"open": watches, "jumped_by": {"t": 8}}, "faults": nothing, "breaches": nothing}
+    docket |= {"accepted": {"levels": levels, "channels": ["g4"]}, "unreported": [watches[0]["incident"]]}
+    docket |= {"rebaselined_s": {"g6": at(2)}, "latest_s": at(9)}
+    memory = JudgeMemory.load({"format_version": 1, "docket": docket, "rates": {}})
+    assert [one.id for one in memory.open + memory.unreported] == list("abcda")
+    assert {
+        name: (
+            days(one.began_s),
+            one.size,
+            one.peak,
+            one.drift,
+            one.stage.before,
+            one.stage.gradual,
+            one.stage.paged,
+        )
+        for name, one in memory.changes.changes.items()
+    } == {
+        "g1": (1, 3, 3, False, 2, True, True),
+        "g2": (1, 0, 0, False, 0, False, True),
+        "f": (7, 0, 0, True, 0, True, True),
+    }
+    assert [astuple(one) for one in memory.changes.accepted] == [("g3", None, 4), ("g4", None, 5)]
+    assert astuple(memory.thermometers.blamed["t"]) == ("t", at(3), 8)
+    assert astuple(memory.faults.running["t"]) == (at(3), at(9), 1, True, "d", "jumped")
+    assert (memory.rebaselined_s, memory.latest_s) == ({"g6": at(2)}, at(9))
