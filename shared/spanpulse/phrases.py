@@ -16,7 +16,7 @@ _FORESEEABLE_S = 100 * YEAR_S
 
 @dataclass(frozen=True)
 class Scale:
-    """How a channel's changes are stated: in its ``unit``, or in per cent of ``frequency`` if that is given."""
+    """How a channel's changes are stated: in its ``unit``, or in per cent of ``frequency`` if it has one."""
 
     unit: str = ""
     frequency: float | None = None
