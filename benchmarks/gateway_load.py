@@ -122,7 +122,7 @@ def real_records(folder, influx):
         real_load(label, site_with_modes(folder / label, influx, sensor, window_s, modes_hz))
     windows = np.split(np.load(VIBRATION / "Palisaden_dataset.npy"), 9)
     logger_files("6 channels and Unix times", folder / "six", influx, windows, "{:.2f}".format)
-    twelve = map(np.hstack, pairwise(windows[:6]))
+    twelve = map(np.hstack, pairwise([*windows, windows[0]]))
     logger_files("12 channels and ISO times", folder / "twelve", influx, twelve, iso)
 
 
