@@ -62,6 +62,8 @@ def test_every_kind_of_bundle_predicts_as_it_did_and_keeps_its_manifest(old, mod
     with ZipFile(path) as archive:
         stored = json.loads(archive.read("manifest.json"))
     units, ranges, limits, _ = map(stored.pop, ("units", "ranges", "limits", "format_version"))
+    for view in stored["views"].values():
+        view["groups"] = [{key: view.pop(key) for key in ("slopes", "distributions")}]
     manifest = bundle.manifest.model_dump(mode="json")
     assert losses(stored, manifest) == []
     assert losses(limits["detectable"], manifest["limits"]["detectable"]) == []

@@ -2,13 +2,11 @@
 
 import inspect
 import json
-import os
 import re
 import runpy
-import subprocess
 import sys
 import tomllib
-from pathlib import Path
+from itertools import filterfalse
 from pkgutil import resolve_name
 
 import pytest
@@ -22,14 +20,11 @@ from spanpulse.writers import write_record, write_table
 from spanpulse_cloud import cli
 from spanpulse_cloud.frame_file import read_frame_model
 from spanpulse_edge.sensors import registry
+from support.following import follow
 from support.gateway import write_site
 from support.released import PROJECT, losses
 from support.sensors import bench_with, site_with, windows_of
 
-WITH_EXAMPLES = [
-    *("calibrate", "climate", "first-file", "gateway", "server", "service", "trends", "wiring"),
-    *("reference/bundle", "reference/drivers", "reference/python"),
-]
 NAMED_WITHOUT_THEIR_MODULE = {
     "spanpulse.simulator": ["random_bridge", "Bridge.frequencies"],
     "spanpulse.simulator.mishaps": ["stuck", "noisy", "with_wrong_clock", "disorder"],
@@ -41,7 +36,7 @@ NAMED_WITHOUT_THEIR_MODULE = {
 
 
 def blocks(page, languages="sh|python|toml"):
-    return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text(), re.M | re.S)
+    return re.findall(rf"^```({languages})\b[^\n]*\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
 def pages(project):
@@ -65,20 +60,16 @@ def manual(released):
     return "\n".join(page.read_text() for page in pages(released.folder) if page.stem != "architecture")
 
 
-def test_no_page_with_examples_is_forgotten(released):
-    found = [page for page in pages(released.folder) if blocks(page, "sh|python")]
-    assert set(found) == {released.folder / f"docs/{name}.md" for name in WITH_EXAMPLES}
-
-
-@pytest.mark.parametrize("name", WITH_EXAMPLES)
-def test_examples_run(released, name, tmp_path):
-    if is_still_shown(page := released.folder / f"docs/{name}.md"):
-        return
-    runpy.run_path(str(released.folder / "tests/support/manual.py"))["write_readers_files"](page, tmp_path)
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    for language, code in blocks(page, "sh|python"):
-        program = ["sh", "-e"] if language == "sh" else [sys.executable]
-        subprocess.run([*program, "-c", code], cwd=tmp_path, env=environment, check=True)
+def test_examples_run(released, tmp_path):
+    with_examples = [page for page in pages(released.folder) if blocks(page, "sh|python")]
+    write_readers_files = runpy.run_path(str(released.folder / "tests/support/manual.py"))[
+        "write_readers_files"
+    ]
+    assert len(with_examples) == 11
+    for page in filterfalse(is_still_shown, with_examples):
+        (folder := tmp_path / page.stem).mkdir()
+        write_readers_files(page, folder)
+        list(follow(page, folder))
 
 
 def test_the_example_of_a_driver_gives_readings(released, tmp_path, monkeypatch):
