@@ -1,6 +1,6 @@
 """The life of a change as a notice and an incident, from findings and levels that are set by hand."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -10,11 +10,12 @@ from spanpulse.incidents import Incident
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.times import DAY_S
 from spanpulse.verdict.alarms.changes import Changes
-from spanpulse.verdict.alarms.drift import Drifts
+from spanpulse.verdict.alarms.drift import Drifts, Slopes
 from spanpulse.verdict.alarms.open_changes import Accepted, ChangeState
 from spanpulse.verdict.alarms.wording import Wording
 from spanpulse.verdict.detection import Detector, Importance
 from spanpulse.verdict.detection.attribution import Finding
+from spanpulse.verdict.detection.importance import Stage
 from support.exact import BOTH_VIEWS, at, days, described, exact_limits
 
 
@@ -291,13 +292,19 @@ def test_the_largest_transient_is_remembered_and_so_is_the_baselines():
     ],
 )
 @pytest.mark.parametrize("sign", [1, -1])
-def test_after_the_sun_most_of_a_gauges_change_must_be_left_in_both_views(peak, left, wander, pages, sign):
-    alarms = Alarms("g1 g2", BOTH_VIEWS).find("g2", sign * peak, 1, gradual=True)
-    assert brief(alarms.review(spread=0.5)) == ["notice g2"]
-    alarms.estimate("g2", sign * np.array(left), 0.1)
+@pytest.mark.parametrize("earlier", [0, 3])
+def test_after_the_sun_most_of_a_gauges_change_must_be_left_in_both_views(
+    peak, left, wander, pages, sign, earlier
+):
+    alarms = Alarms("g1 g2", BOTH_VIEWS)
+    if earlier:
+        alarms.find("g2", sign * earlier, -9).review()
+    alarms.find("g2", sign * peak, 1, gradual=True).review(spread=0.5)
+    assert len(alarms.state.incidents) == bool(earlier)
+    alarms.estimate("g2", sign * (earlier + np.array(left)), 0.1)
     alarms.detector.state.estimate.mean[3, WANDERS.start] = sign * wander
     alarms.review(1.6, spread=0.5)
-    assert bool(alarms.state.incidents) is pages
+    assert len(alarms.state.incidents) == bool(earlier) + pages
 
 
 def test_the_level_is_freed_while_it_waits_for_rain_and_loosened_while_it_is_in_alarm():
@@ -338,12 +345,16 @@ def test_a_small_change_of_a_mode_needs_the_environment_views_support(size, main
     assert alarms.changes.returning().tolist() == [0, 0, 0, 1]
 
 
-def test_a_fall_stops_waiting_once_it_is_clear():
-    alarms = Alarms().find("f", -0.1, 1, z=3.0)
-    alarms.estimate("f", std=0.021)
-    assert brief(alarms.review()) == ["notice f"]
-    alarms.estimate("f", std=0.019)
-    assert brief(alarms.review(1.3))[-1] == "structure f"
+@pytest.mark.parametrize("earlier", [0, -0.5])
+def test_a_fall_stops_waiting_once_it_is_clear(earlier):
+    alarms = Alarms()
+    if earlier:
+        alarms.find("f", earlier, -9).review()
+    alarms.find("f", -0.1, 1, z=3.0)
+    for day, std, pages in ((1.2, 0.021, False), (1.3, 0.019, True)):
+        alarms.estimate("f", std=std)
+        alarms.review(day)
+        assert len(alarms.state.incidents) == bool(earlier) + pages
 
 
 def test_a_change_is_recent_for_three_days():
@@ -533,3 +544,105 @@ def test_acceleration_is_measured_over_the_last_year_from_quarterly_slopes():
     assert [days(one.time_s) for one in alarms.marks] == [400, 500, 600, 700, 800]
     trend = alarms.drifts.trends(alarms.marks)[1]
     assert (trend.acceleration, trend.acceleration_std) == pytest.approx((3, 0.5 * 2**0.5 * 365.25 / 400))
+
+
+def test_a_further_small_fall_needs_the_environment_views_support_of_its_own():
+    alarms = Alarms("g f", BOTH_VIEWS).find("f", -0.5, 1)
+    alarms.review()
+    alarms.find("f", -0.1, 10).estimate("f", (-0.6, -0.6), (0.1, 0.001))
+    alarms.review()
+    assert len(alarms.state.incidents) == 1
+
+
+def test_a_rise_that_all_modes_share_pages_once_it_has_outlasted_rain():
+    alarms = Alarms("g f", BOTH_VIEWS).find("f", 0.1, 1)
+    alarms.review(f=(0.1, 0))
+    assert brief(alarms.review(5, f=(0.1, 0)))[-1] == "structure f"
+
+
+@pytest.mark.parametrize(
+    ("first_seen", "onset", "now", "gradual", "continues"),
+    [(6, 20, 25, True, True), (4, 20, 25, True, False), (6, 20, 23, True, False), (6, 20, 25, False, False)],
+)
+def test_only_slow_ramps_continue_one_another_after_a_pause(first_seen, onset, now, gradual, continues):
+    alarms = Alarms().find("g1", 0.2, 1, first_seen, gradual=True, z=7.0)
+    alarms.find("g1", 0.2, onset, now, gradual=gradual, z=9.0, gap=2)
+    stage = alarms.state.changes["g1"].stage
+    assert astuple(stage)[:6] == (at(1 if continues else onset), at(now), gradual, 0, (9,), 2 * DAY_S)
+
+
+def test_a_fall_of_more_than_the_rain_had_added_is_a_change_of_its_own():
+    alarms = Alarms().find("f", 0.1, 1)
+    alarms.review()
+    assert brief(alarms.find("f", -0.16, 3).review())[-1] == "structure f"
+
+
+def test_a_closed_incident_states_the_largest_size_that_was_sure():
+    alarms = Alarms().find("g1", 3, 1).find("g2", 2, 1)
+    for day, size, std in ((1.2, 3, 0.5), (2, 2.8, 0.1), (3, 3.1, 0.45)):
+        alarms.estimate("g1", size, std)
+        alarms.review(day)
+        assert alarms.state.incidents[0].size_std == pytest.approx(0.5 if day < 2 else 0.1)
+    alarms.review(10, g1=0, g2=0.5)
+    (closed,) = alarms.review(11)
+    assert (closed.channels, closed.size, closed.size_std) == (
+        ("g1", "g2"),
+        pytest.approx(2.8),
+        pytest.approx(0.1),
+    )
+
+
+def test_a_further_incident_states_the_whole_change_with_its_present_error():
+    alarms, _ = alarmed("f", -0.5)
+    alarms.find("f", -0.21, 10, 12, gradual=True).review()
+    alarms.estimate("f", -0.6, 0.04)
+    assert alarms.review(13)[-1].evidence == (
+        "f is 6.00 ± 0.40 % (0.6 Hz) below what is expected for the conditions. That is the whole change "
+        "since 2024-02-01 00:00 UTC. It last moved gradually since about 2024-02-10 00:00 UTC."
+    )
+
+
+def test_a_modest_transient_is_counted_in_least_changes():
+    alarms, _ = alarmed(size=9.0, least_change=2.0)
+    alarms.review(2, g1=0)
+    alarms.review(3)
+    assert alarms.changes.passed()[0] == pytest.approx(9)
+
+
+def test_a_waiting_change_keeps_reviews_frequent_and_is_freed_by_no_more_than_its_size():
+    alarms = Alarms().find("f", 0.1, 1).find("g1", 0.5, 1)
+    alarms.review(icy=True)
+    alarms.review(20, icy=True)
+    assert (alarms.state.moving, alarms.detector.changes()[1][0, 2]) == (True, pytest.approx(0.1, rel=0.01))
+
+
+def test_a_short_movement_that_turns_leaves_the_slope_alone():
+    alarms = Alarms().find("g1", 0.5, 1)
+    alarms.estimate("g1", 0.25, state=SLOPE)
+    assert alarms.find("g1", -0.2, 2).detector.slopes(0) == pytest.approx([0.25])
+
+
+def test_a_notice_outlasts_a_run_of_sparse_rows():
+    alarms = Alarms(step_s=14 * DAY_S).find("g1", 0.5, 1)
+    alarms.review()
+    assert (alarms.review(57), brief(alarms.review(58))) == ([], ["notice g1 closed"])
+
+
+def test_a_drift_that_goes_closes_its_incident_with_its_total():
+    alarms = Alarms("g f", BOTH_VIEWS)
+    (incident,) = alarms.review_drift(100, "f", (-0.12, 0.01))
+    assert incident.evidence.endswith("has added up to more than ageing may.")
+    assert alarms.state.changes["f"].stage == Stage(at(-15), at(100), True, 0, (12, 0), paged=True)
+    alarms.review(110, f=0)
+    (closed,) = alarms.review(111)
+    assert (closed.id, closed.size, closed.size_std) == (incident.id, -0.12, 0.01)
+
+
+def test_a_modes_trend_is_in_per_cent_and_says_whether_it_speeds_up():
+    alarms = Alarms()
+    alarms.marks = [Slopes(at(0), np.zeros(3), np.full(3, 0.001))]
+    alarms.estimate("g1", 2)
+    gauge, mode = alarms.review_drift(200, "f", (-0.01, 0.001), (-0.015, 0.001))
+    assert "falling, speeding up: -0.150 ± 0.010 % a year" in mode.evidence
+    assert gauge.id != mode.id
+    assert mode.id.startswith("notice-20240818-000000-")

@@ -116,12 +116,12 @@ def test_ramps_of_every_age_up_to_eight_months_are_always_under_test_and_no_step
 
 
 def test_a_return_needs_less_evidence_but_only_backwards_and_after_a_day():
-    detector = detector_of()
-    feed(detector, [0.1 * SIGMA] * 12)
+    detector = detector_of(stream={"white": 50})
+    feed(detector, [5] * 12)
     young = [detector.scan(next_rows(detector, [0]), way).squared_scores for way in (None, np.ones(1))]
     assert (young[0] == young[1]).all()
-    feed(detector, [0.1 * SIGMA] * 36)
-    rows = next_rows(detector, [0.1 * SIGMA])
+    feed(detector, [5] * 36)
+    rows = next_rows(detector, [5])
     usual, back, away = (
         detector.scan(rows, way).squared_scores.max() for way in (None, np.ones(1), -np.ones(1))
     )
@@ -206,7 +206,7 @@ def test_a_ramp_goes_into_the_slope_only_once_it_has_lasted(age, lasting, slope)
     detector = detector_of()
     ramp, glr = detector.bank.ramps.start, detector.state.glr
     glr.ages[0, ramp], glr.informations[0, ramp], glr.sums[0, ramp] = age, 1e6, 2e6 / age
-    detector.absorb_target(0, ramp, 2.0, lasting=lasting)
+    detector.absorb_target(0, ramp, 2.0, **({"lasting": True} if lasting else {}))
     estimate = detector.state.estimate
     assert estimate.mean[0, [LEVEL, SLOPE]] == close_to([2, slope])
     assert estimate.covariance[0, SLOPE, SLOPE] == close_to((slope / 2) ** 2)
@@ -310,3 +310,52 @@ def test_one_poor_row_does_not_change_the_stated_step_but_what_a_gap_hid_stands_
         part, state = sensitivity.stated(state, at(hours[rows] / 24), steps)
         stated += part[:, 1, 0].tolist()
     assert stated == [1, 1, 1, 1, 1, 7, 7, 7, 7, 1]
+
+
+def test_a_few_outliers_do_not_pass_the_lower_threshold_of_an_old_hypothesis():
+    detector = detector_of()
+    detector.state.glr.thresholds[:] = 3
+    scan = detector.scan(next_rows(detector, [1, 1, 1]))
+    assert scan.squared_scores.max(axis=2)[0] == close_to(np.arange(1, 4) / 3.5)
+
+
+def test_a_step_has_no_effect_before_its_row_however_close_the_rows_are():
+    detector = detector_of()
+    rows = next_rows(detector, [0, 0, 0])
+    rows.time_s[:] = rows.time_s[0] + np.array([0, 1, 2])
+    assert (detector.scan(rows).informations[0, :, 2] > 0).tolist() == [False, False, True]
+
+
+def test_each_streams_noise_is_learnt_from_all_the_blocks_of_a_cycle():
+    detector = detector_of("g1 g2", stream={"white": 5})
+    for _ in range(4):
+        feed(detector, [[10, -10] * 3, [5, -5] * 3])
+    assert detector.state.scales[0] == close_to([1.75, 1])
+
+
+def test_the_quickest_wander_is_widened_by_the_larger_of_the_two_factors():
+    detector = detector_of(step_s=YEAR_S, stream={"prior": (0, 0, 0, 1) + (0,) * 6})
+    detector.state.scales[:, 0] = 1, 2, 1
+    feed(detector, [np.nan])
+    assert detector.state.estimate.covariance[0, WANDERS.start, WANDERS.start] == close_to(2)
+
+
+def test_before_any_row_the_states_have_their_prior_spreads():
+    covariance = detector_of(stream={"prior": range(10)}).prior_state(at(0)).estimate.covariance
+    assert (covariance[0] == np.diag(np.arange(10) ** 2)).all()
+
+
+def test_a_return_to_an_uncertain_anchor_meets_it_halfway():
+    detector = detector_of()
+    estimate = detector.state.estimate
+    estimate.covariance[0][np.ix_([LEVEL, ANCHOR], [LEVEL, ANCHOR])] = [[3, 1], [1, 3]]
+    estimate.mean[0, LEVEL] = 2
+    detector.return_to_anchor(0)
+    assert estimate.mean[0, [LEVEL, ANCHOR]] == close_to([1, 1])
+
+
+def test_a_kept_step_is_the_likeliest_of_its_cycle_in_whichever_row_it_began():
+    for first in (0, 3):
+        detector = detector_of(step_s=6 * HOUR_S)
+        feed(detector, SIGMA * (np.arange(4) >= first))
+        assert detector.state.glr.rows[0, 4:8].tolist() == [4 - first, 0, 0, 0]

@@ -147,7 +147,7 @@ def test_a_daily_change_is_from_a_day_before_and_across_a_gap_it_is_a_rate(parts
         found += [(condition.describe(row, 0)[0].size, condition.bad[row]) for row in range(len(rows))]
         assert all(kept.shape[1] <= 26 for kept in last_day.values())
     assert [found[row] for row in (5, 25, 49, 68)] == [(0.5, False), (3, False), (3, False), (3, False)]
-    assert found[69][1]
+    assert found[69] == (pytest.approx((values[69] - values[68]) * 24 / 95), True)
 
 
 def lost(table, counted=None, **limits):
@@ -216,3 +216,30 @@ def test_no_mode_is_lost_while_an_accelerometer_is_faulty(faulty, rows):
 def test_the_count_of_absences_starts_again_after_works():
     table = without_f1()
     assert rows_missed(lost(table, table.time_s != at(0.75))) == [17]
+
+
+def test_modes_that_are_lost_at_different_times_have_incidents_of_their_own():
+    table = without_f1(f2={2: np.nan})
+    table = replace(table, texts={"a1_fault": np.where(table.time_s < at(0.6), "dead", "").astype(object)})
+    first, second = lost(table)
+    assert [(one.channels, one.onset_s) for one in (first, second)] == [(("f1",), at(0.5)), (("f2",), at(2))]
+    assert (rows_missed([first]), second.raised_s) == ([13], at(2) + 9 * HOUR_S)
+
+
+@pytest.mark.parametrize(
+    ("modes", "found", "counts"), [(2, 1, True), (4, 1, False), (5, 2, True), (6, 2, False)]
+)
+def test_a_row_counts_if_it_has_half_of_the_other_modes(modes, found, counts):
+    names = [f"f{number}" for number in range(1, modes + 1)]
+    bundle, table = exact_bundle(" ".join(names)), exact_table(" ".join(names[:found]), 1)
+    checks = LostModes(bundle.manifest, bundle.manifest.limits, WORDING)
+    assert checks.conditions(checks.start(), table, np.ones((24, modes), bool))[-1].bad.any() == counts
+
+
+def test_a_limit_on_a_channel_that_nothing_measures_says_so():
+    assert Wording((), {"g1": described("g1")}).fault("g11", "unmeasured").endswith("in the site file.")
+
+
+def test_an_unknown_mode_counts_only_in_the_rows_that_have_it():
+    events = lost(without_known_modes(f9={0: np.nan, 1: 0}))
+    assert events[0].raised_s == at(1) + 9 * HOUR_S

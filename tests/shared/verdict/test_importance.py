@@ -113,6 +113,7 @@ def test_sun_is_over_in_half_a_day_and_rain_in_four(target, moved, wait_days):
         (MODE, -0.5, 2, 1, 0),
         (MODE, -0.08, 6, 7, 0.04),
         (MODE, -0.08, 5, 20, 0.04),
+        (MODE, -0.08, 8.4, 9, 0.008),
         (MODE, -0.25, 1, 1.6, 0.01),
     ],
 )
@@ -127,3 +128,10 @@ def test_a_change_has_gone_when_it_is_small_and_under_half_its_peak(std, peak, l
 
 def test_gone_is_counted_in_least_changes():
     assert [rules().has_returned(MODE, size, 0.001, 1) for size in (0.037, 0.038)] == [True, False]
+
+
+def test_a_clear_step_is_counted_in_least_changes():
+    disturbances = Disturbances(at(0.2), False, np.full(2, 9.0), np.zeros(2))
+    importance = rules(least_change=2.0)
+    found = [importance.may_be_transient(GAUGE, stage(STEP, 0.2), size, disturbances) for size in (3.4, 3.5)]
+    assert found == [True, False]

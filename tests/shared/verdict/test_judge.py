@@ -7,15 +7,19 @@ from itertools import groupby
 import numpy as np
 import pytest
 
+from spanpulse.bundle.limits import LEVEL, RegressorTerm, ShapeLimits
 from spanpulse.errors import InputError
+from spanpulse.features import Feature, Kind
 from spanpulse.incidents import Detectable
 from spanpulse.settings.alarms import AlarmSettings, FixedLimit
 from spanpulse.settings.sensors import SensorSettings
+from spanpulse.table import Table
 from spanpulse.times import DAY_S
 from spanpulse.verdict import Judge, assess
 from spanpulse.verdict.alarms.wording import Wording
 from spanpulse.verdict.memory import JudgeMemory
-from support.exact import BOTH_VIEWS, at, days, described, exact_bundle, exact_table
+from spanpulse.verdict.stored import encode
+from support.exact import BOTH_VIEWS, ExactBundle, at, days, described, exact_bundle, exact_table
 
 NAN, ALARMS, HOUR = np.nan, AlarmSettings(), 1 / 24
 
@@ -405,7 +409,8 @@ def test_a_memory_of_format_1_keeps_its_incidents_and_what_people_decided():
     docket = {"watches": {"open": watches, "jumped_by": {"t": 8}}, "faults": nothing, "breaches": nothing}
     docket |= {"accepted": {"levels": levels, "channels": ["g4"]}, "unreported": [watches[0]["incident"]]}
     docket |= {"rebaselined_s": {"g6": at(2)}, "latest_s": at(9)}
-    memory = JudgeMemory.load({"format_version": 1, "docket": docket, "rates": {}})
+    memory = JudgeMemory.load({"format_version": 1, "docket": docket, "rates": {"g": encode(np.eye(2))}})
+    assert memory.last_day["g"].tolist() == [[1, 0], [0, 1]]
     assert [one.id for one in memory.open + memory.unreported] == list("abcda")
     assert {
         name: (
@@ -427,3 +432,239 @@ def test_a_memory_of_format_1_keeps_its_incidents_and_what_people_decided():
     assert astuple(memory.thermometers.blamed["t"]) == ("t", at(3), 8)
     assert astuple(memory.faults.running["t"]) == (at(3), at(9), 1, True, "d", "jumped")
     assert (memory.rebaselined_s, memory.latest_s) == ({"g6": at(2)}, at(9))
+
+
+def lagging(names="g", *views, **fields):
+    """The filter has learnt that each target also rises by 0.1 for each degree of the last day's mean."""
+    term = RegressorTerm(feature=Feature(kind=Kind.MEAN, channel="t", span_s=DAY_S), centre=15)
+    learnt = {"mean": (0,) * 10 + (0.1,), "covariance": 1e-9 * np.eye(11)}
+    return exact_bundle(names, *views, terms=[term], stream=learnt, **fields)
+
+
+@pytest.mark.parametrize("remembers_past", [True, False])
+def test_running_means_go_on_through_a_restart_without_the_faulty_values(remembers_past):
+    table, bundle = exact_table("g", 1, first=-1, heat={-0.25: 2}, t={0.25: 1e6, 0.3: 0}), lagging()
+    whole, judge = assess(table, bundle).table.column("g_expected"), Judge(bundle, ALARMS)
+    assert whole[-1] == pytest.approx(0.2 + 0.2)
+    assert 0.2 < whole[23] < 0.3 < whole[36] < 0.395
+    judge.judge(until(table, 0.5))
+    memory = judge.memory()
+    if not remembers_past:
+        memory["monitor"]["used"] = None
+    again = Judge(bundle, ALARMS, memory=memory, past=until(table, 0.5)).judge(after(table, 0.5))
+    assert again.table.column("g_expected") == pytest.approx(whole[36:], abs=1e-6)
+
+
+def test_a_long_table_is_judged_in_parts_with_the_same_result(monkeypatch):
+    table, bundle = exact_table("g1 g2", 1.25, g1={0.25: 3}, g2={1: 1e6}), exact_bundle("g1 g2")
+    whole = assess(table, bundle)
+    monkeypatch.setattr("spanpulse.verdict.judge._VALUES_AT_ONCE", 1)
+    monkeypatch.setattr("spanpulse.verdict.judge._FEWEST_ROWS_AT_ONCE", 11)
+    parts = assess(table, bundle)
+    assert [(row, one.id) for row, one in parts.events] == [(row, one.id) for row, one in whole.events]
+    assert {name: list(text) for name, text in parts.table.texts.items()} == {
+        name: list(text) for name, text in whole.table.texts.items()
+    }
+
+
+def test_a_level_that_is_far_from_its_reference_is_a_drift():
+    assessment = assess(exact_table("g", 1), exact_bundle("g", reference=-6.0))
+    assert assessment.table.column("g_total_change") == pytest.approx([6] * 24)
+    assert [(one.raised_s, one.size) for one in assessment.incidents] == [(at(1), pytest.approx(6))]
+
+
+def test_a_trend_is_compared_with_the_slopes_of_earlier_quarters():
+    bundle = exact_bundle("g", step_s=10 * DAY_S)
+    (trend,) = assess(exact_table("g", 240, step_s=10 * DAY_S), bundle).trends
+    assert trend.acceleration == 0
+
+
+def test_daily_rows_are_each_reviewed_and_a_gauges_slow_change_is_not_held_back():
+    table, bundle = exact_table("g", 40, step_s=DAY_S, g={2: 0.05}), exact_bundle("g", step_s=DAY_S)
+    (notice,) = assess(table, bundle).notices
+    assert 10 < days(notice.raised_s) < 30
+    table = exact_table("g", 16, step_s=DAY_S, g={1: 3, 10: 0})
+    assert [days(one.closed_s) for one in assess(table, bundle).incidents] == [14]
+
+
+def test_a_rise_in_frost_waits_even_if_the_filter_is_certain_of_it():
+    table = exact_table("f", 1, heat={0: -11, 0.1: -13}, f={0.25: 0.3})
+    bundle = exact_bundle("f", stream={"prior": (1e-6,) * 2 + (0,) * 8})
+    assessment = assess(table, bundle)
+    assert assessment.incidents == []
+    assert len(assess(exact_table("f", 1, f={0.25: 0.3}), bundle).incidents) == 1
+
+
+@pytest.mark.parametrize(("factor", "waits"), [(1, False), (4, True)])
+def test_a_gauge_that_has_proved_restless_waits_for_the_sun_with_larger_changes(factor, waits):
+    prior = (1e-4,) * 2 + (0,) * 8
+    learnt = {"white": 0.2, "mean": (0,) * 10, "covariance": np.diag(np.square(prior))}
+    bundle = exact_bundle("g", stream=learnt | {"noise_scales": (1, 1, factor)})
+    assessment = assess(exact_table("g", 0.5, g={0.25: 1.5}), bundle)
+    assert (len(assessment.notices), len(assessment.incidents)) == (waits, not waits)
+
+
+def test_an_incident_names_the_place_where_a_shape_has_changed():
+    shape = ShapeLimits(mode="f", channels=tuple("abc"), amplitudes=(1, 1, 1), stds=(0.01,) * 3)
+    bundle, table = exact_bundle("f"), exact_table("f", 0.5, f={0.25: -0.3})
+    bundle = ExactBundle(bundle.manifest.limits.model_copy(update={"shapes": (shape,)}))
+    shapes = {"f_shape_a": np.ones(12), "f_shape_b": np.linspace(1, 2, 12), "f_shape_c": np.ones(12)}
+    assert assess(table.with_numbers(shapes), bundle).incidents[0].places == ("b",)
+
+
+def test_a_thermometer_is_blamed_in_the_same_row_when_other_rows_lack_their_targets():
+    gaps = {name: {2 * HOUR: NAN, 3 * HOUR: 0, 0.75: NAN, 0.8: 0, 1.25: NAN, 1.3: 0} for name in ("g1", "g2")}
+    table = exact_table("g1 g2", 1.5, heat=2, t={0.5: 5}, **gaps)
+    assessment = assess(table, exact_bundle("g1 g2", BOTH_VIEWS))
+    assert list(assessment.table.text("t_fault")) == [""] * 24 + ["jumped"] * 12
+    assert [one.channels for one in assessment.incidents] == [("t",)]
+
+
+def test_a_jump_in_the_second_row_or_in_the_baseline_is_treated_like_any_other():
+    table = exact_table("g", 0.25, t={2 * HOUR: 20})
+    assert list(assess(table, exact_bundle("g")).table.text("t_fault")) == [""] + ["jumped"] * 5
+    assert "t_fault" not in assess(table, exact_bundle("g", end=1)).table
+
+
+def test_a_new_bundle_goes_on_measuring_each_known_change_and_no_other():
+    names, bundle = "g1 g2 g3 g4", exact_bundle("g1 g2 g3 g4", BOTH_VIEWS, end=0.25)
+    judge, table = alarmed(names, g1={1.75: 3}, g2={0.5: -4}, g3={1: 0.4})
+    accepted, still_open = judge.open_incidents
+    judge.close(accepted.id, at(2))
+    judge = restarted(judge, bundle, table, 2)
+    assessment = judge.judge(after(table, 2))
+    assert [one.total for one in assessment.trends] == pytest.approx([3, 0, 0.4, 0], abs=0.01)
+    sizes = {one.channels: one.size for one in judge.open_incidents + judge.open_notices}
+    assert sizes == pytest.approx({("g1",): 3, ("g3",): 0.4}, rel=0.03)
+    assert {one.id for one in assessment.incidents} <= {accepted.id, still_open.id}
+
+
+@pytest.mark.parametrize("began_s", [at(1), None])
+def test_known_changes_are_put_into_a_new_filter_even_without_their_rows(began_s):
+    judge, table = alarmed("g1 g2 g3", g2={1: -4})
+    memory = judge.memory()
+    memory["changes"]["changes"].pop("g2")
+    memory["changes"]["incidents"][0]["channels"] = ["g1"]
+    memory["changes"]["accepted"] = [
+        {"target": "g2", "began_s": began_s, "size": -4},
+        {"target": "g3", "began_s": at(-40), "size": 9},
+        {"target": "gone", "began_s": at(-20), "size": 9},
+        {"target": "gone", "began_s": at(1), "size": 9},
+    ]
+    judge = Judge(exact_bundle("g1 g2 g3", BOTH_VIEWS, end=0.5), ALARMS, memory=memory)
+    mean = JudgeMemory.load(judge.memory()).monitor.detector.estimate.mean
+    assert mean[:, LEVEL] == pytest.approx([3, -4, 0, 3 + 1, -4 - 0.75, 0.25], abs=0.2)
+    assessment = judge.judge(after(table, 2))
+    assert ([one.channels for one in judge.open_incidents], assessment.notices) == ([("g1",)], [])
+    assert [one["target"] for one in judge.memory()["changes"]["accepted"]] == ["g2", "gone", "gone"]
+
+
+def test_a_new_bundle_replays_neither_works_nor_channels_that_were_given_up():
+    alarms = AlarmSettings(exclude=["2024-02-01T00:00..2024-02-02T00:30"])
+    table, judge = (
+        exact_table("g1 g2", 2.25, g1={1: 3, 2 + HOUR: 0}, g2={0.5: 9}),
+        Judge(exact_bundle("g1 g2"), alarms),
+    )
+    judge.rebaseline(at(0.3), ["g2"])
+    judge.rebaseline(at(0.3), ["t2"])
+    assessment = restarted(judge, exact_bundle("g1 g2", end=0.25), table, 2, alarms).judge(after(table, 2))
+    assert (assessment.events, reasons(assessment)["g2"]) == ([], "it is being learnt again")
+    assert assessment.trends[0].total == pytest.approx(0, abs=1e-3)
+
+
+@pytest.mark.parametrize("channels", [[], ["g1"]])
+def test_values_from_before_a_rebaseline_are_not_replayed(channels):
+    judge, table = alarmed(g1={1: 3, 2: 0})
+    judge.rebaseline(at(2), channels)
+    judge = restarted(judge, lagging("g1 g2", end=2.25), table, 2.5)
+    used = JudgeMemory.load(judge.memory()).monitor.used
+    assert np.unpackbits(used.bits, axis=0)[:, 0].sum() == 13
+
+
+def test_a_rebaseline_lifts_a_thermometers_blame_and_leaves_other_faults_open():
+    judge, _ = alarmed(g1=0, g2={0.5: 1e6}, t={1: 20})
+    judge.rebaseline(at(2), ["t"])
+    assert [one.channels for one in judge.open_incidents] == [("g2",)]
+    assert judge.memory()["thermometers"]["blamed"] == {}
+
+
+def test_an_incident_is_closed_when_the_person_says_unless_that_is_before_it_was_raised():
+    judge, _ = alarmed(g2={0.25: 1e6})
+    step, fault = judge.open_incidents
+    assert [judge.close(one.id, at(0.5))[0].closed_s for one in (fault, step)] == [at(0.5), step.raised_s]
+
+
+@pytest.mark.parametrize("has_memory", [True, False])
+def test_a_clock_that_steps_back_into_the_baseline_is_not_learning(has_memory):
+    bundle, table = exact_bundle("g"), exact_table("g", HOUR, first=-0.25)
+    judge = Judge(bundle, ALARMS, past=None if has_memory else table)
+    if has_memory:
+        judge.judge(table)
+    assert states(judge.judge(exact_table("g", -1, first=-1.25))) == [("normal", 6)]
+
+
+def test_early_rows_one_by_one_equal_all_at_once():
+    table, bundle = exact_table("g", -30.5, first=-31, g={-30.75: 3}), exact_bundle("g")
+    judge = Judge(bundle, ALARMS)
+    found = [judge.judge(table.rows(slice(row, row + 1))).state for row in range(12)]
+    assert found == list(assess(table, bundle).table.text("state"))
+    assert found[-1] == "alarm"
+
+
+def test_a_fixed_limit_is_in_the_channels_own_unit_and_may_lack_its_channel_for_a_while():
+    limits = [FixedLimit(channel="t", high=55), FixedLimit(channel="x", high=1)]
+    table = Table(at(np.arange(3) * HOUR), {"t": np.full(3, 59.0)}, units={"t": "°F"})
+    table = table.with_channels({"t": replace(described("t"), unit="°F")})
+    judge = Judge(None, AlarmSettings(limits=limits))
+    (incident,) = judge.judge(table).incidents
+    assert incident.evidence == "t is 59 °F, above its fixed limit of 55."
+    assert Judge(None, ALARMS, memory=judge.memory()).open_incidents == [incident]
+
+
+def test_sparse_rows_state_their_own_time_and_a_blind_day_is_named():
+    table, bundle = exact_table("g", 14, step_s=7 * DAY_S), exact_bundle("g", step_s=7 * DAY_S)
+    assert astuple(assess(table, bundle).detectable["g"])[2:] == (42 * DAY_S, 42 * DAY_S)
+    noisy = assess(exact_table("g", 0.25), exact_bundle("g", stream={"white": 6}))
+    assert noisy.detectable["g"].month < 8 < noisy.detectable["g"].day
+    assert list(reasons(noisy)) == ["g"]
+
+
+def test_a_jump_that_was_weather_is_never_blamed_later():
+    table, judge = exact_table("g", 6, heat={0.5: 5}), Judge(exact_bundle("g"), ALARMS)
+    for first, last in ((0, 1), (1, 5), (5, 6)):
+        assert states(judge.judge(after(until(table, last), first))) == [("normal", 24 * (last - first))]
+
+
+def test_a_blamed_thermometers_other_faults_keep_their_names():
+    table = exact_table("g", 0.25, t={2 * HOUR: 1e6, 3 * HOUR: 0, 4 * HOUR: 20, 5 * HOUR: 1e6, 6 * HOUR: 20})
+    marks = assess(table, exact_bundle("g")).table.text("t_fault")
+    assert list(marks) == ["", "impossible", "", "jumped", "impossible", "jumped"]
+
+
+def test_a_modes_small_step_is_a_notice_at_once():
+    (notice,) = assess(exact_table("f", 0.5, f={0.25: -0.03}), exact_bundle("f")).notices
+    assert notice.raised_s == at(9 * HOUR)
+
+
+def test_modes_that_all_stop_are_the_instruments_fault():
+    assessment = assess(exact_table("g f1 f2", 1, f1={0.5: NAN}, f2={0.5: NAN}), exact_bundle("g f1 f2"))
+    assert states(assessment) == [("normal", 17), ("instrument", 7)]
+
+
+@pytest.mark.parametrize("end", [0.25, 1.5])
+def test_a_new_bundle_measures_an_open_change_from_the_level_that_was_accepted_before_it(end):
+    table = exact_table("g1 g2", 3, g2={0.5: 2, 1: 5})
+    judge, bundle = Judge(exact_bundle("g1 g2"), ALARMS), exact_bundle("g1 g2", end=end)
+    (first,) = judge.judge(until(table, 0.9)).incidents
+    judge.close(first.id, at(0.9))
+    judge.judge(after(until(table, 2), 0.9))
+    bundle.medians = np.array([0, 5.0 if end > 1 else 0])
+    judge = restarted(judge, bundle, table, 2)
+    judge.judge(after(table, 2))
+    assert JudgeMemory.load(judge.memory()).changes.changes["g2"].size == pytest.approx(3, rel=0.02)
+
+
+def test_a_judge_that_starts_within_the_baseline_goes_on_learning():
+    table = exact_table("g", 0, first=-0.5)
+    judge = Judge(exact_bundle("g"), ALARMS, past=until(table, -0.25))
+    assert states(judge.judge(after(table, -0.25))) == [("learning", 6)]

@@ -73,6 +73,7 @@ FROST = {"heat": {1: -15}}
         ({"f1": {1: 0.5}}, False, 0, 0),
         ({"f1": {1: 0.5}, "f2": {1: 0.3}} | FROST, True, 0.495, 0.4),
         ({"f1": {0: -1, 1: -0.5}, "f2": {0: 1, 1: 1.3}} | FROST, True, 0.495, 0.4),
+        ({"f1": {0: 1, 1: 1.5}, "f2": {0: 1, 1: 1.3}} | FROST, True, 0.495, 0.4),
         ({"f1": {1: -0.5}, "f2": {1: -0.3}} | FROST, True, 0, 0),
         ({"f1": {1: 5}, "f2": {1: 5}} | FROST, True, 2, 2),
         ({"f1": {2 - 1 / 24: 0.5}} | FROST, True, 0.495, 0.25),
@@ -149,3 +150,25 @@ def test_the_shapes_of_a_table_are_read_by_mode_and_channel():
     shapes = [ShapeLimits(mode="f1", channels=("a", "b"), amplitudes=(3, 4), stds=(1, 1))]
     table = Table(np.array([at(1)]), {"f1_shape_b": np.array([-6.0]), "f1_shape_a": np.array([-8.0])})
     assert shape_means(ShapeState.start(shapes), shapes, table).tolist() == [[4, 3]]
+
+
+def test_only_the_rows_and_views_that_lack_an_input_get_more_noise():
+    bundle, table = exact_bundle("g1 g2 g3", BOTH_VIEWS), exact_table("g1 g2 g3", 1, g1={0: 12, 1: NAN})
+    bundle.scatter = bundle.scatter * np.sqrt(1 + 400)  # the model's error is then 1
+    assert pytest.approx(np.array([[0] * 6, [0, 0, 0, 0.09, 9.09, 9.09]])) == last_rows(bundle, table).noise.T
+    assert last_rows(bundle, exact_table("g1 g2 g3", 1, t={1: NAN})).noise[0, 0] == 0
+
+
+def test_without_a_thermometer_the_models_own_stiffening_is_ice_and_may_all_be_wrong():
+    bundle = exact_bundle("f1 f2", BOTH_VIEWS)
+    bundle.medians = bundle.medians + 0.4
+    rows = last_rows(bundle, exact_table("f1 f2", 1, t=NAN, f1=0.4, f2=0.4))
+    assert rows.icy.all()
+    assert rows.design[0, -1, QUICK_ERROR] ** 2 == pytest.approx(0.3**2 + 0.5**2 - 0.005**2)
+
+
+def test_a_shape_is_scaled_by_its_large_amplitudes_whatever_their_unit():
+    amplitudes = np.array([0.02, 0.03, 0.04, 0.001, 0.001, 0.001, 0.001])
+    shape = ShapeLimits(mode="f", channels=tuple("abcdefg"), amplitudes=amplitudes, stds=(0.001,) * 7)
+    assert changed_places([shape], 2 * amplitudes + [0, 0.01, 0, 0.002, 0.002, 0.002, 0.002]) == ["b"]
+    np.testing.assert_allclose(aligned(amplitudes[None] / 2, amplitudes), [amplitudes])

@@ -8,11 +8,11 @@ import pytest
 
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S
-from spanpulse.verdict.detection import Detector
+from spanpulse.verdict.detection import Detector, Regressors
 from spanpulse.verdict.detection.lookback import Lookback
 from spanpulse.verdict.detection.screening import Screening, without_absurd_temperatures
-from spanpulse.verdict.detection.thermometers import Jump, ThermometerState, offset_explains
-from support.exact import BOTH_VIEWS, at, described, exact_limits
+from spanpulse.verdict.detection.thermometers import Jump, ThermometerState, offset_effects, offset_explains
+from support.exact import BOTH_VIEWS, at, described, exact_bundle, exact_limits, exact_table
 
 NAN = np.nan
 
@@ -26,11 +26,11 @@ def table_of(hours=None, texts=None, **columns):
 
 
 def screened(table, excused=None, step_s=HOUR_S, **sensor):
-    """The same whether it comes at once, or in two parts."""
+    """The same whether it comes at once, or in parts."""
     names = " ".join(name for name in table.numbers if name != "t") or "g"
     screening, excused = Screening(exact_limits(names, sensor=sensor, step_s=step_s)), excused or {}
     whole, state = screening.screen(screening.start(), table, excused), screening.start()
-    for rows in (slice(len(table) - 2), slice(-2, None)):
+    for rows in (slice(-2), slice(-2, -1), slice(-1, None)):
         part = screening.screen(state, table.rows(rows), {name: one[rows] for name, one in excused.items()})
         for name in table.numbers:
             np.testing.assert_array_equal(part.table.column(name), whole.table.column(name)[rows])
@@ -196,6 +196,7 @@ def test_a_jump_that_undoes_a_recent_one_is_not_blamed(name, day, size, blamed):
         ({"age": 4.1}, False, False),
         ({"information": 8}, True, False),
         ({"information": 8, "share": 1.1}, True, True),
+        ({"information": 4, "rival": 27}, False, False),
         ({"rival": 417}, True, True),
         ({"rival": 419}, False, False),
         ({"share": 1.2, "rival": 593}, True, True),
@@ -239,3 +240,26 @@ def test_after_a_restart_the_lookback_leaves_out_the_same_values_or_refuses_othe
     others = [replace(measured, time_s=measured.time_s + DAY_S), measured.rows(np.array([1, 2, 3, 3, 4]))]
     assert not any(after.restore(rows, before.used()) for rows in others)
     assert not after.restore(measured, None)
+
+
+def test_a_table_that_is_screened_in_parts_has_each_fault_in_its_row():
+    values = np.arange(4100) / 1e3
+    values[[5, 2000, 4099]] = 1e6
+    assert np.flatnonzero(screened(table_of(g=values)).table.text("g_fault")).tolist() == [5, 2000, 4099]
+
+
+def test_each_channel_is_clipped_or_not_by_its_own_values():
+    table = table_of(g1=[5, 1, 5, 5], g2=[0, 1, 0, 0], g3=[1, 5, 5, 5], g4=[5, 1, 2, 3])
+    result = screened(table, clipped_repeats=2)
+    assert [drawn(result, name)[-1] for name in table.numbers] == list("cc..")
+
+
+def test_an_offsets_effect_is_the_change_of_each_views_expected_value_without_it():
+    bundle, table = (
+        exact_bundle("g1 g2", BOTH_VIEWS),
+        exact_table("g1 g2", 3 / 24, heat=3, g1=1, t={2 / 24: 4}),
+    )
+    regressors = Regressors(bundle.manifest, bundle.manifest.limits)
+    rows, _ = regressors.rows(regressors.start(), table, None, bundle.predict(table))
+    effects = offset_effects(bundle, Jump("t", table.time_s[1], 4), table, table.rows(slice(0)), rows)
+    assert effects == pytest.approx(np.outer([-0.4, -0.4, -0.2, -0.2], [0, 1, 1]))

@@ -171,8 +171,8 @@ class Changes:
 
     def _end(self, name: str) -> None:
         """A change has gone. If it soon did, it was weather, and level and slope are what they were."""
-        change, target = self._state.changes.pop(name, None), self._index.get(name)
-        if change and change.gone_s and target is not None:
+        change, target = self._state.changes.pop(name), self._index.get(name)
+        if change.gone_s and target is not None:
             if change.movement:
                 self._stop(target, change.movement)
             self._detector.return_to_anchor(target)
@@ -238,11 +238,7 @@ class Changes:
             changes = [state.changes[name] for name in incident.channels if name in state.changes]
             if all(one.gone_s and now_s - one.gone_s >= tuning.CLEAR_S for one in changes):
                 state.incidents.remove(incident)
-                closed = replace(self._described(incident, incident.places, gone=True), closed_s=now_s)
-                for name in incident.channels:
-                    if not state.is_paged(name):
-                        self._end(name)
-                yield closed
+                yield replace(self._described(incident, incident.places, gone=True), closed_s=now_s)
             elif not all(one.gone_s for one in changes):
                 revised = self._described(incident, places)
                 if _is_worth_reporting(incident, revised):
@@ -250,6 +246,7 @@ class Changes:
                     yield revised
 
     def _update_notices(self) -> Iterator[Incident]:
+        """For the changes that are in no incident, or no longer. It ends those that have gone."""
         state, now_s, kind = self._state, self._detector.state.time_s, IncidentKind.NOTICE
         for name, change in list(state.changes.items()):
             if state.is_paged(name):

@@ -210,7 +210,6 @@ class Detector:
     def restart_offset(self) -> None:
         estimate, glr, offset = self.state.estimate, self.state.glr, self.bank.offset
         glr.sums[:, offset] = glr.informations[:, offset] = estimate.responses[..., offset] = 0
-        glr.active[:, offset] = True
 
     def anchor(self, target: int) -> None:
         """Measure the target's change from its present level: the anchor becomes a copy of that state."""
