@@ -60,3 +60,9 @@ def test_the_contents_name_every_page():
     contents = ROOT / "docs" / "README.md"
     named = {(contents.parent / path).resolve() for path, _ in links(contents)}
     assert [name(page) for page in ROOT.glob("docs/**/*.md") if page not in {contents, *named}] == []
+
+
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/methods/*.md")), ids=name)
+def test_equations_use_only_what_github_shows(page):
+    """It refuses ``operatorname``, and takes a backslash before punctuation for Markdown's own escape."""
+    assert re.findall(r"\\operatorname|\\[,;:!{}%]", page.read_text()) == []
