@@ -27,6 +27,8 @@ LONGEST_RAMP_S = 256 * DAY_S
 """How long evidence for a step and for a ramp is collected. What is slower is the slope's."""
 
 # Learning the noise
+INDEPENDENT_S = 600.0
+"""Rows closer than this share the model's error, so together they are no more evidence than one row."""
 WHITE_CYCLES = 4
 WANDER_CYCLES = 20
 SLOW_CYCLES = 90
