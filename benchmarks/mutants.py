@@ -25,7 +25,7 @@ PROJECT = Path(__file__).resolve().parents[1]
 # By area: the files that are mutated, and the tests that should notice.
 AREAS = {
     "verdict": (["spanpulse/verdict/*"], ["tests/shared/verdict"]),
-    "tracking": (["spanpulse/tracking/*"], ["tests/shared/test_tracking.py"]),
+    "tracking": (["spanpulse/tracking/*"], ["tests/shared/tracking"]),
     "journal": (
         ["spanpulse/journal/*", "spanpulse_edge/storage/journal.py"],
         ["tests/shared/journal", "tests/edge/storage/test_journal.py"],
