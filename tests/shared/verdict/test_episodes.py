@@ -14,7 +14,7 @@ from spanpulse.verdict.alarms.episodes import Episodes, FaultCondition
 from spanpulse.verdict.alarms.lost_modes import LostModes
 from spanpulse.verdict.alarms.wording import Wording
 from spanpulse.verdict.detection.screening import Screened
-from support.exact import at, described, exact_bundle, exact_table
+from support.exact import ExactBundle, at, described, exact_bundle, exact_limits, exact_table
 
 WORDING = Wording((), {"g": described("g")})
 DAY = "." * 24
@@ -243,3 +243,12 @@ def test_a_limit_on_a_channel_that_nothing_measures_says_so():
 def test_an_unknown_mode_counts_only_in_the_rows_that_have_it():
     events = lost(without_known_modes(f9={0: np.nan, 1: 0}))
     assert events[0].raised_s == at(1) + 9 * HOUR_S
+
+
+def test_a_mode_that_comes_and_goes_is_lost_after_its_own_longest_gap():
+    limits = exact_limits("f1 f2", vanished_rows=None)
+    first = limits.channels[0].model_copy(update={"longest_gap_s": 20 * HOUR_S})
+    bundle = ExactBundle(limits.model_copy(update={"channels": (first, *limits.channels[1:])}))
+    checks = LostModes(bundle.manifest, bundle.manifest.limits, WORDING)
+    conditions = checks.conditions(checks.start(), exact_table("f2", 1), np.ones((24, 2), bool))
+    assert conditions[0].bad.argmax() == 17  # and the third such row raises the notice

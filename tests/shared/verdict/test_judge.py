@@ -456,7 +456,7 @@ def test_running_means_go_on_through_a_restart_without_the_faulty_values(remembe
 
 
 def test_a_long_table_is_judged_in_parts_with_the_same_result(monkeypatch):
-    table, bundle = exact_table("g1 g2", 1.25, g1={0.25: 3}, g2={1: 1e6}), exact_bundle("g1 g2")
+    table, bundle = exact_table("g1 g2", 1.25, g1={0.75: 3}, g2={1: 1e6}), exact_bundle("g1 g2")
     whole = assess(table, bundle)
     monkeypatch.setattr("spanpulse.verdict.judge._VALUES_AT_ONCE", 1)
     monkeypatch.setattr("spanpulse.verdict.judge._FEWEST_ROWS_AT_ONCE", 11)
