@@ -70,12 +70,14 @@ class Systemd:
 
     def __init__(self, names, runtime):
         self.names, self.running, self.enabled, self.waiting = set(names), set(names), set(names), set()
-        self.started, self._runtime = set(), runtime
+        self.started, self.provisioned, self.restarts, self._runtime = set(), set(names), 0, runtime
 
     def __call__(self, _, verb, *words):
         named = self.names & set(words)
         if verb == "provision":
-            self.enabled, verb, named = set(self.names), "start", self.names
+            self.enabled, verb, named = set(self.names), "start", self.provisioned
+        if verb == "reset-failed":
+            self.restarts = 0
         if verb == "start":
             named = {name for name in named if not any(self._runtime.glob(f"systemd/system/{name}.d/*"))}
             self.running |= named
@@ -139,6 +141,39 @@ def test_what_a_killed_upgrade_has_stopped_is_started_again(tmp_path, versions, 
     systemd.running.clear()
     steps.upgrade("server", [], [])
     assert systemd.running == systemd.names and not note.exists()
+
+
+def test_what_was_started_after_a_killed_upgrade_is_not_left_stopped(tmp_path, versions, systemd):
+    (tmp_path / "spanpulse-upgrade.json").write_text('[["spanpulse-edge-a.service"], []]')
+    steps.upgrade("server", [], [])
+    assert systemd.running == systemd.names
+
+
+def test_what_a_failed_going_back_has_stopped_is_started_again(versions, systemd, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(UpgradeError, match="services may be stopped"):
+        patch.setattr(steps.health, "await_health", fail)
+        patch.setattr(Versions, "go_back", fail)
+        steps.upgrade("server", [], [])
+    assert not systemd.running
+    steps.upgrade("server", [], [])
+    assert systemd.running == systemd.names
+
+
+def test_an_interrupted_upgrade_is_not_blamed_for_earlier_restarts(versions, systemd, monkeypatch):
+    """Going back would cost all that was stored since the interruption."""
+    versions.build()
+    versions.switch([])
+    systemd.restarts = 1
+    monkeypatch.setattr(steps.health, "await_health", lambda *_: systemd.restarts and fail())
+    steps.upgrade("server", [], [])
+    assert systemd.running == systemd.names
+
+
+def test_an_agent_that_was_still_starting_is_started_again(versions, systemd):
+    """Provisioning does not start a gateway's own unit, which may share the server's environment."""
+    systemd.provisioned = systemd.names - {"spanpulse-edge-a.service"}
+    steps.upgrade("server", [], [])
+    assert systemd.running == systemd.names
 
 
 def test_an_upgrade_that_could_not_be_tried_is_refused(versions, systemd):

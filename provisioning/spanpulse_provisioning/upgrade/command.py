@@ -74,6 +74,7 @@ class _Upgrade:
         self._require_what_the_trial_needs()
         if self.versions.can_go_back:
             say("An earlier upgrade was interrupted. Trying what it left.")
+            _stop(find_installation(self.part))
             self._start_or_go_back(before={})
         old = find_installation(self.part)
         if not old.service:
@@ -124,14 +125,24 @@ class _Upgrade:
             run(*installed.service.as_its_user(program, "status", *sites))  # it opens every ledger
             units = {unit.name: unit for unit in self._units_to_start()}
             front = units.pop(FRONT, None)
+            run("systemctl", "start", "--no-block", *units)
             # An agent that did not run before is no reason to go back.
             watched = [unit for unit in units.values() if not unit.is_agent or unit.name in before]
-            _start(watched, before, started_s)
+            health.await_health(watched, before, started_s)
         if front:
             _start([front], before)
 
     def _go_back(self) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            self._restore_and_start()
+        except (UpgradeError, OSError) as error:
+            raise UpgradeError(
+                f"{error}\nGoing back failed, and the services may be stopped. "
+                "Mend the cause, and run this command again."
+            ) from error
+
+    def _restore_and_start(self) -> None:
         if was_switched := self.versions.can_go_back:
             failed = find_installation(self.part)
             _stop(failed)
@@ -150,10 +161,8 @@ class _Upgrade:
         return [unit for unit in find_installation(self.part).units if unit.name not in self.stopped]
 
 
-def _start(
-    units: Sequence[SystemdUnit], before: Mapping[str, health.Heartbeat], since_s: float | None = None
-) -> None:
-    since_s = since_s or time.time()
+def _start(units: Sequence[SystemdUnit], before: Mapping[str, health.Heartbeat]) -> None:
+    since_s = time.time()
     run("systemctl", "start", "--no-block", *_names(units))
     health.await_health(units, before, since_s)
 

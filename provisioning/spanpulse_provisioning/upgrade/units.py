@@ -20,20 +20,24 @@ def unit_property(unit: SystemdUnit, name: str) -> str:
 def stopped_on_purpose(units: Sequence[SystemdUnit]) -> Iterator[list[str]]:
     """Yields the names of the stopped units. Afterwards it disables again what provisioning has enabled.
 
-    An upgrade that was killed has stopped units itself. So it leaves a note of how it found them.
+    An upgrade that was killed, or could not go back, has stopped units itself. So it leaves a note of how it
+    found them. A unit that someone has started since then no longer counts as stopped.
     """
     note = RUNTIME / "spanpulse-upgrade.json"
     if not note.exists():
         stopped = [unit.name for unit in units if _is_stopped(unit)]
         disabled = [unit.name for unit in units if unit_property(unit, "UnitFileState") == "disabled"]
         note.write_text(json.dumps([stopped, disabled]))
-    stopped, disabled = json.loads(note.read_text())
+    noted, disabled = json.loads(note.read_text())
+    stopped = [unit.name for unit in units if unit.name in noted and _is_stopped(unit)]
     try:
         yield stopped
     finally:
-        if disabled:
-            run("systemctl", "disable", *disabled)
-        note.unlink()
+        remaining = [unit for unit in units if unit_property(unit, "UnitFileState")]  # not the retired ones
+        if names := [unit.name for unit in remaining if unit.name in disabled]:
+            run("systemctl", "disable", *names)
+        if not any(_is_stopped(unit) for unit in remaining if unit.name not in stopped):
+            note.unlink()
 
 
 def _is_stopped(unit: SystemdUnit) -> bool:
