@@ -22,6 +22,7 @@ from spanpulse.journal import (
     JournalDamagedError,
     JournalUnavailableError,
     Memory,
+    identity,
     is_withheld,
     needs_rescue,
     rescue,
@@ -115,7 +116,11 @@ class JournalStore:
                 self._close_journal()
 
     def unsent(self, limit: int, withheld_until_s: float = -math.inf) -> dict[int, Message]:
-        """As ``Journal.unsent``. Messages that are only in memory are in danger, and go first."""
+        """As ``Journal.unsent``. Messages that are only in memory are in danger, and go first.
+
+        One of them may revise a message in the journal. It then goes in that one's place as well, or the
+        server would end up with the older version.
+        """
         with self._lock:
             free = [
                 serial
@@ -125,9 +130,11 @@ class JournalStore:
             free.sort(key=lambda serial: (urgency(self._held[serial]), -serial))
             if free:
                 return {serial: self._held[serial] for serial in free[:limit]}
-            return self.use(
+            stored = self.use(
                 lambda journal: journal.unsent(limit, [*self._sent, *self._refused], withheld_until_s)
             )
+            revised = {identity(message): message for message in self._held.values()}
+            return {serial: revised.get(identity(message), message) for serial, message in stored.items()}
 
     def mark_sent(self, sent: Sequence[int], refused: Sequence[int] = ()) -> None:
         """If the journal cannot note this now, it is noted with the next batch, and the upload goes on."""

@@ -5,6 +5,7 @@ from spanpulse.journal.database import (
     Journal,
     JournalUnavailableError,
     Urgency,
+    identity,
     is_withheld,
     urgency,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "Memory",
     "Urgency",
     "decode_row",
+    "identity",
     "is_running",
     "is_withheld",
     "needs_rescue",

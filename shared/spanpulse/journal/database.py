@@ -97,10 +97,10 @@ def log_of(path: Path) -> Path:
 
 def is_withheld(message: Message, withheld_until_s: float) -> bool:
     """See ``Journal.unsent``."""
-    return not isinstance(message, Heartbeat) and _identity(message)[1] <= withheld_until_s
+    return not isinstance(message, Heartbeat) and identity(message)[1] <= withheld_until_s
 
 
-def _identity(message: Message) -> tuple[str, float, str]:
+def identity(message: Message) -> tuple[str, float, str]:
     """A message takes the place of one with the same identity. So only the latest checkpoint is kept."""
     if isinstance(message, Checkpoint):
         return KINDS[Checkpoint], 0, ""
@@ -163,13 +163,13 @@ class Journal:
                 if isinstance(item, Memory):
                     known = self._all("SELECT rowid FROM memory WHERE name = ?", item.name)
                 else:
-                    known = self._all(f"SELECT serial FROM entries WHERE {_SAME}", *_identity(item))
+                    known = self._all(f"SELECT serial FROM entries WHERE {_SAME}", *identity(item))
                 if not known or known[0][0] < serial:
                     self._put(serial, item)
 
     def holds(self, message: Message) -> bool:
         """Whether committing this would replace an earlier message."""
-        return bool(self._all(f"SELECT 1 FROM entries WHERE {_SAME}", *_identity(message)))
+        return bool(self._all(f"SELECT 1 FROM entries WHERE {_SAME}", *identity(message)))
 
     def memory(self) -> dict[str, Any]:
         return {name: decode(body).content for name, body in self._all("SELECT name, body FROM memory")}
@@ -290,7 +290,7 @@ class Journal:
             row = serial, item.name, encode(item)
             self._sql.execute("REPLACE INTO memory (rowid, name, body) VALUES (?, ?, ?)", row)
         else:
-            entry = serial, *_identity(item), urgency(item), encode(item)
+            entry = serial, *identity(item), urgency(item), encode(item)
             self._sql.execute("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?)", entry)
 
     def _prepare(self, exclusive: bool) -> None:

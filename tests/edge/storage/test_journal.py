@@ -95,6 +95,22 @@ def test_with_no_room_results_are_uploaded_from_memory_and_committed_later(tmp_p
         assert (stored(store), store.recall("tracker"), problems.current()) == (rows, 2, ())
 
 
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [(incident(), incident(closed_s=4e9)), (Checkpoint(4e9, "old"), Checkpoint(4e9 + 1, "new"))],
+)
+def test_a_revision_in_memory_is_not_undone_by_the_journals_older_version(tmp_path, older, newer):
+    fill_journal(tmp_path, [older])
+    with closing(JournalStore(tmp_path, Problems())) as store:
+        limit_pages(store, 1)
+        store.commit([*observations(5, 600), newer])
+        uploaded = []
+        while batch := store.unsent(100):
+            uploaded += [one for one in batch.values() if type(one) is type(newer)]
+            store.mark_sent(list(batch))
+        assert uploaded[-1] == newer
+
+
 def test_memory_is_bounded_and_every_drop_is_counted(tmp_path, monkeypatch):
     monkeypatch.setattr(module, "MOST_HELD", 4)
     rows = observations(10, 600)
