@@ -33,5 +33,5 @@ class TrainingOptions(ModelOptions):
     @property
     def excluded(self) -> list[Period]:
         """A single period need not be in a list."""
-        periods = [self.exclude] if isinstance(self.exclude, str) else self.exclude
+        periods = [self.exclude] if isinstance(self.exclude, str | Period) else self.exclude or ()
         return [*map(Period.of, periods), *self.alarms.excluded]

@@ -10,7 +10,7 @@ from spanpulse.simulator import START_S, Bridge, TrueMode
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, Period
 from spanpulse_models.fitting.problem import TooLittleBaseline
-from spanpulse_models.training import train
+from spanpulse_models.training import TrainingOptions, train
 from support import histories
 from support.training import SUMMER_S, first_days, rms, scaled_residuals, small_bridge, with_gaps
 
@@ -93,6 +93,13 @@ def test_excluded_works_are_not_learnt():
     assert (
         abs(np.nanmean(TABLE.column("f1") / training.bundle.predict(TABLE).main.expected[:, 0]) - 1) < 0.001
     )
+
+
+def test_a_single_excluded_period_need_not_be_in_a_list():
+    text = "2024-06-05..2024-06-14"
+    for exclude in (text, Period.parse(text), [text]):
+        assert TrainingOptions(exclude=exclude).excluded == [Period.parse(text)]
+    assert TrainingOptions(exclude=None).excluded == []
 
 
 @pytest.mark.parametrize(("unit", "slope", "zero"), [("°F", 1.8, 32.0), ("", 1.0, 273.15)])
