@@ -127,3 +127,4 @@ if __name__ == "__main__":
     wanted = [one for one in ABLATIONS if one[0].startswith(tuple(sys.argv[1:]) or "")]
     rows = [(what, words, outcomes(ablation, words)) for what, ablation, words in wanted]
     print_table(["Taken out", "Tests", "Outcome"], rows, "Each test must fail")
+    sys.exit(any(set(outcome.split(", ")) != {"fails"} for *_, outcome in rows))
