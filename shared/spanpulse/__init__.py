@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from spanpulse_cloud.desk.api import train as train
     from spanpulse_cloud.desk.api import trends as trends
 
-_HOMES = {
+_MODULES = {
     "Bundle": "spanpulse.bundle",
     "Channel": "spanpulse.channels",
     "InputError": "spanpulse.errors",
@@ -34,13 +34,13 @@ _HOMES = {
         ["assess", "compare", "identify", "track", "train", "trends"], "spanpulse_cloud.desk.api"
     ),
 }
-__all__ = list(_HOMES)
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'spanpulse' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

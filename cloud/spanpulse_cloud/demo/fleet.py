@@ -67,7 +67,7 @@ place = "Main span"
 
 
 @dataclass(frozen=True)
-class _Story:
+class _ExampleStructure:
     id: str
     name: str
     damage: tuple[Damage, ...] = ()
@@ -75,16 +75,16 @@ class _Story:
     silent_s: float = 0.0
 
 
-_STORIES = (
-    _Story("healthy", "Mill Lane footbridge"),
-    _Story("damaged", "River viaduct", (Damage(_END_S - 20 * HOUR_S, drops={1: 0.04, 3: 0.02}),)),
-    _Story("faulty", "Station overpass", frozen="pier1"),
-    _Story(
+_EXAMPLES = (
+    _ExampleStructure("healthy", "Mill Lane footbridge"),
+    _ExampleStructure("damaged", "River viaduct", (Damage(_END_S - 20 * HOUR_S, drops={1: 0.04, 3: 0.02}),)),
+    _ExampleStructure("faulty", "Station overpass", frozen="pier1"),
+    _ExampleStructure(
         "drifting",
         "Harbour bridge",
         (Damage(_END_S - 55 * DAY_S, ramp_s=55 * DAY_S, shifts={"pier2": 0.04}),),
     ),
-    _Story("silent", "Forest road bridge", silent_s=5 * DAY_S),
+    _ExampleStructure("silent", "Forest road bridge", silent_s=5 * DAY_S),
 )
 
 
@@ -98,8 +98,8 @@ def demo_fleet() -> Iterator[list[Path]]:
     baseline = Period(end_s=healthy.time_s[0] + _BASELINE_DAYS * DAY_S)
     bundle = train(healthy, baseline, model="linear").bundle
     with TemporaryDirectory(prefix="spanpulse-demo-") as folder:
-        sites = [_simulate(story, Path(folder), bundle, shift_s) for story in _STORIES]
-        alive = [site for site, story in zip(sites, _STORIES, strict=True) if not story.silent_s]
+        sites = [_simulate(example, Path(folder), bundle, shift_s) for example in _EXAMPLES]
+        alive = [site for site, example in zip(sites, _EXAMPLES, strict=True) if not example.silent_s]
         stopping = threading.Event()
         gateways = threading.Thread(target=_answer, args=(alive, stopping))
         gateways.start()
@@ -115,14 +115,14 @@ def _history(bridge: Bridge, shift_s: float) -> Table:
     return replace(table, time_s=table.time_s + shift_s)
 
 
-def _simulate(story: _Story, folder: Path, bundle: Bundle, shift_s: float) -> Site:
-    write_whole(folder / story.id / "site.toml", _SITE_FILE.format(id=story.id, name=story.name))
-    site, bridge = load_site(folder / story.id), replace(_BRIDGE, damage=story.damage)
-    end_s = _END_S + shift_s - story.silent_s
+def _simulate(example: _ExampleStructure, folder: Path, bundle: Bundle, shift_s: float) -> Site:
+    write_whole(folder / example.id / "site.toml", _SITE_FILE.format(id=example.id, name=example.name))
+    site, bridge = load_site(folder / example.id), replace(_BRIDGE, damage=example.damage)
+    end_s = _END_S + shift_s - example.silent_s
     table = _history(bridge, shift_s).during(Period(end_s=end_s))
     table = table.described(site.statements(table.measured()))
-    if story.frozen:
-        table = stuck(table, story.frozen, Period(end_s - 3 * DAY_S))
+    if example.frozen:
+        table = stuck(table, example.frozen, Period(end_s - 3 * DAY_S))
     publish(site, bundle, by="spanpulse console --demo")
     sign_release(site)
     judged = Judge(bundle, site.alarms).judge(table)
@@ -143,7 +143,7 @@ def _simulate(story: _Story, folder: Path, bundle: Bundle, shift_s: float) -> Si
     )
     rows = map(JudgedObservation.of, table.observations(), verdicts)
     _commit(site, [*rows, *judged.incidents, *judged.notices, report, beat])
-    for incident in (one for one in judged.incidents if story.damage and story.damage[0].drops):
+    for incident in (one for one in judged.incidents if example.damage and example.damage[0].drops):
         for time_s in (incident.onset_s - 3 * HOUR_S, incident.raised_s):
             _keep_raw(site, bridge.record(time_s - shift_s, 1200.0, steady=True), time_s)
     return site

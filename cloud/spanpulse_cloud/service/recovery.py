@@ -17,7 +17,7 @@ from pydantic import ValidationError
 from spanpulse.errors import InputError
 from spanpulse.exchange.messages import Heartbeat, JournalReport, RowCount
 from spanpulse.exchange.orders import Decisions
-from spanpulse.exchange.receipts import MOST_TOLD, Receipt, Refill
+from spanpulse.exchange.receipts import MOST_NOTIFICATION_KEYS, Receipt, Refill
 from spanpulse.history import History, open_history
 from spanpulse.history.influx import InfluxHistory
 from spanpulse.influx.client import InfluxClient
@@ -45,7 +45,7 @@ def reconcile(status: StructureStatus, delivered: Sequence[str]) -> None:
         _note_lost_bundles(site, ledger, beat)
         if isinstance(history, InfluxHistory):
             ledger.receipt = (ledger.receipt or Receipt()).model_copy(
-                update={"told": tuple(delivered[-MOST_TOLD:])}
+                update={"told": tuple(delivered[-MOST_NOTIFICATION_KEYS:])}
             )
             if beat.journal:
                 _RowCheck(site, ledger, history, beat, beat.journal).run()

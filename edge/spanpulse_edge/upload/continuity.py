@@ -24,7 +24,7 @@ from spanpulse.exchange.messages import (
     RowCount,
     VerdictReport,
 )
-from spanpulse.exchange.receipts import MOST_TOLD, Handover, Receipt, unpack_checkpoint
+from spanpulse.exchange.receipts import MOST_NOTIFICATION_KEYS, Handover, Receipt, unpack_checkpoint
 from spanpulse.journal import Journal, JournalUnavailableError
 from spanpulse.settings.section import Section
 from spanpulse.times import DAY_S, readable
@@ -129,7 +129,7 @@ class Continuity:
                 self._change(withheld_until_s=None)
             elif is_mine and origin.taken_over:
                 self._change(withheld_until_s=None, inherited=receipt.earlier)
-        self._change(told=tuple(dict.fromkeys([*origin.told, *receipt.told]))[-2 * MOST_TOLD :])
+        self._change(told=tuple(dict.fromkeys([*origin.told, *receipt.told]))[-2 * MOST_NOTIFICATION_KEYS :])
         if is_mine and (refill := receipt.refill) and not refill.done and refill.serial > origin.refilled:
             since_s = -math.inf if refill.since_s is None else refill.since_s
             with suppress(JournalUnavailableError):
@@ -139,7 +139,7 @@ class Continuity:
 
     @property
     def notification_keys(self) -> list[str]:
-        return list(self.origin.told[-MOST_TOLD:])
+        return list(self.origin.told[-MOST_NOTIFICATION_KEYS:])
 
     def report(self) -> JournalReport:
         origin, delivered = self.origin, RowCount()

@@ -25,7 +25,6 @@ DETECTORS: Mapping[str, tuple[Rule, ...]] = {
     "monthly": (rules.monthly,),
     "change-points": (rules.change_points,),
 }
-WITHOUT_SCIKIT_LEARN = ("3-sigma", "z-score", "monthly", "change-points")
 _FEWEST_ROWS = 10
 
 

@@ -59,11 +59,11 @@ def inputs(problem: Problem) -> list[list[Feature]]:
 
 def candidates(problem: Problem) -> list[ModelCandidate]:
     now, means = current(problem), problem.columns(Kind.LEVEL, channels=problem.targets)
-    ladder = [ModelCandidate("peers", partial(_fit, columns=now))]
+    found = [ModelCandidate("peers", partial(_fit, columns=now))]
     if means:
-        ladder.append(ModelCandidate("smoothed-peers", partial(_fit, columns=now + means)))
-        ladder.append(ModelCandidate("curved-peers", partial(_fit_curved, columns=now + means)))
-    return ladder
+        found.append(ModelCandidate("smoothed-peers", partial(_fit, columns=now + means)))
+        found.append(ModelCandidate("curved-peers", partial(_fit_curved, columns=now + means)))
+    return found
 
 
 def current(problem: Problem) -> list[int]:

@@ -9,30 +9,30 @@ from spanpulse_models.trends.noise import seasonal_cosines
 _SLOW_COSINES = 8
 _PENALTIES = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0)
 _NO_SQUARES = 1e6
-_DISTRUST = 5
+_DRIFT_PENALTY = 5
 
 
 def own_parts(time_s: Floats, means: Floats) -> Floats:
     """Each column of times × sensors, less its ridge regression on the other columns and their squares.
 
     The weights are fitted to the quick changes alone, so they can neither seek a trend nor make one. A value
-    is missing where the sensor is, or most of the neighbours that it leans on.
+    is missing where the sensor is, or most of the neighbours that predict it.
     """
     missing = np.isnan(means)
     filled = _filled(means)
     cosines = dct(np.hstack([filled, filled**2]), axis=0, norm="ortho")
     slow = _slow(means)
     cosines /= np.linalg.norm(cosines[slow:], axis=0) + 1e-12
-    distrust = np.tile(_distrust(time_s, cosines, slow), 2)
+    for_drift = np.tile(_drift_penalties(time_s, cosines, slow), 2)
     fits = [
-        _left_out(cosines, slow, np.repeat([penalty, squares], means.shape[1]) + distrust)
+        _left_out(cosines, slow, np.repeat([penalty, squares], means.shape[1]) + for_drift)
         for penalty in _PENALTIES
         for squares in (penalty, _NO_SQUARES)
     ]
-    residuals, leaning = (np.array(part) for part in zip(*fits, strict=True))
+    residuals, all_weights = (np.array(part) for part in zip(*fits, strict=True))
     best, sensors = np.argmin((residuals[:, slow:] ** 2).sum(axis=1), axis=0), np.arange(means.shape[1])
-    leans = leaning[best, :, sensors].T
-    unaided = missing @ leans > 0.5 * np.maximum(leans.sum(axis=0), 0.2)
+    weights = all_weights[best, :, sensors].T
+    unaided = missing @ weights > 0.5 * np.maximum(weights.sum(axis=0), 0.2)
     return np.where(missing | unaided, np.nan, idct(residuals[best, :, sensors].T, axis=0, norm="ortho"))
 
 
@@ -59,20 +59,20 @@ def _slow(means: Floats) -> int:
     return min(_SLOW_COSINES, len(means) // 4)
 
 
-def _distrust(time_s: Floats, cosines: Floats, slow: int) -> Floats:
-    """A penalty for leaning on each sensor: how much more it moves slowly on its own than the usual one does.
+def _drift_penalties(time_s: Floats, cosines: Floats, slow: int) -> Floats:
+    """A ridge penalty for each sensor: how much more it moves slowly on its own than the usual one does.
 
     By its quick changes alone, a sensor that wanders or drifts looks the best of neighbours, and would lend
     its movement to all the others.
     """
     seasons = seasonal_cosines(time_s, len(time_s) - 1)
-    distrust = np.zeros(cosines.shape[1] // 2)
+    for_drift = np.zeros(cosines.shape[1] // 2)
     for _ in range(3):
-        penalties = np.r_[_PENALTIES[1] + distrust, np.full(len(distrust), _NO_SQUARES)]
+        penalties = np.r_[_PENALTIES[1] + for_drift, np.full(len(for_drift), _NO_SQUARES)]
         own = _left_out(cosines, slow, penalties)[0][1:]
         movement = ((own - seasons @ (seasons.T @ own))[: slow - 1] ** 2).sum(axis=0)
-        distrust = _DISTRUST * np.maximum(movement - np.median(movement), 0)
-    return distrust
+        for_drift = _DRIFT_PENALTY * np.maximum(movement - np.median(movement), 0)
+    return for_drift
 
 
 def _left_out(cosines: Floats, slow: int, penalties: Floats) -> tuple[Floats, Floats]:

@@ -19,7 +19,7 @@ from spanpulse.settings.section import Section
 
 RECEIPT_TARGET = "receipt.json"
 HANDOVER_TARGET = "handover.json.gz"
-MOST_TOLD = 20
+MOST_NOTIFICATION_KEYS = 20
 """How many notifications are remembered through a restore. Each adds to every heartbeat."""
 
 

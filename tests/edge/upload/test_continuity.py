@@ -15,7 +15,7 @@ from spanpulse.exchange.messages import (
     RowCount,
     VerdictReport,
 )
-from spanpulse.exchange.receipts import MOST_TOLD, Handover, Receipt, Refill, pack_checkpoint
+from spanpulse.exchange.receipts import MOST_NOTIFICATION_KEYS, Handover, Receipt, Refill, pack_checkpoint
 from spanpulse.incidents import Incident
 from spanpulse.journal import Journal
 from spanpulse.times import DAY_S, Period
@@ -181,7 +181,14 @@ def test_a_refill_is_begun_once_and_only_by_the_journal_that_is_asked(store, sin
 
 
 def test_the_latest_notifications_are_remembered_once_each(store):
-    card, keys = in_use(store, ROWS[:1]), [str(number) for number in range(3 * MOST_TOLD)]
-    for told in (keys[:-1], keys[-2:], keys[MOST_TOLD:][:3]):  # The last is from a restored server
+    card, keys = in_use(store, ROWS[:1]), [str(number) for number in range(3 * MOST_NOTIFICATION_KEYS)]
+    for told in (
+        keys[:-1],
+        keys[-2:],
+        keys[MOST_NOTIFICATION_KEYS:][:3],
+    ):  # The last is from a restored server
         card.follow(Receipt(told=told))
-    assert card.notification_keys == keys[-MOST_TOLD:] and len(card.origin.told) == 2 * MOST_TOLD
+    assert (
+        card.notification_keys == keys[-MOST_NOTIFICATION_KEYS:]
+        and len(card.origin.told) == 2 * MOST_NOTIFICATION_KEYS
+    )
