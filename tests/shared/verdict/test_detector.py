@@ -1,5 +1,7 @@
 """The hypotheses and their likelihood ratios, on white noise, where each has a closed form."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import norm
@@ -359,3 +361,18 @@ def test_a_kept_step_is_the_likeliest_of_its_cycle_in_whichever_row_it_began():
         detector = detector_of(step_s=6 * HOUR_S)
         feed(detector, SIGMA * (np.arange(4) >= first))
         assert detector.state.glr.rows[0, 4:8].tolist() == [4 - first, 0, 0, 0]
+
+
+@pytest.mark.parametrize(("step_s", "rows_as_one"), [(3600, 1), (600, 1), (60, 10), (5, 120)])
+def test_the_rows_of_ten_minutes_are_no_more_evidence_than_one(step_s, rows_as_one):
+    detector = detector_of(step_s=step_s)
+    rows = next_rows(detector, [0, 0, 0])
+    assert detector.scan(rows).noise[0] == close_to(rows_as_one * SIGMA**2)
+    assert detector.spreads(rows)[0] == close_to(SIGMA)
+
+
+def test_the_first_row_of_a_burst_counts_in_full():
+    detector = detector_of(step_s=10)
+    time_s = detector.state.time_s + HOUR_S + np.array([0, 10, HOUR_S, HOUR_S + 10])
+    scan = detector.scan(replace(next_rows(detector, [0, 0, 0, 0]), time_s=time_s))
+    assert scan.noise[0] / SIGMA**2 == close_to([1, 60, 1, 60])

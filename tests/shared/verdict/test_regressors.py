@@ -172,12 +172,3 @@ def test_a_shape_is_scaled_by_its_large_amplitudes_whatever_their_unit():
     shape = ShapeLimits(mode="f", channels=tuple("abcdefg"), amplitudes=amplitudes, stds=(0.001,) * 7)
     assert changed_places([shape], 2 * amplitudes + [0, 0.01, 0, 0.002, 0.002, 0.002, 0.002]) == ["b"]
     np.testing.assert_allclose(aligned(amplitudes[None] / 2, amplitudes), [amplitudes])
-
-
-@pytest.mark.parametrize(("step_s", "rows_as_one"), [(3600, 1), (600, 1), (60, 10), (5, 120)])
-def test_the_rows_of_ten_minutes_are_no_more_evidence_than_one(step_s, rows_as_one):
-    bundle, table = exact_bundle("g f", step_s=step_s), exact_table("g f", 0.1, step_s=step_s)
-    regressors = Regressors(bundle.manifest, bundle.manifest.limits)
-    rows, _ = regressors.rows(regressors.start(), table, None, bundle.predict(table))
-    white = np.array([0.05, 0.005]) ** 2
-    assert white + rows.noise[:, -1] == pytest.approx(rows_as_one * white)

@@ -55,6 +55,7 @@ class Detector:
         self.shape = len(limits.views), len(limits.targets)
         self._prior, self._walk = gather(limits.streams, "prior"), gather(limits.streams, "walk")
         self._white = gather(limits.streams, "white") ** 2
+        self._usual_steps_s = limits.by_stream("step_s")
         # So ``run`` outliers in a row just pass the threshold, however large they are, and fewer never do.
         self._clips = self.bank.new_step_threshold / np.sqrt(limits.by_stream("run") - 0.5)
         self._modes = np.isfinite(limits.by_target("frequency"))
@@ -88,7 +89,7 @@ class Detector:
         state, glr = self.state, self.state.glr
         steps = np.maximum(rows.time_s - np.concatenate([[state.time_s], rows.time_s[:-1]]), 0) / YEAR_S
         ages = self.bank.ages(glr, steps)
-        noise = (state.scales[0] * self._white)[:, None] + rows.noise
+        noise = (state.scales[0] * self._white)[:, None] + rows.noise + self._dense_variance(steps * YEAR_S)
         signatures = self.bank.signatures(ages, rows.offset_effects)
         measurements = Measurements(steps, rows.residuals, rows.design, noise, signatures, self._clips)
         filtered = Filtered(state.estimate, self._dynamics(), measurements)
@@ -274,6 +275,14 @@ class Detector:
 
     def streams_of(self, target: int) -> slice:
         return slice(target, None, self.shape[1])
+
+    def _dense_variance(self, steps_s: Floats) -> Floats:
+        """Streams × rows: what makes n rows in ``INDEPENDENT_S`` count as one, (n − 1) × the white variance.
+
+        A row that follows a pause counts in full, as the first of a logger's burst does.
+        """
+        rows = tuning.INDEPENDENT_S / np.maximum(steps_s, self._usual_steps_s[:, None])
+        return np.maximum(rows - 1, 0) * self._white[:, None]
 
     def _slow_excess(self) -> Floats:
         """By stream: the mean z² of the slow ramps, less one, pooled over a view's modes.

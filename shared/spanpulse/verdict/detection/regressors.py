@@ -75,7 +75,6 @@ class Regressors:
         self._seasons = gather(streams, "seasons")[:, None]
         self._scatter = np.concatenate([manifest.views[view].scatter for view in limits.views])[:, None]
         self._is_coherence = np.array([stream.view == COHERENCE for stream in streams])[:, None]
-        self._dense_variance = _dense_variance(limits)[:, None]
         self._sensitivities = _squared_sensitivities(limits)
         self.rows_at_once = max(_CELLS_AT_ONCE // len(streams), _FEWEST_AT_ONCE)
         self.crosstalk = Crosstalk.of(manifest)
@@ -113,7 +112,6 @@ class Regressors:
         design[..., GAIN] = (expected - self._expected_centres) / self._expected_scales
         design[..., ICE], design[..., TERMS] = ice.shared, np.nan_to_num(terms)
         noise = tuning.WHITE_SHARE**2 * (lacking * model_variance + ice.errors**2) + peer_error**2
-        noise += self._dense_variance
         rows = Rows(table.time_s, ice.icy, expected, residuals, design, noise, np.zeros_like(noise))
         return rows, RegressorState(terms[-1], latest[-1], frost_state)
 
@@ -128,12 +126,6 @@ class Regressors:
 
     def _value_features(self) -> list[bool]:
         return [feature.kind is Kind.VALUE for feature in self._manifest.features]
-
-
-def _dense_variance(limits: Limits) -> Floats:
-    """By stream, what makes n rows within ``INDEPENDENT_S`` count as one: (n − 1) × the white variance."""
-    rows = np.tile(tuning.INDEPENDENT_S / limits.by_target("step_s"), len(limits.views))
-    return np.maximum(rows - 1, 0) * gather(limits.streams, "white") ** 2
 
 
 def _squared_sensitivities(limits: Limits) -> Floats:
