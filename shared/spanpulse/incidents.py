@@ -94,7 +94,7 @@ class Trend:
     ``per_year`` leaves steps out. ``total`` is the whole change from the approved reference, with them.
     ``acceleration`` is the change of ``per_year`` in a year. At the present rate the channel reaches
     ``limit``, a total that raises an incident, at the time ``limit_s``. That time is None
-    unless the rate is clear.
+    unless the rate is clear. While it is ``too_early``, the rate and its spread are mostly the prior's.
     """
 
     channel: str
@@ -105,6 +105,7 @@ class Trend:
     acceleration_std: float | None = None
     limit: float | None = None
     limit_s: float | None = None
+    too_early: bool = False
 
     @property
     def speeding_up(self) -> bool:

@@ -34,6 +34,12 @@ class Scale:
         value *= self.factor
         return self._with_unit(f"{value:{sign}z.{_decimals(value)}f}")
 
+    def total(self, value: float) -> str:
+        """A change with its sign. No frequency is known to better than 0.01 %."""
+        if self.frequency and abs(value * self.factor) < 0.1:
+            return self._with_unit(f"{value * self.factor:+z.2f}")
+        return self.amount(value, "+")
+
     def estimate(self, value: float, std: float, sign: str = "+") -> str:
         """Such as "+0.290 ± 0.035 mm": to two digits of the standard deviation."""
         value, std = value * self.factor, std * self.factor
@@ -50,6 +56,8 @@ def is_clear(trend: Trend) -> bool:
 
 
 def course(trend: Trend) -> str:
+    if trend.too_early:
+        return "too early to say"
     if not is_clear(trend):
         return "no clear trend"
     return ("rising" if trend.per_year > 0 else "falling") + (", speeding up" if trend.speeding_up else "")
@@ -67,7 +75,9 @@ def limit_date(trend: Trend, now_s: float) -> str:
 def trend_sentence(trend: Trend, scale: Scale, now_s: float) -> str:
     """It starts with a capital, and does not name the channel."""
     rate = f"{scale.estimate(trend.per_year, trend.per_year_std)} a year"
-    sentence = f"{course(trend).capitalize()}: {rate}, and {scale.amount(trend.total, '+')} in all."
+    sentence = f"{course(trend).capitalize()}: {rate}, and {scale.total(trend.total)} in all."
+    if trend.too_early:
+        sentence = f"It is too early to give a trend. The change so far is {scale.total(trend.total)}."
     if trend.limit is None or not (date := limit_date(trend, now_s)):
         return sentence
     limit = f"its limit of {scale.amount(abs(trend.limit))}"

@@ -56,7 +56,7 @@ def present(month: Month) -> str:
     closed = {incident.id for incident in month.incidents if incident.closed_s is not None}
     if status.open_incidents and closed.issuperset(one.id for one in status.open_incidents):
         return f"The gateway has not heard yet that it was closed. {status.silence}".strip()
-    return f"At the time of writing its state is {status.state}. {status.reason}".strip()
+    return f"At the time of writing, the structure's state is {status.state}. {status.reason}".strip()
 
 
 def facts(month: Month) -> dict[str, object]:

@@ -43,8 +43,8 @@ def trend_listing(trends: Sequence[Trend], manifest: Manifest, now_s: float) -> 
             (
                 title_of(manifest, trend.channel),
                 course(trend),
-                _unbroken(scale.estimate(trend.per_year, trend.per_year_std)),
-                _unbroken(scale.amount(trend.total, "+")),
+                "–" if trend.too_early else _unbroken(scale.estimate(trend.per_year, trend.per_year_std)),
+                _unbroken(scale.total(trend.total)),
                 "–" if trend.limit is None else _unbroken(scale.amount(abs(trend.limit))),
                 limit_date(trend, now_s) or "–",
             )
@@ -84,6 +84,8 @@ def trend_summary(trends: Sequence[Trend], manifest: Manifest, span_s: float) ->
     ]
     if not trends:
         return "There are too few rows for a trend."
+    if all(trend.too_early for trend in trends):
+        return "It is too early to say whether any channel has a slow trend."
     if not clear:
         return "No channel has a trend that stands out from its usual slow variation."
     summary = f"With the weather taken out, there is a clear trend: {some_of(clear)}."
@@ -99,6 +101,7 @@ def trend_document(trend: Trend, factor: float = 1.0) -> dict[str, Any]:
         "target": trend.channel,
         **{name: None if (size := getattr(trend, name)) is None else factor * size for name in sizes},
         "clear": bool(is_clear(trend)),
+        "too_early": trend.too_early,
         "speeding_up": bool(trend.speeding_up),
         "limit_reached": iso(trend.limit_s) if trend.limit_s and trend.limit_s < _LATEST_DATE_S else None,
     }

@@ -108,8 +108,8 @@ class Trends(Tabular):
             )
         if len(significant) == 1 and significant[0].expression:
             return (
-                f"A drift is significant in {', '.join(significant[0].sensors)}, and is not found again "
-                "without them. A drifting sensor looks the same as ageing: check these sensors first."
+                f"One proxy has a significant drift, and none without {', '.join(significant[0].sensors)} "
+                "does. A drifting sensor looks the same as ageing: check these sensors first."
             )
         return "A drift is significant in several sensors, so no single one explains it. It may be ageing."
 
@@ -163,9 +163,11 @@ def _channels(table: Table, asked: Sequence[str] | None) -> list[str]:
     names = list(dict.fromkeys(asked)) if asked is not None else table.measured()
     if unknown := [name for name in names if name not in table.numbers]:
         raise InputError(f"The table has no column of numbers named {unknown[0]!r}.")
-    if not 2 <= len(names) <= MOST_SENSORS:
-        raise (TooLittleToSearch if len(names) < 2 else InputError)(
-            f"Trends need at least two sensors and at most {MOST_SENSORS}, and there are {len(names)}."
+    if len(names) < 2:
+        raise TooLittleToSearch(f"Trends need at least two sensors, and there are {len(names)}.")
+    if len(names) > MOST_SENSORS:
+        raise InputError(
+            f"There are {len(names):,} channels, and the limit is {MOST_SENSORS:,}; choose with --channels."
         )
     if len(table) < FEWEST_VALUES:
         raise TooLittleToSearch(f"Trends need at least {FEWEST_VALUES} rows, and the table has {len(table)}.")

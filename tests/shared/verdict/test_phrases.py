@@ -27,7 +27,12 @@ OPENING = Trend("crack", 0.29, 0.035, 0.21, 0.2, 0.05, 0.5, NOW_S + YEAR_S)
         (
             Trend("f1", 0.0002, 0.0012, 0.001),
             Scale("Hz", 2.0),
-            "No clear trend: +0.010 ± 0.060 % a year, and +0.050 % in all.",
+            "No clear trend: +0.010 ± 0.060 % a year, and +0.05 % in all.",
+        ),
+        (
+            Trend("f1", 0.0, 0.002, -0.00001, too_early=True),
+            Scale("Hz", 2.0),
+            "It is too early to give a trend. The change so far is +0.00 %.",
         ),
     ],
 )

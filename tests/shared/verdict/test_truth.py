@@ -13,6 +13,7 @@ from spanpulse.times import DAY_S, HOUR_S, YEAR_S, Period, parse_time
 from spanpulse.verdict import Judge, assess
 from spanpulse_models.training import train
 from support import field
+from support.exact import exact_bundle, exact_table
 from support.verdicts import changes, day, dropped, moved, shifted
 
 
@@ -99,6 +100,16 @@ def test_a_trend_has_its_rate_and_the_time_at_which_it_reaches_its_limit(creepin
     assert abs(trend.limit) == pytest.approx(0.5)
     assert trend.limit_s == pytest.approx(day(730) + (0.5 - trend.total) / 0.2 * YEAR_S, abs=0.3 * YEAR_S)
     assert (assessment.incidents, {one.channels for one in assessment.notices}) == ([], {("joint",)})
+
+
+@pytest.mark.parametrize(
+    ("prior", "last", "too_early"), [(1e-3, 12, True), (1e-3, 340, False), (10, 12, False)]
+)
+def test_it_is_too_early_for_a_trend_while_the_first_year_adds_little_to_its_prior(prior, last, too_early):
+    states = {"prior": (0.05, prior, 0, 0, 0, 0, 1, 1, 0, 0)}
+    bundle = exact_bundle("g1", step_s=DAY_S, stream=states)
+    (trend,) = assess(exact_table("g1", last, step_s=DAY_S), bundle).trends
+    assert trend.too_early is too_early
 
 
 def test_a_trend_that_speeds_up_says_so(creeping):

@@ -25,6 +25,8 @@ _RESTATED_S = 14 * DAY_S
 _MARK_S = YEAR_S / 4
 _MARKS = 5
 """Slopes are kept every quarter for a year, to say whether a trend is speeding up."""
+_MOSTLY_PRIOR = 0.5
+"""A slope that has kept this share of its prior variance owes more to the prior than to the readings."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Drifts:
         self._limits, self._names = detector.limits, list(detector.limits.targets)
         self._references = self._limits.by_target("reference")
         self._reference_stds = self._limits.by_target("reference_std")
+        self._prior_stds = [stream.prior[SLOPE] for stream in self._limits.streams[: len(self._names)]]
         self._certain = float(detector.bank.threshold(tuning.LONGEST_RAMP_S))
 
     def references(self) -> Floats:
@@ -68,11 +71,15 @@ class Drifts:
         now, totals = self.slopes(), self._totals()[0]
         limits = np.copysign(self._importance.drift_limits, now.per_year)
         years = (now.time_s - marks[0].time_s) / YEAR_S if marks else 0.0
+        is_first_year = now.time_s - self._limits.start_s < YEAR_S
         trends = []
         for index, name in enumerate(self._names):
             rate, std, total, limit = (float(one[index]) for one in (now.per_year, now.stds, totals, limits))
-            trend = Trend(name, rate, std, total, limit=limit)
-            if abs(rate) >= tuning.TREND_Z * std and (limit - total) / rate > 0:
+            is_clear = abs(rate) >= tuning.TREND_Z * std
+            is_assumed = std**2 > _MOSTLY_PRIOR * self._prior_stds[index] ** 2
+            too_early = bool(is_first_year and is_assumed and not is_clear)
+            trend = Trend(name, rate, std, total, limit=limit, too_early=too_early)
+            if is_clear and (limit - total) / rate > 0:
                 trend = replace(trend, limit_s=now.time_s + (limit - total) / rate * YEAR_S)
             if years * YEAR_S >= _MARK_S:
                 gained, spread = rate - marks[0].per_year[index], np.hypot(std, marks[0].stds[index])
