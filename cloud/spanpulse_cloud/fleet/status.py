@@ -128,10 +128,12 @@ def _silence(status: StructureStatus) -> str:
     site, latest, seen_s = status.site, status.latest, status.last_seen_s
     if seen_s is None:
         return "No data from the gateway are stored."
-    if not status.is_in_contact:
-        return f"Nothing has come from the gateway since {readable(seen_s)}."
+    unheard = f"Nothing has come from the gateway since {readable(seen_s)}."
+    if seen_s < time.time() - site.unheard_after_s:
+        return unheard
     if latest and not site.is_simulated and is_overdue(site, open_history(site), latest.time_s, time.time()):
-        return f"The gateway answers, but has sent no observation since {readable(latest.time_s)}."
+        idle = f"The gateway answers, but has sent no observation since {readable(latest.time_s)}."
+        return idle if status.is_in_contact else unheard
     if not latest and status.heartbeat and status.heartbeat.uptime_s > site.silent_after_s:
         return "The gateway answers, but has sent no observation."
     return ""

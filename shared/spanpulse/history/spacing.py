@@ -28,7 +28,7 @@ def is_overdue(site: Site, history: History, latest_s: float, now_s: float) -> b
         return age_s > site.silent_after_s
     if age_s <= MISSED_BEFORE_SILENCE * _routine_gap_s(_times_until(site, history, latest_s)):
         return False
-    return age_s > MISSED_BEFORE_SILENCE * _routine_gap_s(_delivery_times(history, latest_s))
+    return age_s > MISSED_BEFORE_SILENCE * _delivery_gap_s(history, latest_s)
 
 
 def usual_spacing_s(site: Site, history: History, times_s: Floats) -> Floats:
@@ -57,8 +57,12 @@ def _times_until(site: Site, history: History, until_s: float) -> Floats:
         span_s *= 8
 
 
-def _delivery_times(history: History, latest_s: float) -> Floats:
-    """When new observations came: the heartbeats that report a later one than the heartbeat before."""
+def _delivery_gap_s(history: History, latest_s: float) -> float:
+    """How often new observations came: the heartbeats that report a later one than the heartbeat before.
+
+    Rare heartbeats overstate that, so it is no more than the age of the oldest observation that one reported.
+    """
     reports = history.progress(Period(latest_s - _DELIVERIES_S, latest_s + DAY_S))
     times_s, observed_s = np.array(reports, dtype=float).reshape(-1, 2).T
-    return times_s[1:][np.diff(observed_s) > 0]
+    oldest_s = (times_s - observed_s)[observed_s < observed_s.max(initial=0)].max(initial=0)
+    return min(_routine_gap_s(times_s[1:][np.diff(observed_s) > 0]), float(oldest_s))

@@ -107,8 +107,14 @@ class Site(Section):
     @property
     def silent_after_s(self) -> float:
         """Unless it is stated, ``history.is_overdue`` allows longer for a logger's rows."""
-        usual_s = max(self.analysis.interval_s, self.server.heartbeat_every if self.server else 0)
+        usual_s = self.analysis.interval_s
         return self.notifications.silent_after or max(HOUR_S, MISSED_BEFORE_SILENCE * usual_s)
+
+    @property
+    def unheard_after_s(self) -> float:
+        """How long a gateway may send nothing at all, while no observation is due."""
+        beats_s = MISSED_BEFORE_SILENCE * self.server.heartbeat_every if self.server else 0
+        return self.notifications.silent_after or max(self.silent_after_s, beats_s)
 
     @property
     def is_simulated(self) -> bool:

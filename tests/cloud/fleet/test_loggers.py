@@ -75,6 +75,28 @@ def test_rows_may_come_a_day_at_a_time(tmp_path, influx, stored_in, file_every_h
     assert read_status(site_with(tmp_path, times_s, beats, **sections)).state == state
 
 
+@pytest.mark.parametrize(
+    ("gaps_h", "file_every_h", "age_h", "state"),
+    [
+        (TEN_MINUTES * 40, 1 / 6, 2, "silent"),
+        (TEN_MINUTES * 40, 24, 17, "normal"),
+        ([24] * 40, 24, 17, "normal"),
+        ([24] * 40, 24, 19, "silent"),
+    ],
+)
+def test_rare_heartbeats_delay_a_silence_only_while_no_row_is_due(
+    tmp_path, influx, gaps_h, file_every_h, age_h, state
+):
+    times_s, every_s = rows_until(age_h, gaps_h), file_every_h * HOUR_S
+    beats = [
+        Heartbeat(times_s[-1] - ago_s, last_window_s=times_s[-1] + every_s * (-ago_s // every_s))
+        for ago_s in range(3 * 86_400, -1, -6 * 3600)
+    ]
+    server = server_section(influx) | {"heartbeat_every": "6h"}
+    status = read_status(site_with(tmp_path, times_s, beats, server=server))
+    assert (status.state, "Nothing has come" in status.silence) == (state, state == "silent")
+
+
 @pytest.mark.parametrize(("heard_h", "advice"), [(0, "sensors or the logger"), (2, "power and its network")])
 def test_the_message_says_what_to_have_checked(tmp_path, heard_h, advice):
     site = site_with(tmp_path, rows_until(5, [1] * 40), [Heartbeat(time.time() - heard_h * HOUR_S)])
