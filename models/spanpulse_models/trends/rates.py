@@ -38,7 +38,9 @@ def estimate_rates(
         table = replace(
             table, numbers={name: one for name, one in table.numbers.items() if name not in others}
         )
-        bundle = train(table, baseline or first_year(table)).bundle
+        period = baseline or first_year(table)
+        # Nobody has called the first year healthy, so a step within it must stay in the total.
+        bundle = train(table, period, reference=None if baseline else Period.of(period)).bundle
     history = bundle.conformed(table)
     return Rates(history, bundle.manifest.described_as(history.channels), assess(table, bundle))
 

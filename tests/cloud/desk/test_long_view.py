@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import spanpulse
 from spanpulse.bundle import Bundle
 from spanpulse.readers import read_table
 from spanpulse.simulator import START_S, Bridge, Climate, Damage
@@ -55,6 +56,11 @@ def test_trends(tmp_path, inspect_page):
     assert len(Bundle.load(tmp_path / "out.bundle").manifest.proxies) == 3
     assert MARKUP in inspect_page(tmp_path / "r.html")
     assert "may be ageing" in run("spanpulse", "trends", tmp_path / "t.csv").stdout
+
+
+def test_a_step_within_the_first_year_stays_in_the_change_so_far(data):
+    trends = spanpulse.trends(data / "field/bridge-lh.csv", channels=["tilt_01DQJ1y", "temp_air"]).trends
+    assert trends[0].total == pytest.approx(0.06 * 0.4, abs=0.01)  # the mean holds 60 % of the step
 
 
 def test_the_trend_of_one_crack_read_by_hand_is_a_rate_and_no_formula(data, tmp_path, inspect_page):
