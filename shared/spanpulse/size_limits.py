@@ -17,9 +17,9 @@ class LimitError(InputError):
     """Input past a stated limit."""
 
 
-def check_limit(count: float, limit: int, what: str) -> None:
+def check_limit(count: float, limit: int, what: str, remedy: str = "split it up") -> None:
     if count > limit:
-        raise LimitError(f"It holds {count:,.0f} {what}, and the limit is {limit:,}; split it up.")
+        raise LimitError(f"It holds {count:,.0f} {what}, and the limit is {limit:,}; {remedy}.")
 
 
 def room_to_unpack(packed_bytes: int) -> int:

@@ -149,7 +149,7 @@ def _sensors(
         return CauseEvidence("The sensors' health is not known, since the gateway is silent.", None)
     if _of_one_sensor(status.site, [recent.channels[name] for name in incident.channels]):
         return CauseEvidence(
-            "None reports a fault, but one that has slipped or drifted would not know.", None
+            "No sensor reports a fault, but one that has slipped or drifted would report none.", None
         )
     return CauseEvidence("No sensor reports a fault.", False)
 

@@ -19,10 +19,10 @@ def logbook(
     site: SiteFile,
     added: Annotated[str | None, Option(metavar="A,B", help="These channels or sensors are new.")] = None,
     replaced: Annotated[
-        str | None, Option(metavar="A,B", help="New sensors in the same places; their seasons are kept.")
+        str | None, Option(metavar="A,B", help="New sensors that measure the same as the old ones.")
     ] = None,
     moved: Annotated[
-        str | None, Option(metavar="A,B", help="They measure somewhere else, and are learned afresh.")
+        str | None, Option(metavar="A,B", help="They measure somewhere else, and are learnt afresh.")
     ] = None,
     renamed: Annotated[
         str | None, Option(metavar="OLD=NEW", help="The same channel goes on under a new name.")

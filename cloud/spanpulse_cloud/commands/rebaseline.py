@@ -31,7 +31,7 @@ def rebaseline(
     )
     which, days = ", ".join(entry.channels) or "all channels", loaded.training.first_after / DAY_S
     print(f"The new baseline of {which} starts at {readable(entry.happened_s)}.")
-    print(f"Until {days:g} days of it have been learned, only fixed limits can raise an alarm there.")
+    print(f"Until {days:g} days of it have been learnt, only fixed limits can raise an alarm there.")
     for incident in decisions.left_open(loaded):
         others = [name for name in incident.channels if name not in entry.channels] or incident.channels
         print(

@@ -78,12 +78,12 @@ def _rebaseline(request: PageRequest) -> None:
 
 ACTIONS = {
     "acknowledge": Action(
-        "Acknowledge", "Tells the others that you have it, and stops the reminders.", _acknowledge
+        "Acknowledge", "Tells the others that you are dealing with it, and stops the reminders.", _acknowledge
     ),
     "note": Action("Add a note", "It is kept in the logbook, and changes nothing else.", _add_note),
     "close": Action(
         "Close the incident",
-        "Close it once you know what happened. The model keeps its level.",
+        "Close it once you know what happened. Only a further change will then raise an alarm.",
         _close,
         ("cause",),
         "The incident stays closed, and the same change will raise no other incident.",
@@ -98,8 +98,8 @@ ACTIONS = {
     "end-works": Action("End the works", "The structure is judged again from now on.", _end_works),
     "replace": Action(
         "Record a replaced sensor",
-        "Its channels get a new level, and the others stay judged. An accelerometer needs none, since it "
-        "moves no frequency: add a note instead. Its incident closes once it works again.",
+        "The new sensor's zero is learnt, while the other channels are still judged. For an accelerometer, "
+        "add a note instead: replacing it moves no frequency, and its incident closes once it works again.",
         _replace_sensor,
         ("channels", "since"),
         "Any change that these channels show now will be put down to the sensor. They are not judged until "

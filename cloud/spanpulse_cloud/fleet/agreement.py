@@ -70,7 +70,7 @@ def _bundle(ledger: Ledger, latest: LatestState | None) -> list[str]:
             f"Bundle {ledger.current.version} has been published, but the gateway is not using it yet."
         )
     if channels := dict.fromkeys(name for order in ledger.unlearned for name in order.channels):
-        found.append(f"Not judged until the new baseline is learned: {', '.join(channels)}.")
+        found.append(f"Not judged until the new baseline is learnt: {', '.join(channels)}.")
     return found
 
 

@@ -21,7 +21,7 @@ _LATELY_S = 3 * DAY_S  # so that Monday hears of the weekend
 _MEANINGS = {
     State.ALARM: "The latest observation is outside its limits.",
     State.INSTRUMENT: "A sensor is faulty.",
-    State.LEARNING: "Its healthy behaviour is still being learned. Only fixed limits can raise an alarm.",
+    State.LEARNING: "Its healthy behaviour is still being learnt. Only fixed limits can raise an alarm.",
     State.UNVERIFIED: "The latest observation could not be judged, so a change may go unnoticed.",
     State.NORMAL: "",
 }

@@ -28,7 +28,7 @@ def add_new_baselines(page: Page, baselines: Sequence[NewBaseline]) -> None:
         return
     page.heading("Steps that were accepted as healthy")
     page.text(
-        "Each new baseline so far, with the departure from the earlier model in its first week. "
+        "A new baseline accepts a step: how far its first week lay from what the earlier model expected. "
         "The trends and plots below start again after it, and so do not show that step."
     )
     rows = ([one.entry.action, steps_in_words(one), one.entry.by, one.entry.note] for one in baselines)

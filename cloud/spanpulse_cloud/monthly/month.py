@@ -95,7 +95,7 @@ class Month:
             State.INSTRUMENT: f"{found}, but an instrument was faulty.",
             State.NORMAL: f"{found}.",
         }
-        cause = {SILENT: "observations are missing", State.LEARNING: "the structure was still being learned"}
+        cause = {SILENT: "observations are missing", State.LEARNING: "the structure was still being learnt"}
         why = cause.get(self.state, "no model could judge")
         return headlines.get(self.state, f"No verdict: {why} for {self.shares[self.state]:.0%} of the time.")
 

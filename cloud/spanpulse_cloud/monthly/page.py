@@ -125,7 +125,8 @@ def _days(month: Month) -> Figure:
             marker = {"color": STATE_COLOURS[state], "pattern": {"shape": _PATTERNS.get(state, "")}}
             figure.add_bar(x=noons, y=hours, width=800 * DAY_S, name=state, marker=marker)
     logbook.mark_entries(figure, month.ledger.logbook, month.period, None)
-    figure.update_xaxes(type="date", range=dates(np.array([month.period.start_s, month.period.end_s])))
+    end_s = DAY_S * np.ceil(month.period.end_s / DAY_S)  # a day that has begun gets a whole bar
+    figure.update_xaxes(type="date", range=dates(np.array([month.period.start_s, end_s])))
     return figure.update_layout(
         barmode="stack", margin_t=64, showlegend=True, yaxis_range=[0, 24.5], yaxis_dtick=6
     )
@@ -134,7 +135,7 @@ def _days(month: Month) -> Figure:
 def _trends(page: Page, month: Month) -> None:
     page.heading("With the weather taken out")
     if month.compensated is None:
-        page.text("No bundle that is kept here judged this month, so nothing can be compensated.")
+        page.text("No model that is kept here judged this month, so the weather's effect cannot be removed.")
         return
     assessment, manifest = month.compensated.assessment, month.compensated.manifest
     summary = rates.trend_summary(assessment.trends, manifest, np.ptp(assessment.table.time_s))
@@ -160,7 +161,7 @@ def _source(compensated: Compensated) -> str:
         return f"The whole history is judged here by bundle {compensated.manifest.version}."
     return (
         f"These are the gateway's estimates of {readable(compensated.time_s)}. A change whose incident "
-        "someone has closed stays in the rows, and no longer counts in the change so far."
+        "someone has closed still shows in the plots, but no longer counts in the change so far."
     )
 
 
@@ -175,4 +176,4 @@ def _bundles(page: Page, month: Month) -> None:
         learned = f"{readable(known.baseline.start_s)} to {readable(known.baseline.end_s)}" if known else "–"
         judged = f"{len(rows):,}, from {readable(rows.time_s[0])} to {readable(rows.time_s[-1])}"
         lines.append([version, judged, learned, known.reason if known else "It was not published from here."])
-    page.table(["Bundle", "Observations", "Learned from", "Why it was published"], lines)
+    page.table(["Bundle", "Observations", "Learnt from", "Why it was published"], lines)

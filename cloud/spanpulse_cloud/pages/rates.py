@@ -87,8 +87,10 @@ def trend_summary(trends: Sequence[Trend], manifest: Manifest, span_s: float) ->
     if all(trend.too_early for trend in trends):
         return "It is too early to say whether any channel has a slow trend."
     if not clear:
-        return "No channel has a trend that stands out from its usual slow variation."
-    summary = f"With the weather taken out, there is a clear trend: {some_of(clear)}."
+        summary = "No channel has a trend that stands out from its usual slow variation."
+        return f"{summary} In under a year, a slow one may not show." if span_s < YEAR_S else summary
+    opening = "With the weather taken out, there" if manifest.drivers else "There"
+    summary = f"{opening} is a clear trend: {some_of(clear)}."
     if span_s < YEAR_S:
         return f"{summary} The record is shorter than a year, so some of that may be the season."
     return summary

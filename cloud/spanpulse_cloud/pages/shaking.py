@@ -76,7 +76,7 @@ def _add_traces(page: Page, record: Record, levels: Sequence[Level], points: int
         figure.update_layout(
             showlegend=False, margin_l=12, annotations=[label | at_left for label in labels]
         ),
-        "Acceleration where the unit allows it, and else as recorded; offset and drift below "
+        "Acceleration, or the values as recorded if the unit is unknown. Offset and drift below "
         f"{corner_hz(record.rate_hz):g} Hz are removed. Each trace has its own scale.{some}",
     )
 

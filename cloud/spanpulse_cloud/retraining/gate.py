@@ -24,7 +24,7 @@ def moved_level(candidate: Bundle, targets: Sequence[str], alarms: AlarmSettings
     limits = limits_of(candidate)
     for (name, target), allowed in zip(limits.targets.items(), drift_limits(candidate, alarms), strict=True):
         if name in targets and abs(target.reference) > max(target.reference_std, allowed / 2):
-            return f"it would take a lasting change in {name} for normal"
+            return f"it would mistake a lasting change in {name} for normal behaviour"
     return ""
 
 

@@ -114,7 +114,7 @@ def record_sensor(
     if kind not in SENSOR_KINDS or not channels:
         raise InputError(f"Name a channel, and say whether it was {', '.join(SENSOR_KINDS)}.")
     if (kind == EntryKind.RENAMED) != bool(new_name):
-        raise InputError("A renaming needs a new name, and nothing else takes one.")
+        raise InputError("Give a new name if, and only if, the channel was renamed.")
     with deciding(site, by, note) as pending:
         if kind == EntryKind.ADDED:
             names, since_s = pending.of_sensors(channels), pending.now_s if since_s is None else since_s

@@ -183,7 +183,7 @@ class PendingDecision:
             if lasting and concerns(order, one) and follows(order, one):
                 raise InputError(
                     f"Incident {one.id} began about {readable(one.onset_s)}, after {readable(order.time_s)}, "
-                    "so it would be learned as healthy. If that change is to be accepted too, start after it."
+                    "so it would be learnt as healthy. If that change is to be accepted too, start after it."
                 )
 
 

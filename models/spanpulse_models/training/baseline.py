@@ -133,7 +133,7 @@ def _check_rows(table: Table, period: Period, time_s: Floats) -> None:
     if (rows := len(time_s)) < (needed := _fewest_rows(time_s)):
         extent = " to ".join(map(readable, table.time_s[[0, -1]])) if len(table) else ""
         raise TooLittleBaseline(
-            f"Too little baseline: {period} has {rows} rows with a target, and training needs {needed}."
+            f"Too little baseline: '{period}' has {rows} rows with a target, and training needs {needed}."
             + (f" The table runs from {extent}." if extent else "")
         )
 

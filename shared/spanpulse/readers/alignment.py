@@ -77,7 +77,7 @@ def align(series: list[Series]) -> tuple[Record, float]:
     emptied on the way, so that a long record is never in memory twice.
     """
     stretches, dated = Counter(found.name for found in series), series[0].dated
-    check_limit(len(stretches), MAX_CHANNELS, "channels")
+    check_limit(len(stretches), MAX_CHANNELS, "channels", "choose with --channels")
     rate_hz = main_rate(series)
     if others := [found.name for found in series if abs(found.rate_hz / rate_hz - 1) > 0.01]:
         note(f"Resampled {listed(others)} to {rate_hz:g} Hz, the rate of the other channels.")

@@ -36,7 +36,7 @@ def vibration_channels(series: Sequence[Series]) -> list[Series]:
     kept = [found for found in kept if found.rate_hz >= slowest_hz]
     names = {found.name for found in kept}
     if others := [found.name for found in series if found.name not in names]:
-        note(f"Left out {listed(others)}, which do not look like vibration; --channels chooses any.")
+        note(f"Left out {listed(others)}, which do not look like vibration; --channels can name them.")
     return kept
 
 

@@ -160,7 +160,7 @@ def test_damage_after_a_channels_rebaseline_is_no_part_of_its_new_level(tmp_path
 def test_a_new_baseline_may_not_span_a_lasting_change(tmp_path):
     loop = changed(tmp_path)
     for channels in ((), ("f2",)):
-        with pytest.raises(InputError, match="would be learned as healthy"):
+        with pytest.raises(InputError, match="would be learnt as healthy"):
             rebaseline(loop.site, by="me", since_s=day(20), channels=channels)
     assert "stays open" in run("spanpulse", "rebaseline", tmp_path, "--channels", "f3").stdout
     with pytest.raises(InputError, match="start no earlier"):

@@ -88,7 +88,7 @@ def _add_setups(page: Page, campaign: Campaign) -> None:
     page.table(headers, rows, folded="Each mode's frequency and reference MAC in each set-up")
     page.text(
         "The stabilisation diagram is drawn for the first set-up, and for any that does not fit. "
-        "Another's is in the report on its own files."
+        "To see it for another set-up, run 'identify --report' on that one's files."
     )
     for setup in campaign.setups:
         page.heading(setup.run.name)

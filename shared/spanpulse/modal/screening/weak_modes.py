@@ -32,7 +32,7 @@ class WeakReason(StrEnum):
     CROWDED = "the spectrum is too crowded here for so unsteady a load"
     BEYOND_EDGE = "it lies at or beyond the frequency where the load or a filter ends"
     CORNER = "it has the form of a filter's corner"
-    HUMP = "it is broad and ill defined, as the load's own colour may be"
+    HUMP = "it is broad and ill defined, as a peak of the load itself may be"
     POOR_FIT = "it does not have the form of a resonance, and other shapes move at its frequency"
     CLIPPING = "it comes from an impact that was clipped, and does not ring on"
     HARMONIC = "it is a harmonic of a lower peak, and no resonance of its own"

@@ -77,7 +77,10 @@ def find_keys(time_s: Floats, columns: Sequence[Column], *, any_numbers: bool) -
         keys.append(further[0])
     for key in () if keys else candidates:
         if key in named:
-            note(f"The sensors of column {key.column.name!r} follow on as one; --key-column parts them.")
+            note(
+                f"The sensors of column {key.column.name!r} follow one another in time, so they are read "
+                "as one. To keep them apart, give --key-column."
+            )
         if _may_take_turns(rows, key):
             raise InputError(
                 f"The values of column {key.column.name!r} take turns, so they may name sensors. "

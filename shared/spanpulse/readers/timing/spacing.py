@@ -196,7 +196,7 @@ def _rate_if_rows_are_lost(counts: Integers, period_s: float, nominal_hz: float 
 
 def _spread_grid(time_s: Floats, period_s: float, step_s: float) -> _Grid:
     """The rows of each stamp, spread evenly until the next, except beside a gap, which cuts a bunch short."""
-    note("Rows were lost, and the times are too coarse to show which, so trust no high damping.")
+    note("Rows were lost, and the times are too coarse to show which, so the damping may be too high.")
     _, firsts, bunch, counts = np.unique(time_s, return_index=True, return_inverse=True, return_counts=True)
     apart = np.diff(time_s[firsts]) > 1.75 * period_s
     opens, closes = np.r_[True, apart], np.r_[apart, True]
