@@ -16,6 +16,8 @@ from spanpulse.arrays import Floats, Integers, Mask
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_PAST_THE_END = 99  # of any time stamp, in characters
+
 
 def as_numpy(numbers: pa.Array) -> np.ndarray:
     return np.from_dlpack(numbers)
@@ -42,12 +44,18 @@ def as_texts(cells: Sequence[str | None]) -> pa.Array:
     )
 
 
-def as_stamps(moments: np.ndarray, zone: str | None = None) -> pa.Array:
+def as_stamps(moments: np.ndarray, *, utc: bool = False) -> pa.Array:
     """NumPy's dates as text, which is how a sheet holds them."""
-    import pyarrow as pa
-
     microseconds = _from_buffers("int64", ~np.isnat(moments), moments.astype("datetime64[us]").view(np.int64))
-    return without_nulls(microseconds.cast(pa.timestamp("us", zone)).cast("string"))
+    return without_nulls(stamp_texts(microseconds, utc=utc))
+
+
+def stamp_texts(moments: pa.Array, *, utc: bool) -> pa.Array:
+    """Arrow is given no zone: on Windows it lacks the database that it would consult even for UTC."""
+    import pyarrow.compute as pc
+
+    texts = moments.cast("timestamp[us]", safe=False).cast("string")
+    return pc.binary_replace_slice(texts, _PAST_THE_END, _PAST_THE_END, "Z") if utc else texts
 
 
 def without_nulls(cells: pa.Array) -> pa.Array:

@@ -29,6 +29,11 @@ def text(rows, header="time,a [g],b [g]", **changes):
     return "\n".join([header, *(changes.get(f"row{n}", row) for n, row in enumerate(rows)), ""])
 
 
+def changing(early, late, header):
+    """Rows by one pattern, and from the 200th on by another."""
+    return text([(early if n < 200 else late).format(n / 100, *(x + 5)) for n, x in enumerate(X)], header)
+
+
 REGULAR = {
     "plain": text(ROWS),
     "stamps": text(STAMPED),
@@ -45,6 +50,11 @@ IRREGULAR = {
     "cut off": text(ROWS) + "9.0,1",
     "the mark changes": text([*ROWS[:450], *(row.replace(",", ";").replace(".", ",") for row in ROWS[450:])]),
     "the unit changes": text([f"{row} {'m' * (n > 440)}g" for n, row in enumerate(ROWS)], "time,a,b"),
+    "the prefix changes": changing("{},{:.2f} g,{:.2f}", "{},{:.2f} mg,{:.2f}", "time,a [g],b"),
+    "thousands appear": changing("{1:.2f};99{2:.0f}", "{1:.0f};1,00{2:.0f}", "a;b"),
+    "a middle sensor dies": changing(
+        "{:8.2f}{:8.3f}{:8.3f}", "{0:8.2f}{2:16.3f}", "    time       a       b"
+    ),
     "the header changes": text(ROWS, row600="time,c,d"),
     "utf-16": text(ROWS).encode("utf-16"),
 }
@@ -69,6 +79,11 @@ def test_blocks_give_what_the_whole_text_gives(save, monkeypatch, kind):
         assert isinstance(whole[0], bytes)
         monkeypatch.delattr(delimited, "sheet_in")
     assert outcome(path) == whole
+
+
+def test_the_cells_prefix_overrules_the_headers(save):
+    record = read_record(save(text([f"{row} mg" for row in ROWS])))
+    assert record.units == ("g", "mg")
 
 
 def as_tdms(samples, path, segments=50):

@@ -37,9 +37,6 @@ class _Dialect:
     def delimiter(self) -> str:
         return self.separator.replace(" ", "\t")
 
-    def sheet(self, cells: Sequence[pa.Array], options: ReadingOptions) -> Sheet:
-        return make_sheet(cells, self.layout, options, semicolons=self.separator == ";")
-
 
 def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
     """A long file is read a block at a time, unless its rows are irregular: those are judged together."""
@@ -51,11 +48,13 @@ def read(stream: BinaryIO, options: ReadingOptions) -> list[Part]:
 
 def sheet_in(text: str, options: ReadingOptions) -> Sheet:
     dialect, body = _dialect_and_body(text, options)
-    return dialect.sheet(_columns(body, dialect.delimiter, dialect.layout), options)
+    cells = _columns(body, dialect.delimiter, dialect.layout)
+    return make_sheet(cells, dialect.layout, options, semicolons=dialect.separator == ";")
 
 
 def _sheets_of_blocks(blocks: Iterator[bytes], options: ReadingOptions) -> Iterator[Sheet]:
-    dialect = None
+    """Semicolons do not settle a block's ``1,234``, since another block may show a decimal point."""
+    dialect, widths = None, set()
     for block in blocks:
         text = decode(block, options.encoding).rstrip("\0\x1a")
         if dialect is None:
@@ -63,9 +62,10 @@ def _sheets_of_blocks(blocks: Iterator[bytes], options: ReadingOptions) -> Itera
         elif dialect.separator == " ":
             text = with_tabs(text)
         cells = _columns(text, dialect.delimiter, dialect.layout)
-        if any(0 < column.null_count < len(column) for column in cells):
+        widths.add(sum(not column.null_count for column in cells))
+        if len(widths) > 1 or any(0 < column.null_count < len(column) for column in cells):
             raise InputError("Some of its rows are short.")
-        yield dialect.sheet(cells, options)
+        yield make_sheet(cells, dialect.layout, options)
 
 
 def _dialect_and_body(text: str, options: ReadingOptions) -> tuple[_Dialect, str]:

@@ -80,7 +80,7 @@ def _is_default_timing(channel: TdmsChannel) -> bool:
 
 def _column(channel: TdmsChannel, name: str) -> Column:
     if channel.dtype.kind == "M":
-        return Column(name, as_stamps(channel[:], "UTC"))
+        return Column(name, as_stamps(channel[:], utc=True))
     unit = channel.properties.get("unit_string") or channel.properties.get("NI_UnitDescription", "")
     return Column(tidy(name), as_samples(channel[:]), tidy_unit(str(unit)))
 

@@ -88,7 +88,13 @@ def _cell_by_cell(column: Column, mark: str | None) -> Column:
     values[rows] = cast_floats(pc.replace_substring(plain, ",", "."))
     chosen = np.array([_choose(cell, found, mark, name) for cell, found in readings.items()])
     values[~rows] = (chosen * factors)[as_numpy(others.indices)]
-    return replace(column, values=values, unit=unit if (factors != 1).any() else column.unit or unit)
+    overrules_header = (factors != 1).any() or _bases(unit) & _bases(column.unit)
+    return replace(column, values=values, unit=unit if overrules_header else column.unit or unit)
+
+
+def _bases(unit: str) -> set[str]:
+    """What the unit may be without its prefix."""
+    return {unit.removeprefix(prefix) for prefix in _PREFIXES} - {""}
 
 
 def _are_labels(cells: pa.Array) -> bool:

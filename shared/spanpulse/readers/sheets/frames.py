@@ -10,6 +10,7 @@ from spanpulse.errors import InputError
 from spanpulse.guessing.headers import name_and_unit
 from spanpulse.readers.parts import Column, Sheet, as_floats, numbered
 from spanpulse.readers.sheets.conversion import with_numbers
+from spanpulse.readers.texts import stamp_texts
 from spanpulse.reading_options import ReadingOptions
 
 
@@ -33,7 +34,7 @@ def typed_column(name: str, unit: str, values: pa.ChunkedArray, decimal: str | N
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         return Column(name, as_floats(np.asarray(pc.cast(values, pa.float64(), safe=False))), unit)
     if pa.types.is_timestamp(kind):
-        values = pc.cast(values, pa.timestamp("us", kind.tz and "UTC"), safe=False)
+        values = stamp_texts(values, utc=bool(kind.tz))
     text = pc.fill_null(pc.cast(values, pa.string()), "").combine_chunks()
     return with_numbers(Sheet([Column(name, text, unit)]), decimal).columns[0]
 
