@@ -160,13 +160,25 @@ def test_what_a_failed_going_back_has_stopped_is_started_again(versions, systemd
 
 
 def test_an_interrupted_upgrade_is_not_blamed_for_earlier_restarts(versions, systemd, monkeypatch):
-    """Going back would cost all that was stored since the interruption."""
     versions.build()
     versions.switch([])
     systemd.restarts = 1
     monkeypatch.setattr(steps.health, "await_health", lambda *_: systemd.restarts and fail())
     steps.upgrade("server", [], [])
     assert systemd.running == systemd.names
+
+
+def test_what_was_stored_since_an_interruption_outlasts_going_back(tmp_path, versions, systemd, monkeypatch):
+    (journal := tmp_path / "journal").write_text("old rows")
+    versions.build()
+    versions.switch([journal])
+    journal.write_text("old rows, and three weeks more")
+    monkeypatch.setattr(Installation, "stored", lambda _: [journal])
+    monkeypatch.setattr(steps.health, "await_health", fail)
+    with pytest.raises(UpgradeError, match="not upgraded"):
+        steps.upgrade("server", [], [])
+    [kept] = tmp_path.glob("env.set-aside-*/**/journal")
+    assert (journal.read_text(), kept.read_text()) == ("old rows", "old rows, and three weeks more")
 
 
 def test_an_agent_that_was_still_starting_is_started_again(versions, systemd):

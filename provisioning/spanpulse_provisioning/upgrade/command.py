@@ -75,7 +75,7 @@ class _Upgrade:
         if self.versions.can_go_back:
             say("An earlier upgrade was interrupted. Trying what it left.")
             _stop(find_installation(self.part))
-            self._start_or_go_back(before={})
+            self._start_or_go_back(before={}, resumed=True)
         old = find_installation(self.part)
         if not old.service:
             require_upgraded_server(old.agents[0])
@@ -99,7 +99,8 @@ class _Upgrade:
                 f"Run `systemctl start {needed}`, and then upgrade."
             )
 
-    def _start_or_go_back(self, before: Mapping[str, health.Heartbeat]) -> None:
+    def _start_or_go_back(self, before: Mapping[str, health.Heartbeat], *, resumed: bool = False) -> None:
+        """If the upgrade is ``resumed``, the new version may have been monitoring for weeks meanwhile."""
         say("Starting the new version, and watching it.")
         try:
             if self.part == "server":
@@ -109,6 +110,10 @@ class _Upgrade:
         except BaseException as error:
             say(f"The new version did not start. {error}")
             say("Going back. `journalctl -u 'spanpulse-*'` has its log.")
+            if resumed:
+                failed = find_installation(self.part)
+                _stop(failed)
+                say(f"What the new version has stored is kept in {self.versions.set_aside(failed.stored())}.")
             self._go_back()
             message = f"The {self.part} is not upgraded. Its old version has been started again."
             raise UpgradeError(message) from error
@@ -121,7 +126,8 @@ class _Upgrade:
         program, _, *sites = installed.service.command
         with held_back({FRONT, *self.stopped}):
             run("systemctl", "stop", FRONT)
-            run(program, "provision", *installed.provision_arguments(), *self.provision_options, "--apply")
+            arguments = (*installed.provision_arguments(), *self.provision_options)
+            say(run(program, "provision", *arguments, "--apply").strip())
             run(*installed.service.as_its_user(program, "status", *sites))  # it opens every ledger
             units = {unit.name: unit for unit in self._units_to_start()}
             front = units.pop(FRONT, None)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -58,6 +59,15 @@ class Versions:
         self._environment.rename(self._old)
         self._new.rename(self._environment)
         os.sync()
+
+    def set_aside(self, stored: Iterable[Path]) -> Path:
+        """Copy these files, with their whole paths, into a new folder that nothing here deletes."""
+        prefix = f"{self._environment.name}.set-aside-"
+        folder = Path(tempfile.mkdtemp(prefix=prefix, dir=self._environment.parent))
+        for path in stored:
+            run("cp", "--archive", "--parents", path.resolve(), folder)
+        os.sync()
+        return folder
 
     def go_back(self, stored: Iterable[Path]) -> None:
         """Put the saved files and the old environment in place of the present ones. It may be run again."""
