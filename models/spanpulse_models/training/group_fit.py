@@ -32,6 +32,10 @@ from spanpulse_models.training.preparation import Prepared
 _CHECK_ROWS = 8
 _LEAST_SCATTER = 1e-6
 _ROWS_AT_ONCE = 20_000
+_SLOPE_ROWS = 24  # the slopes only fill in for missing inputs, so a rough mean will do
+_SLOPE_STEP = 0.25  # in standard deviations of the input: wide enough to span a bend
+_LEAST_OWN_SHARE = 1 / 3  # of a target's scatter, however much its missing inputs seem to explain
+_SCATTER_ROUNDS = 4  # of a fixed-point iteration
 
 
 @dataclass(frozen=True)
@@ -112,8 +116,8 @@ def _mixture(fits: Sequence[Fit], chosen: Integers, fit: int) -> Model:
 
 def _slopes(problem: Problem, model: Model) -> Floats:
     """The model's mean derivatives, inputs × targets, in their own units."""
-    x = problem.x[thinned(np.arange(len(problem.x)), 24)]
-    width, step = x.shape[1], 0.25
+    x = problem.x[thinned(np.arange(len(problem.x)), _SLOPE_ROWS)]
+    width, step = x.shape[1], _SLOPE_STEP
     moved = (x + step * np.stack([np.eye(width), -np.eye(width)])[:, :, None, :]).reshape(-1, width)
     up, down = (
         selection.evaluate(without_variance(model), moved)[0].reshape(2, width, len(x), -1).mean(axis=2)
@@ -127,8 +131,8 @@ def _calibrated(prepared: Prepared, models: Sequence[Model], slopes: Floats) -> 
     expected, relative, added = _held_out(prepared, models, slopes)
     residuals = problem.y_scaling.undo(problem.y) - expected[sample]
     scatter = robust_stds(residuals / np.sqrt(relative[sample]))
-    least = np.maximum(scatter / 3, _LEAST_SCATTER * problem.y_scaling.scale)
-    for _ in range(4):  # part of the residuals is owed to missing inputs, and is added row by row
+    least = np.maximum(_LEAST_OWN_SHARE * scatter, _LEAST_SCATTER * problem.y_scaling.scale)
+    for _ in range(_SCATTER_ROUNDS):  # missing inputs add their part of the residuals row by row
         spread = np.sqrt(scatter**2 * relative[sample] + added[sample])
         scatter = np.maximum(scatter * robust_stds(residuals / spread), least)
     relative *= scatter**2  # in place, as these may be the largest arrays of a training

@@ -10,6 +10,11 @@ _SLOW_COSINES = 8
 _PENALTIES = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0)
 _NO_SQUARES = 1e6
 _DRIFT_PENALTY = 5
+_DRIFT_ROUNDS = 3  # each sensor's penalty changes the others' own parts
+_MOST_MISSING_WEIGHT = 0.5  # the share of a sensor's weights that may lie on missing neighbours
+_LEAST_TOTAL_WEIGHT = 0.2  # a sensor whose weights add up to less hardly needs its neighbours
+_FILLING_ROUNDS = 8
+_FILLING_RIDGE = 0.02  # of the standardised variance; it keeps alike sensors' covariance invertible
 
 
 def own_parts(time_s: Floats, means: Floats) -> Floats:
@@ -32,7 +37,7 @@ def own_parts(time_s: Floats, means: Floats) -> Floats:
     residuals, all_weights = (np.array(part) for part in zip(*fits, strict=True))
     best, sensors = np.argmin((residuals[:, slow:] ** 2).sum(axis=1), axis=0), np.arange(means.shape[1])
     weights = all_weights[best, :, sensors].T
-    unaided = missing @ weights > 0.5 * np.maximum(weights.sum(axis=0), 0.2)
+    unaided = missing @ weights > _MOST_MISSING_WEIGHT * np.maximum(weights.sum(axis=0), _LEAST_TOTAL_WEIGHT)
     return np.where(missing | unaided, np.nan, idct(residuals[best, :, sensors].T, axis=0, norm="ortho"))
 
 
@@ -67,7 +72,7 @@ def _drift_penalties(time_s: Floats, cosines: Floats, slow: int) -> Floats:
     """
     seasons = seasonal_cosines(time_s, len(time_s) - 1)
     for_drift = np.zeros(cosines.shape[1] // 2)
-    for _ in range(3):
+    for _ in range(_DRIFT_ROUNDS):
         penalties = np.r_[_PENALTIES[1] + for_drift, np.full(len(for_drift), _NO_SQUARES)]
         own = _left_out(cosines, slow, penalties)[0][1:]
         movement = ((own - seasons @ (seasons.T @ own))[: slow - 1] ** 2).sum(axis=0)
@@ -98,9 +103,9 @@ def _filled(means: Floats) -> Floats:
     missing = np.isnan(means)
     filled = np.nan_to_num(means)
     rows = np.flatnonzero(missing.any(axis=1))
-    for _ in range(8 if len(rows) else 0):
+    for _ in range(_FILLING_ROUNDS if len(rows) else 0):
         filled -= filled.mean(axis=0)
-        precision = np.linalg.inv(filled.T @ filled / len(filled) + 0.02 * np.eye(means.shape[1]))
+        precision = np.linalg.inv(filled.T @ filled / len(filled) + _FILLING_RIDGE * np.eye(means.shape[1]))
         for row in rows:
             gap = missing[row]
             filled[row, gap] -= np.linalg.solve(precision[np.ix_(gap, gap)], precision[gap] @ filled[row])

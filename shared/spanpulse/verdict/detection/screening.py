@@ -19,6 +19,7 @@ WINDOW = 25
 _STEADY_HOURS = 6
 _SPARSER = 3  # values that many steps apart differ by more than the baseline's did
 _CELLS_AT_ONCE = 4000
+_QUIET_SHARE = 0.4  # of the roughness that began a noisy fault; the margin keeps it from flickering
 ANY_TEMPERATURE = (-95.0, 400.0)
 _FOUND = (Fault.DEAD, Fault.IMPOSSIBLE, Fault.CLIPPED, Fault.FROZEN, Fault.NOISY)
 _TEXTS = np.array(["", *map(str, _FOUND)], dtype=object)
@@ -166,7 +167,7 @@ def _noisy(recent: Floats, roughness: Floats) -> tuple[Mask, Mask]:
     bends = np.abs(np.diff(steps, axis=-1))
     restless, noisy = (
         np.count_nonzero(bends > share * roughness[:, None], axis=-1) > bends.shape[-1] / 2
-        for share in (0.4, 1)
+        for share in (_QUIET_SHARE, 1)
     )
     others = np.maximum(np.isfinite(recent[..., -1]).sum(axis=1, keepdims=True) - 1, 3)
     noisy &= restless.sum(axis=1, keepdims=True) - 1 < others / 2
