@@ -26,7 +26,13 @@ def gateway(tmp_path, monkeypatch):
     for name, size in (("structure-1", 100), ("event-1", 300), ("instrument-1", 100)):
         (kept / f"{name}.npz").write_bytes(bytes(size))
     problems, client = Problems(), RecordingClient()
-    monkeypatch.setattr(link, "InfluxClient", lambda connection, timeout_s: 0 < timeout_s < 60 and client)
+
+    def connect(connection, timeout_s):
+        assert 0 < timeout_s < 60
+        client.url = connection.url
+        return client
+
+    monkeypatch.setattr(link, "InfluxClient", connect)
     with closing(JournalStore(tmp_path, problems)) as store:
         store.commit(ROWS)
         raw = RawStore(tmp_path / "raw", write_site(tmp_path).storage, problems)
@@ -52,7 +58,7 @@ def test_everything_is_sent_again_only_on_request_or_to_a_new_destination(gatewa
     assert [run_link(gateway), run_link(gateway), run_link(gateway, resend=True)] == [3, 0, 3]
     assert [run_link(gateway, database="new") for _ in range(2)] == [3, 0]
     assert run_link(gateway, database="new", url="http://127.0.0.1:1") == 3
-    assert gateway.client.databases == {"db", "new"}
+    assert (gateway.client.url, gateway.client.databases) == ("http://127.0.0.1:1", {"db", "new"})
 
 
 def test_a_journal_that_has_no_destination_yet_sends_only_what_waits_or_was_refused(gateway):

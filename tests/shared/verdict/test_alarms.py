@@ -25,8 +25,8 @@ class Alarms:
     def __init__(self, names="g1 g2 f", *views, state=None, **fields):
         limits = exact_limits(names, *views, **fields)
         self.names, self.state, self.detector = names.split(), state or ChangeState(), Detector(limits, 1.0)
-        wording = Wording((), {name: described(name) for name in self.names})
-        parts = self.state, self.detector, Importance(limits, AlarmSettings()), wording
+        self.channels = {name: described(name) for name in self.names}
+        parts = self.state, self.detector, Importance(limits, AlarmSettings()), Wording((), self.channels)
         self.changes, self.drifts, self.marks = Changes(*parts), Drifts(*parts), []
 
     def find(self, name, size, onset, now=None, *, gradual=False, z=8.0, gap=0.0):
@@ -286,6 +286,7 @@ def test_the_largest_transient_is_remembered_and_so_is_the_baselines():
         (1.5, (1.5, 0.85), 0, False),
         (1.5, (1.5, 0.95), 0, True),
         (1.5, (0.9, 1.5), 0, False),
+        (1.5, (1.5, -1.5), 0, False),
         (1.5, (1.5, 1.5), -0.7, False),
         (2.4, (1.15, 1.5), 0, False),
         (2.4, (1.25, 1.5), 0, True),
@@ -574,7 +575,8 @@ def test_only_slow_ramps_continue_one_another_after_a_pause(first_seen, onset, n
 def test_a_fall_of_more_than_the_rain_had_added_is_a_change_of_its_own():
     alarms = Alarms().find("f", 0.1, 1)
     alarms.review()
-    assert brief(alarms.find("f", -0.16, 3).review())[-1] == "structure f"
+    last = alarms.find("f", -0.16, 3).review()[-1]
+    assert (last.kind, last.onset_s, last.size) == ("structure", at(3), pytest.approx(-0.16))
 
 
 def test_a_closed_incident_states_the_largest_size_that_was_sure():
@@ -629,7 +631,7 @@ def test_a_notice_outlasts_a_run_of_sparse_rows():
 
 
 def test_a_drift_that_goes_closes_its_incident_with_its_total():
-    alarms = Alarms("g f", BOTH_VIEWS)
+    alarms = Alarms("g1 g2 f", BOTH_VIEWS)
     (incident,) = alarms.review_drift(100, "f", (-0.12, 0.01))
     assert incident.evidence.endswith("has added up to more than ageing may.")
     assert alarms.state.changes["f"].stage == Stage(at(-15), at(100), True, 0, (12, 0), paged=True)
@@ -646,3 +648,58 @@ def test_a_modes_trend_is_in_per_cent_and_says_whether_it_speeds_up():
     assert "falling, speeding up: -0.150 ± 0.010 % a year" in mode.evidence
     assert gauge.id != mode.id
     assert mode.id.startswith("notice-20240818-000000-")
+
+
+def test_a_clock_that_steps_back_does_not_free_a_waiting_level():
+    alarms = Alarms().find("f", 0.1, 1)
+    alarms.review()
+    alarms.review(0.5)
+    assert alarms.detector.changes()[1][0, 2] == pytest.approx(0.001, rel=0.01)
+    assert brief(alarms.review(5.5))[-1] == "structure f"
+
+
+def test_an_incident_states_the_present_size_of_the_channels_that_a_new_bundle_still_has():
+    old = Alarms().find("g1", 3, 1).find("g2", 2, 1)
+    old.review()
+    (revised,) = Alarms("g2", state=old.state).review(2, g2=0.9)
+    assert (revised.channels, revised.size) == (("g2", "g1"), pytest.approx(0.9))
+
+
+def test_an_incident_is_in_the_present_tense_while_any_of_it_is_left():
+    alarms = Alarms().find("g1", 3, 1).find("g2", 1.1, 1)
+    alarms.review()
+    assert alarms.review(2, g1=0.7, g2=0.6)[0].evidence.startswith("g1 is 0.7000 ± 0.0010 mm above")
+
+
+@pytest.mark.parametrize("lacking", ["size", "size_std"])
+def test_an_incident_that_was_stored_without_its_size_gains_it(lacking):
+    alarms, incident = alarmed()
+    alarms.state.incidents = [replace(incident, **{lacking: None})]
+    assert alarms.review() == [incident]
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "words"),
+    [("g1", 0.5, "g1 is 0.50 ± 0.10 above"), ("f", -0.5, "f is 5.00 ± 1.00 % below")],
+)
+def test_a_channel_without_a_unit_has_its_size_and_direction(name, size, words):
+    alarms = Alarms().find(name, size, 1)
+    alarms.channels.clear()
+    alarms.estimate(name, std=0.1)
+    (event,) = alarms.review()
+    assert event.evidence.startswith(words)
+    assert event.id.startswith(f"{event.kind}-")
+    (drift,) = alarms.review_drift(100, "g2", (2, 0.1))
+    assert drift.evidence.startswith("g2 has drifted by +2.0 in all")
+
+
+@pytest.mark.parametrize(
+    ("day", "rate", "std", "too_early"),
+    [(335, 0, 2.2, True), (336, 0, 2.2, False), (10, 0, 2.1, False), (10, 6.7, 2.2, False)],
+)
+def test_it_is_too_early_for_a_trend_that_keeps_half_of_its_prior_variance_in_the_first_year(
+    day, rate, std, too_early
+):
+    alarms = Alarms(stream={"prior": (1, 3) + (0,) * 8})
+    alarms.review_drift(day, "g2", (0, 9), (rate, std))
+    assert alarms.drifts.trends([])[1].too_early is too_early

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from spanpulse.bundle import COHERENCE
+from spanpulse.bundle import COHERENCE, ENVIRONMENT
 from spanpulse.times import DAY_S, HOUR_S
 from spanpulse.verdict.detection import Detector
 from spanpulse.verdict.detection.attribution import attribute, clearest_view
@@ -107,3 +107,7 @@ def test_a_source_that_both_views_support_is_preferred_to_a_certain_neighbour(z,
 )
 def test_the_main_view_gives_the_size_unless_the_other_sees_the_same_far_better(size, std, view):
     assert clearest_view(np.array([size, 40]), np.array([std, 2])) == view
+
+
+def test_with_the_environment_view_alone_a_change_that_is_not_certain_is_no_finding():
+    assert targets((0, STEP, 1, (4, 1)), (1, STEP, 1, (7, 1)), views=(ENVIRONMENT,)) == [1]

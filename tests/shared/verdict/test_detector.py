@@ -101,6 +101,12 @@ def test_the_likeliest_step_is_kept_for_weeks_with_a_threshold_that_falls():
     assert not glr.sums[:, detector.bank.fresh_steps].any()
 
 
+def test_the_likeliest_step_holds_each_kept_place_for_that_places_lifetime():
+    detector = detector_of(step_s=6 * HOUR_S)
+    feed(detector, [0.1 * SIGMA] * 12)
+    assert detector.state.glr.rows[0, 4:8].tolist() == [4, 12, 12, 0]
+
+
 def test_ramps_of_every_age_up_to_eight_months_are_always_under_test_and_no_step_is_kept_for_ever():
     bank = HypothesisBank(exact_limits("g", step_s=6 * HOUR_S), 1.0)
     glr = bank.start()
@@ -376,3 +382,36 @@ def test_the_first_row_of_a_burst_counts_in_full():
     time_s = detector.state.time_s + HOUR_S + np.array([0, 10, HOUR_S, HOUR_S + 10])
     scan = detector.scan(replace(next_rows(detector, [0, 0, 0, 0]), time_s=time_s))
     assert scan.noise[0] / SIGMA**2 == close_to([1, 60, 1, 60])
+
+
+def test_each_target_counts_its_rows_by_its_own_spacing():
+    """Twenty minutes are two rows' evidence for the gauge, and twenty for a mode that is seldom measured."""
+    limits = exact_limits("g f", BOTH_VIEWS, step_s=60)
+    targets = limits.targets | {"f": limits.targets["f"].model_copy(update={"step_s": HOUR_S})}
+    detector = Detector(limits.model_copy(update={"targets": targets}), 1.0)
+    feed(detector, np.zeros((4, 20)))
+    assert detector.sizes(0)[1].ravel() == close_to([SIGMA / np.sqrt(2), 0.005 / np.sqrt(20)] * 2)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_awaited_return_lowers_no_other_streams_threshold(sign):
+    detector = detector_of("g1 g2", stream={"white": 50})
+    feed(detector, np.full((2, 48), 5 * sign))
+    rows = next_rows(detector, [[0], [0]])
+    usual, awaited = (detector.scan(rows, way).squared_scores for way in (None, np.array([sign, 0])))
+    assert (awaited != usual).any(axis=(1, 2)).tolist() == [True, False]
+
+
+def test_ordinary_rows_are_no_run_of_outliers_however_much_evidence_they_add_up_to():
+    detector = detector_of()
+    assert not detector.outlier_runs(feed(detector, [2 * SIGMA] * 6)).any()
+
+
+def test_a_ramp_of_crosstalk_leaves_no_slope_and_no_evidence():
+    detector = detector_of("g", BOTH_VIEWS)
+    ramp = detector.bank.ramps.start
+    feed(detector, [[0] * 10, 0.01 * np.arange(1, 11)])
+    detector.absorb_crosstalk(1, np.arange(detector.bank.offset + 1) == ramp)
+    assert detector.state.estimate.mean[1, [LEVEL, SLOPE]] == close_to([0.1, 0])
+    sizes, stds = detector.sizes(ramp)
+    assert (sizes[1, 0], stds[1, 0] > 1e9) == (0, True)

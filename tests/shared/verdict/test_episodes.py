@@ -1,5 +1,6 @@
 """Incidents that last as long as a condition: faults, fixed limits and lost modes. Rows are hourly."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from spanpulse.settings.alarms import FixedLimit
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S
 from spanpulse.verdict.alarms.conditions import breach, faults
-from spanpulse.verdict.alarms.episodes import Episodes, FaultCondition
+from spanpulse.verdict.alarms.episodes import Episodes, FaultCondition, incident_id
 from spanpulse.verdict.alarms.lost_modes import LostModes
 from spanpulse.verdict.alarms.wording import Wording
 from spanpulse.verdict.detection.screening import Screened
@@ -74,6 +75,7 @@ def test_faults_that_begin_together_share_an_incident_until_the_last_has_ended()
         (9, "c", 7, False),
         (33, "ab", 0, True),
     ]
+    assert run(a="ssssx", b="..xxx")[1] == [(4, "a", 0, False), (4, "ab", 0, False)]
     assert run(cause=str, a="xxx", b="xxx")[1] == [(2, "a", 0, False), (2, "b", 0, False)]
 
 
@@ -237,7 +239,8 @@ def test_a_row_counts_if_it_has_half_of_the_other_modes(modes, found, counts):
 
 
 def test_a_limit_on_a_channel_that_nothing_measures_says_so():
-    assert Wording((), {"g1": described("g1")}).fault("g11", "unmeasured").endswith("in the site file.")
+    evidence = Wording((), {"g1": described("g1")}).fault("g11", "unmeasured")
+    assert all(words in evidence for words in ("g11", "'g1'", "in the site file."))
 
 
 def test_an_unknown_mode_counts_only_in_the_rows_that_have_it():
@@ -252,3 +255,23 @@ def test_a_mode_that_comes_and_goes_is_lost_after_its_own_longest_gap():
     checks = LostModes(bundle.manifest, bundle.manifest.limits, WORDING)
     conditions = checks.conditions(checks.start(), exact_table("f2", 1), np.ones((24, 2), bool))
     assert conditions[0].bad.argmax() == 17  # and the third such row raises the notice
+
+
+def test_modes_that_are_lost_in_one_row_have_ids_of_their_own_and_date_from_their_last_value():
+    bundle, table = exact_bundle("f1 f2 f3"), exact_table("f1 f2 f3", 0.25, f1={0.25: np.nan})
+    checks = LostModes(bundle.manifest, bundle.manifest.limits, WORDING)
+    state = checks.start()
+    for rows in (slice(5), slice(5, 6)):
+        conditions = checks.conditions(state, table.rows(rows), np.ones((len(table.rows(rows)), 3), bool))
+    first, second = (one.describe(0, at(1))[0] for one in conditions[:2])
+    assert (first.onset_s, first.id[:-4]) == (at(0.25), "structure-20240131-060000-")
+    assert first.id != second.id
+
+
+def test_an_id_is_the_same_in_every_time_zone(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "JST-9")
+        time.tzset()
+        name = incident_id("structure", at(0))
+    time.tzset()
+    assert name == "structure-20240131-000000"

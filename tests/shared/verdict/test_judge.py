@@ -3,13 +3,14 @@
 import json
 from dataclasses import astuple, replace
 from itertools import groupby
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from spanpulse.bundle.limits import LEVEL, RegressorTerm, ShapeLimits
 from spanpulse.errors import InputError
-from spanpulse.features import Feature, Kind
+from spanpulse.features import Feature, Kind, compute_features
 from spanpulse.incidents import Detectable
 from spanpulse.settings.alarms import AlarmSettings, FixedLimit
 from spanpulse.settings.sensors import SensorSettings
@@ -17,9 +18,19 @@ from spanpulse.table import Table
 from spanpulse.times import DAY_S
 from spanpulse.verdict import Judge, assess
 from spanpulse.verdict.alarms.wording import Wording
+from spanpulse.verdict.detection.thermometers import Jump, offset_effects
 from spanpulse.verdict.memory import JudgeMemory
 from spanpulse.verdict.stored import encode
-from support.exact import BOTH_VIEWS, ExactBundle, at, days, described, exact_bundle, exact_table
+from support.exact import (
+    BOTH_VIEWS,
+    ExactBundle,
+    at,
+    days,
+    described,
+    exact_bundle,
+    exact_limits,
+    exact_table,
+)
 
 NAN, ALARMS, HOUR = np.nan, AlarmSettings(), 1 / 24
 
@@ -117,6 +128,12 @@ def test_the_expected_value_holds_the_weather_that_the_filter_has_learnt():
     judged = assess(table, bundle).table
     assert judged.column("g_expected")[-2:] == pytest.approx([0.6, 0.6], abs=1e-3)
     assert judged.column("g_residual")[-2] == pytest.approx(0, abs=1e-3)
+
+
+def test_a_row_without_its_target_expects_what_was_learnt_until_then_and_changes_no_other():
+    bundle = exact_bundle("g", stream={"prior": (1e-6,) * 2 + (0,) * 4 + (1, 1, 10, 0)})
+    table = exact_table("g", 4 * HOUR, heat=2, g={0: NAN, 2 * HOUR: 0.4})
+    assert assess(table, bundle).table.column("g_expected") == pytest.approx([0.2, 0.6, 0.6, 0.6], abs=1e-3)
 
 
 def test_what_cannot_be_judged_is_named_with_its_reason():
@@ -668,3 +685,202 @@ def test_a_judge_that_starts_within_the_baseline_goes_on_learning():
     table = exact_table("g", 0, first=-0.5)
     judge = Judge(exact_bundle("g"), ALARMS, past=until(table, -0.25))
     assert states(judge.judge(after(table, -0.25))) == [("learning", 6)]
+
+
+def in_unit(table, name, unit, factor=1):
+    table = table.with_numbers({name: factor * table.column(name)})
+    return table.with_channels({name: replace(described(name), unit=unit)})
+
+
+def test_a_step_that_comes_in_another_unit_has_its_size_in_the_bundles():
+    table = in_unit(exact_table("g1 g2", 0.5, g1={0.25: 3}), "g1", "m", 1e-3)
+    assessment = assess(table, exact_bundle("g1 g2"))
+    assert [(one.channels, one.size) for one in assessment.incidents] == [
+        (("g1",), pytest.approx(3, rel=0.02))
+    ]
+
+
+def test_a_unit_that_cannot_be_converted_is_refused_at_a_desk_and_left_out_on_a_gateway():
+    table, bundle = in_unit(exact_table("g1 g2", 0.25, g1=3, g2=3), "g2", "kN"), exact_bundle("g1 g2")
+    with pytest.raises(InputError, match="g2 is in kN"):
+        assess(table, bundle)
+    assessment = Judge(bundle, ALARMS).judge(table)
+    assert [one.channels for one in assessment.incidents] == [("g1",)]
+    assert reasons(assessment) == {"g2": "its unit is not the bundle's"}
+
+
+def test_an_incident_keeps_its_label_and_unit_through_rows_that_lack_its_channel():
+    sensors, bundle = [SensorSettings(name="g1", driver="simulator", label="Pier")], exact_bundle("g1 g2")
+    table, judge = exact_table("g1 g2", 0.25, g1=3), Judge(bundle, ALARMS, sensors=sensors)
+    assert judge.judge(exact_table("g2", 0, first=-HOUR)).state == "learning"
+    (incident,) = judge.judge(table).incidents
+    assert incident.evidence.startswith("g1 (Pier) is 3.000 ± 0.035 mm")
+    assert assess(table, bundle, sensors=sensors).incidents == [incident]
+
+
+def test_a_thermometer_that_the_bundle_knows_is_held_to_its_own_range():
+    table = exact_table("g", 3 * HOUR, heat=400)
+    assert (assess(table, exact_bundle("g")).state, Judge(None, ALARMS).judge(table).state) == (
+        "normal",
+        "instrument",
+    )
+
+
+class SlowBundle(ExactBundle):
+    """Its structure follows the running mean of the temperature over six hours, as trained models do."""
+
+    def predict(self, table, past=None):
+        mean = Feature(kind=Kind.MEAN, channel="t", span_s=DAY_S / 4)
+        heat = compute_features([mean], self.manifest.channels, table, past).values[:, 0]
+        return super().predict(table.with_numbers({"t": heat}))
+
+
+def slow_history(**offsets):
+    """Healthy. It turns 10 °C warmer in five hours on day 0.25."""
+    bundle = SlowBundle(exact_limits("g"))
+    table = exact_table("g", 1.5, t={0.25 + hour * HOUR: 2 + 2 * hour for hour in range(5)})
+    gauge = bundle.predict(table).views["environment"].expected[:, 0]
+    readings = table.column("t") + exact_table("g", 1.5, **offsets).column("t") - 15
+    return bundle, table.with_numbers({"g": gauge, "t": readings})
+
+
+@pytest.mark.parametrize("remembers", [True, False])
+def test_a_models_running_means_go_on_through_a_restart_and_a_takeover(remembers):
+    bundle, table = slow_history()
+    judge = Judge(bundle, ALARMS)
+    judge.judge(until(table, 0.5))
+    again = Judge(bundle, ALARMS, memory=judge.memory() if remembers else None, past=until(table, 0.5))
+    assert again.judge(after(table, 0.5)).table.column("g_residual") == pytest.approx(np.zeros(24), abs=1e-6)
+
+
+def test_an_offset_that_reaches_the_model_through_its_running_means_is_the_thermometers():
+    bundle, table = slow_history(t={0.75: 11})
+    judge = Judge(bundle, ALARMS)
+    parts = [judge.judge(one) for one in (until(table, 1), after(table, 1))]
+    assert [(one.channels, one.onset_s) for part in parts for _, one in part.events] == [(("t",), at(0.75))]
+    assert parts[1].trends[0].total == pytest.approx(0, abs=1e-3)
+
+
+def test_an_offsets_effect_holds_the_past_of_the_running_means():
+    (bundle, healthy), (_, table) = slow_history(), slow_history(t={0.4: 5})
+    past, later = until(table, 0.5), after(table, 0.5)
+    rows = SimpleNamespace(expected=bundle.predict(later, past).views["environment"].expected.T)
+    effects = offset_effects(bundle, Jump("t", at(0.4), 5), later, past, rows)
+    assert rows.expected[0] + effects[0] == pytest.approx(after(healthy, 0.5).column("g"))
+
+
+def used_values(judge):
+    """By channel: how many of the past's values the running means hold."""
+    return np.unpackbits(JudgeMemory.load(judge.memory()).monitor.used.bits, axis=0).sum(axis=0).tolist()
+
+
+def test_a_restart_loses_no_memory_and_takes_back_no_reading_of_a_blamed_thermometer():
+    table, bundle = exact_table("g", 1.25, t={0.5: 5}), exact_bundle("g")
+    judge = Judge(bundle, ALARMS)
+    judge.judge(table)
+    assert used_values(judge) == [30, 11]
+    assert restarted(judge, bundle, table, 1.25).memory() == judge.memory()
+
+
+@pytest.mark.parametrize("has_memory", [True, False])
+def test_a_past_that_is_screened_anew_lacks_the_values_of_works(has_memory):
+    alarms = AlarmSettings(exclude=["2024-01-31T03:30..2024-01-31T08:30"])
+    table, bundle = exact_table("g", 0.5), exact_bundle("g")
+    memory = Judge(bundle, alarms).memory() if has_memory else None
+    assert used_values(Judge(bundle, alarms, memory=memory, past=table)) == [7, 12]
+
+
+def test_a_step_after_a_restart_is_raised():
+    table, bundle = exact_table("g", 0.5, g={0.25: 3}), exact_bundle("g")
+    judge = Judge(bundle, ALARMS)
+    judge.judge(until(table, HOUR))
+    (incident,) = restarted(judge, bundle, table, HOUR).judge(after(table, HOUR)).incidents
+    assert incident.raised_s == at(9 * HOUR)
+
+
+def test_a_takeover_replays_each_row_once_and_needs_only_one():
+    judge, table = alarmed("g1")
+    assert used_values(restarted(judge, exact_bundle("g1", end=0.5), table, 2)) == [48, 48]
+    assert used_values(Judge(exact_bundle("g1"), ALARMS, past=until(table, HOUR))) == [1, 1]
+
+
+@pytest.mark.parametrize(("end", "accepted"), [(0.5, True), (0.5, False), (0.75, False)])
+def test_a_takeover_does_not_raise_a_known_changes_second_step_again(end, accepted):
+    judge, table = alarmed(last=2.25, g1={0.75: 3, 1.5: 7})
+    for incident in judge.open_incidents * accepted:
+        judge.close(incident.id, at(2))
+    known = [one.id for one in judge.open_incidents]
+    judge = restarted(judge, exact_bundle("g1 g2", end=end), table, 2)
+    judge.judge(after(table, 2))
+    assert [(one.id, one.size) for one in judge.open_incidents] == [
+        (name, pytest.approx(7, rel=0.02)) for name in known
+    ]
+
+
+@pytest.mark.parametrize("stored", [0, 30])
+def test_a_takeover_measures_a_change_anew_whose_stored_size_is_unknown_or_wrong(stored):
+    """A memory of format 1 has no size for an incident's further channels."""
+    judge, table = alarmed("g1", last=2 + HOUR)
+    memory = judge.memory()
+    memory["changes"]["changes"]["g1"]["size"] = stored
+    judge = Judge(exact_bundle("g1", end=0.5), ALARMS, memory=memory, past=until(table, 1 + HOUR))
+    level = JudgeMemory.load(judge.memory()).monitor.detector.estimate.mean[0, LEVEL]
+    assert level == pytest.approx(3, rel=0.1)
+
+
+def test_a_memory_from_a_newer_version_is_refused():
+    with pytest.raises(InputError, match="newer Spanpulse"):
+        Judge(None, ALARMS, memory={"format_version": 3})
+
+
+@pytest.mark.parametrize(("further", "size"), [(-1, 2), (1, 3)])
+def test_a_change_that_goes_back_needs_less_evidence_than_one_that_grows(further, size):
+    """After two days, either has z = √24: between the 4 of a return and the 6 of any other step."""
+    table, bundle = exact_table("g", 4, g={0: 3, 2: 3 + further}), exact_bundle("g", stream={"white": 1})
+    judge = Judge(bundle, AlarmSettings(false_alarms_per_decade=0.01))
+    judge.judge(table)
+    (change,) = JudgeMemory.load(judge.memory()).changes.changes.values()
+    assert (change.stage.seen_s > at(2)) is (further < 0)
+    assert change.size == pytest.approx(size if further < 0 else 3.5, abs=0.1)
+
+
+def test_one_restless_gauge_makes_no_other_wait():
+    learnt = {"white": 0.2, "mean": (0,) * 10, "covariance": np.diag([1e-8] * 2 + [0] * 8)}
+    limits = exact_limits("g1 g2", stream=learnt)
+    streams = limits.streams[0], limits.streams[1].model_copy(update={"noise_scales": (1, 1, 4)})
+    bundle = ExactBundle(limits.model_copy(update={"streams": streams}))
+    assert len(assess(exact_table("g1 g2", 0.5, g1={0.25: 1.5}), bundle).incidents) == 1
+
+
+def test_a_drifts_notice_says_that_it_speeds_up():
+    stream = {"prior": (1e-3, 1) + (0,) * 8, "walk": (0, 1) + (0,) * 8}
+    table = exact_table("g", 400, step_s=10 * DAY_S)
+    table = table.with_numbers({"g": (days(table.time_s) / 365.25) ** 2})
+    notice = assess(table, exact_bundle("g", step_s=10 * DAY_S, stream=stream)).notices[-1]
+    assert "speeding up" in notice.evidence
+
+
+def test_a_year_before_the_baseline_the_level_is_as_unsure_as_a_years_walk_makes_it():
+    """It owes nothing to the baseline's last level, so one row with the same variance moves it halfway."""
+    stream = {"white": 1, "walk": (1,) + (0,) * 9, "mean": (3,) + (0,) * 9, "covariance": 1e-9 * np.eye(10)}
+    first, bundle = -30 - 365.25 - HOUR, exact_bundle("g", stream=stream)
+    table, judge = exact_table("g", first + HOUR, first=first, g=1), Judge(bundle, ALARMS)
+    assert judge.judge(table).table.column("g_total_change") == pytest.approx([0.5], rel=1e-3)
+    again = restarted(judge, bundle, table, 0).judge(
+        exact_table("g", first + 2 * HOUR, first=first + HOUR, g=1)
+    )
+    assert again.table.column("g_total_change") == pytest.approx([2 / 3], rel=1e-3)
+
+
+def test_works_and_faults_before_the_baseline_are_treated_like_later_ones():
+    alarms = AlarmSettings(exclude=["2023-12-30T00:30..2023-12-30T06:30"])
+    table = exact_table("g1 g2", -30, first=-32, g1={-32: 3, -31.72: 0}, t={-31.5: 20})
+    (incident,) = assess(table, exact_bundle("g1 g2"), alarms).incidents
+    assert (incident.kind, incident.onset_s, incident.raised_s) == ("instrument", at(-31.5), at(-31))
+
+
+def test_a_bundle_whose_baseline_ends_at_a_rebaseline_has_not_learnt_the_channel_again():
+    judge = Judge(exact_bundle("g1 g2"), ALARMS)
+    judge.rebaseline(at(0), ["g1"])
+    assessment = judge.judge(exact_table("g1 g2", 0.25, g1=3))
+    assert (assessment.incidents, reasons(assessment)) == ([], {"g1": "it is being learnt again"})

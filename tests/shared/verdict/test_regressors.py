@@ -1,11 +1,13 @@
 """What the filter is given: the regressors, the model's error and the allowance for ice; and mode shapes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from spanpulse.bundle import COHERENCE
 from spanpulse.bundle.limits import GAIN, ICE, QUICK_ERROR, SLOW_ERROR, TERMS, RegressorTerm, ShapeLimits
-from spanpulse.features import Feature, Kind
+from spanpulse.features import Feature, Kind, compute_features
 from spanpulse.table import Table
 from spanpulse.times import DAY_S, HOUR_S
 from spanpulse.verdict.detection import Regressors, ShapeState, after_cold, aligned, ewma_amplitudes
@@ -172,3 +174,21 @@ def test_a_shape_is_scaled_by_its_large_amplitudes_whatever_their_unit():
     shape = ShapeLimits(mode="f", channels=tuple("abcdefg"), amplitudes=amplitudes, stds=(0.001,) * 7)
     assert changed_places([shape], 2 * amplitudes + [0, 0.01, 0, 0.002, 0.002, 0.002, 0.002]) == ["b"]
     np.testing.assert_allclose(aligned(amplitudes[None] / 2, amplitudes), [amplitudes])
+
+
+def test_a_running_mean_that_lacks_its_past_widens_the_models_error_but_is_no_missing_driver():
+    feature = Feature(kind=Kind.MEAN, channel="t", span_s=DAY_S, swing=4)
+    bundle = exact_bundle("g", terms=[RegressorTerm(feature=feature)], stream={"prior": (0,) * 10 + (0.5,)})
+    table, regressors = exact_table("g", 0.25), Regressors(bundle.manifest, bundle.manifest.limits)
+    prediction = replace(bundle.predict(table), features=np.tile([0, NAN], (6, 1)))
+    rows, _ = regressors.rows(regressors.start(), table, None, prediction)
+    errors = compute_features([feature], bundle.manifest.channels, table).uncertainties[:, 0]
+    assert errors.min() > 1.5
+    assert rows.design[0, :, QUICK_ERROR] == pytest.approx(0.5 * errors)
+    assert not rows.noise.any()
+
+
+def test_a_clock_that_steps_back_does_not_make_old_shapes_outweigh_new_ones():
+    state = ShapeState(np.zeros((2, 1)))
+    ewma_amplitudes(state, np.array([at(100)]), np.array([[1.0]]))
+    assert ewma_amplitudes(state, np.array([at(0)]), np.array([[0.0]])).tolist() == [[0.5]]

@@ -263,3 +263,33 @@ def test_an_offsets_effect_is_the_change_of_each_views_expected_value_without_it
     rows, _ = regressors.rows(regressors.start(), table, None, bundle.predict(table))
     effects = offset_effects(bundle, Jump("t", table.time_s[1], 4), table, table.rows(slice(0)), rows)
     assert effects == pytest.approx(np.outer([-0.4, -0.4, -0.2, -0.2], [0, 1, 1]))
+
+
+def test_a_clock_that_steps_back_does_not_put_off_a_dead_sensor():
+    screening = Screening(exact_limits("g", sensor={"longest_gap_s": 2 * HOUR_S}))
+    state = screening.start()
+    screening.screen(state, table_of([1000], g=[1]), {})
+    assert drawn(screening.screen(state, table_of(g=[NAN] * 4), {})) == "---d"
+
+
+def test_a_frozen_thermometer_makes_no_jump_however_small_its_jumps_are():
+    result = screened(table_of(t=[1] * 5), frozen_repeats=1, jump=0.5)
+    assert (drawn(result, "t"), result.jumps) == ("..fff", {})
+
+
+def test_a_jump_in_the_first_row_of_a_table_is_measured_from_the_last_row_of_the_one_before():
+    screening, table = Screening(exact_limits("g")), table_of(t=[0] * 6 + [4])
+    state = screening.start()
+    screening.screen(state, table.rows(slice(6)), {})
+    assert screening.screen(state, table.rows(slice(6, None)), {}).jumps["t"].tolist() == [4]
+
+
+def test_each_row_is_explained_or_not_by_its_own_rivals_once_they_are_half_certain():
+    detector = Detector(exact_limits("g"), 1.0)
+    informations, squared_z = np.zeros((2, 1, 2, detector.bank.offset + 1))
+    informations[..., -1] = 0.01
+    squared_z[0, :, 0] = np.array([0.49, 0.51]) * 8**2
+    detector.bank.new_step_threshold = 8
+    evidence = {"sums": informations, "informations": informations, "squared_z": squared_z}
+    scan = SimpleNamespace(time_s=at(np.array([1, 2])), squared_scores=squared_z / 8**2, **evidence)
+    assert offset_explains(detector, scan, Jump("t", at(0), 5))[0].tolist() == [True, False]
