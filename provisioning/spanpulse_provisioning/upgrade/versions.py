@@ -64,8 +64,10 @@ class Versions:
         """Copy these files, with their whole paths, into a new folder that nothing here deletes."""
         prefix = f"{self._environment.name}.set-aside-"
         folder = Path(tempfile.mkdtemp(prefix=prefix, dir=self._environment.parent))
-        for path in stored:
-            run("cp", "--archive", "--parents", path.resolve(), folder)
+        for path in map(Path.resolve, stored):
+            copy = folder / path.relative_to(path.anchor)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            run("cp", "--archive", "--no-target-directory", path, copy)
         os.sync()
         return folder
 
