@@ -35,7 +35,7 @@ from spanpulse_provisioning.grafana.sources import FLEET, source_uid
 RECENTLY = "time > now() - 1h"
 _CHOSEN = "${structure}"
 _TARGET = "${target:raw}"
-_TRENDS = "per_year per_year_std total speeding_up limit"
+_TRENDS = "per_year per_year_std too_early total speeding_up limit"
 _PLOTTED = (Quantity.TEMPERATURE, Quantity.TILT, Quantity.STRAIN, Quantity.DISPLACEMENT, Quantity.CRACK)
 
 
@@ -160,7 +160,7 @@ def _structure(sites: Sequence[Site]) -> list[Any]:
         states("Most urgent state", over_time(OBSERVATION, f'max("{LEVEL}") AS "state"')).span(18),
         rows("Measured, and not judged", not_judged, "–").height(3),
         rows("Incidents", f"{incidents} ORDER BY time DESC LIMIT 100", "–"),
-        rows("Notices, which page nobody", f"{notices} ORDER BY time DESC LIMIT 100", "–"),
+        rows("Notices, which raise no alarm", f"{notices} ORDER BY time DESC LIMIT 100", "–"),
         rows("Trends without the weather, in each channel's unit", trends, "–", hidden=("Time",)),
         lines(
             "Score (above 1 is beyond the limits)",
