@@ -82,6 +82,20 @@ def weekly(options):
     yield stated_steps("… the stated detectable step, in any season", runs, options)
 
 
+def dense(options):
+    """Ten minutes are a gateway's default."""
+    for minutes, count in ((10, 20), (2, 4)):
+        runs, trials = [], []
+        for seed in options.seeds(1200, count):
+            first = seed * 37 % 365
+            table = random_bridge(seed).history(day(first), 30 + 365, 60 * minutes)
+            runs.append(Run.of(table, day(first + 30)))
+            trials.append(drop(runs[-1], seed, 0.03, first + 30, first + 90))
+        case = f"Rows of {minutes} minutes, 30 days and then a year"
+        yield quiet(case, "≤ 1 in 10 years", runs, options)
+        yield caught("… a 3 % drop in one mode", "in 12 h", trials, options, within=12)
+
+
 def steps(options):
     bridges = [random_bridge(seed, scatter=0.004) for seed in options.seeds(400, 40)]
     runs = [Run.of(bridge.history(day(0), 365 * 2 + 200), day(365)) for bridge in bridges]
@@ -193,4 +207,4 @@ FAULTS = {
     ),
     "Clock 4 % wrong": ("f1", wrong_clock),
 }
-CASES = [healthy, restless, field_like, seasons, weekly, steps, tilts, six_days, instruments, awkward]
+CASES = [healthy, restless, field_like, seasons, weekly, dense, steps, tilts, six_days, instruments, awkward]
