@@ -6,16 +6,18 @@ import numpy as np
 
 from spanpulse.arrays import Floats, Mask
 from spanpulse.bundle import Bundle
-from spanpulse.bundle.limits import LEVEL, Limits, UsualDetectable
+from spanpulse.bundle.limits import LEVEL, WANDERS, Limits, UsualDetectable
 from spanpulse.errors import InputError
 from spanpulse.running import median, missing
 from spanpulse.settings.alarms import AlarmSettings
 from spanpulse.table import Table
-from spanpulse.times import Period
+from spanpulse.times import YEAR_S, Period
 from spanpulse.verdict.detection import Detector, Importance, Regressors, Rows, Sensitivity
-from spanpulse.verdict.tuning import DRIFT_CHANGES
+from spanpulse.verdict.tuning import DRIFT_CHANGES, RAIN, RAIN_S
 from spanpulse_models.limits.channels import without_faults
 from spanpulse_models.limits.reference import ReferenceLevels, after_steps
+
+_WEATHER_WANDER = WANDERS.start + 1  # the one that fades in two days
 
 
 def with_estimate(
@@ -34,6 +36,7 @@ def with_estimate(
     for rows in _segments(bundle, table, limits.start_s):
         run.add(rows)
         levels.add(rows)
+    run.leave_rain_to_wander()
     state = detector.state
     streams = [
         stream.model_copy(
@@ -112,6 +115,7 @@ class _FilterRun:
         self._too_large = DRIFT_CHANGES * detector.limits.by_target("least_change")
         self._steps = [missing(1, 2, len(self._least))]
         self.passed = np.zeros(len(self._least))
+        self._late_changes = np.zeros(len(detector.limits.streams))
 
     def add(self, rows: Rows) -> None:
         detector, present = self._detector, np.isfinite(rows.residuals)
@@ -136,12 +140,29 @@ class _FilterRun:
         by_target = ([steps[..., target] for steps in self._steps] for target in range(len(self._least)))
         return np.transpose([median(np.concatenate(parts).T) for parts in by_target])
 
+    def leave_rain_to_wander(self) -> None:
+        """A frequency's small change in the baseline's last days may be rain, and so is expected to fade.
+
+        Its level hardly moves. If the change stayed in it, the drying would be a change that never goes.
+        """
+        estimate, late = self._detector.state.estimate, self._late_changes
+        is_small = np.abs(late) < RAIN * self._detector.limits.by_stream("frequency")
+        levels = estimate.mean[:, LEVEL]
+        is_no_return = np.abs(levels - late) < np.abs(levels)
+        rain = late * (is_small & is_no_return)
+        estimate.mean[:, LEVEL] -= rain
+        estimate.mean[:, _WEATHER_WANDER] += rain
+        estimate.covariance[:, _WEATHER_WANDER, _WEATHER_WANDER] += rain**2
+
     def _absorb(self, certain: Mask) -> None:
         detector = self._detector
         before = detector.state.estimate.mean[:, LEVEL].copy()
+        ages_s = np.zeros(len(before))
         for stream in np.flatnonzero(certain.any(axis=1)):
-            detector.absorb_crosstalk(int(stream), certain[stream])
-        sizes = np.abs(detector.state.estimate.mean[:, LEVEL] - before).reshape(detector.shape)
+            ages_s[stream] = YEAR_S * detector.absorb_crosstalk(int(stream), certain[stream])
+        changes = detector.state.estimate.mean[:, LEVEL] - before
+        self._late_changes += changes * (detector.state.time_s - ages_s > detector.limits.end_s - RAIN_S)
+        sizes = np.abs(changes).reshape(detector.shape)
         self.passed = np.maximum(self.passed, (sizes * (sizes < self._too_large)).max(axis=0))
 
 

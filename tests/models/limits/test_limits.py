@@ -96,3 +96,23 @@ def test_errors_in_frost_are_no_bursts_of_outliers():
     bundle = train(table, Period(end_s=day(150))).bundle
     (incident,) = assess(dropped(table, ["f2"], 0.03, day(180)), bundle).incidents
     assert day(180) < incident.raised_s <= day(182)
+
+
+def with_second_mode_lower(first_day, last_day):
+    """By 1.5 %, around a baseline that ends on day 60."""
+    history = Bridge(seed=4).history(day(150), days=100)
+    days = (history.time_s - history.time_s[0]) / DAY_S
+    lower = (days >= first_day) & (days < last_day)
+    history = history.with_numbers({"f2": history.column("f2") * (1 - 0.015 * lower)})
+    return assess(history, train(history, Period(end_s=history.time_s[0] + 60 * DAY_S)).bundle)
+
+
+@pytest.mark.parametrize("wet_days", [(58.5, 61), (55, 57.5)])
+def test_rain_at_the_end_of_the_baseline_makes_no_incident_of_the_drying(wet_days):
+    assert not with_second_mode_lower(*wet_days).incidents
+
+
+def test_a_fall_that_began_in_the_baselines_last_days_is_reported_if_it_stays():
+    assessment = with_second_mode_lower(58.5, 100)
+    reported = [*assessment.incidents, *assessment.notices]
+    assert {(one.channels[0], one.size < 0) for one in reported} == {("f2", True)}

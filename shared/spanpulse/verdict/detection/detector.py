@@ -160,10 +160,14 @@ class Detector:
             self._absorb(stream, hypothesis, likely_size, [LEVEL], lasting=lasting)
         self._restart_hypotheses(target)
 
-    def absorb_crosstalk(self, stream: int, certain: Mask) -> None:
-        """Take the likeliest certain hypothesis into one stream, as no change of its target's own."""
+    def absorb_crosstalk(self, stream: int, certain: Mask) -> float:
+        """Take the likeliest certain hypothesis into one stream, as no change of its target's own.
+
+        Returns its age in years.
+        """
         hypothesis = int(np.argmax(certain * np.abs(self.state.glr.z[stream])))
         self._absorb(stream, hypothesis, float(self.sizes(hypothesis)[0].ravel()[stream]), [LEVEL, ANCHOR])
+        return float(self.state.glr.ages[stream % self.shape[1], hypothesis])
 
     def remove_offset(self) -> None:
         """Undo what a thermometer's offset has done to the estimates, and to the evidence."""
