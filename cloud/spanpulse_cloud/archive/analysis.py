@@ -1,6 +1,5 @@
 """What a worker does with recordings: cut each into windows, and identify each."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +8,7 @@ import numpy as np
 
 from spanpulse.errors import InputError
 from spanpulse.modal import Mode
+from spanpulse.notes import ReadingLog, accounted
 from spanpulse.readers import read_with_temperatures
 from spanpulse.reading_options import ReadingOptions
 from spanpulse.record import Record
@@ -69,9 +69,9 @@ def analyse_in_turn(jobs: Sequence[WindowBatch]) -> list[BatchResult]:
 
 def _analyse(job: WindowBatch, search: WarmStart) -> BatchResult:
     options = job.options
-    logging.getLogger("spanpulse.readers").setLevel(logging.ERROR)
     try:
-        record, temperatures = read_with_temperatures(job.files, options.reading, options.channels)
+        with accounted(ReadingLog()):  # or each of thousands of files would print its notes
+            record, temperatures = read_with_temperatures(job.files, options.reading, options.channels)
     except (InputError, OSError) as error:
         return BatchResult(problem=str(error))
     count = int(record.duration_s / options.window_s + 1 - _LEAST_SHARE_OF_WINDOW)

@@ -8,6 +8,7 @@ import pytest
 
 import spanpulse
 from spanpulse import InputError, Period
+from spanpulse.notes import note
 from spanpulse.simulator import Bridge, Damage
 from spanpulse.times import parse_time
 
@@ -141,3 +142,9 @@ def test_a_dataframe_is_described_as_its_file_is(data):
         tables = spanpulse.read_table(path), spanpulse.read_table(pd.read_csv(path))
         of_file, of_frame = ([(one.measures, one.role) for one in t.channels.values()] for t in tables)
         assert of_frame == of_file, path.name
+
+
+def test_the_readers_notes_are_still_given_after_tracking(caplog):
+    spanpulse.track(Bridge().record(duration_s=60), window="1min")
+    note("This row was left out.")
+    assert "This row was left out." in caplog.text
