@@ -4,6 +4,9 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
 APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes
 
+# The tests start hundreds of commands. Where Python may not keep bytecode, each would compile the source anew.
+COMPILE := $(BIN)/python -m compileall -q shared edge models provisioning cloud
+
 # What the tests run for real, as program:Debian package.
 PROGRAMS := influxd:influxdb nginx:nginx-light mosquitto:mosquitto chromium:chromium systemd-analyze:systemd npm:npm git:git
 missing = $(foreach p,$1,$(if $(shell PATH="$$PATH:/usr/sbin" command -v $(firstword $(subst :, ,$p))),,$(lastword $(subst :, ,$p))))
@@ -17,6 +20,7 @@ demo: $(VENV)/.light
 
 test: $(VENV)/.dev tests/provisioning/grafana_schema/node_modules
 	$(call need,$(PROGRAMS))
+	$(COMPILE)
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.dev
@@ -34,7 +38,7 @@ bounds-check: $(VENV)/.dev
 	$(call need,$(PROGRAMS))
 	sh .ci/bounds-check $(abspath $(BIN))
 
-# Follows the manual on a new Debian under QEMU. It needs root, and about an hour. STAGES picks some by name.
+# Follows the manual on a new Debian under QEMU. It needs root, and about 45 minutes. STAGES picks some by name.
 system-test: $(VENV)/.dev
 	$(call need,mmdebstrap:mmdebstrap qemu-system-x86_64:qemu-system-x86 mke2fs:e2fsprogs)
 	$(BIN)/pytest -x -s --tb=short --durations=0 tests/system/stages.py -k '$(STAGES)'
