@@ -149,7 +149,7 @@ def test_entries_that_make_no_sense_are_refused_whole(tmp_path):
         "2000 characters": lambda: decisions.add_note(site, by="me", note="x" * 2001),
         "name of the person": lambda: decisions.add_note(site, by="", note="Flood"),
         "no channel 'f9'": lambda: decisions.record_sensor(site, EntryKind.RETIRED, ["f9"], by="me"),
-        "needs a new name": lambda: decisions.record_sensor(site, renamed, ["f1"], by="me"),
+        "Give a new name": lambda: decisions.record_sensor(site, renamed, ["f1"], by="me"),
         "still had values": lambda: decisions.record_sensor(site, renamed, ["f1"], by="me", new_name="f2"),
     }.items():
         with pytest.raises(InputError, match=cause):

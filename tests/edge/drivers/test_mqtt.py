@@ -260,7 +260,7 @@ def test_nothing_acknowledged_is_lost_when_agent_and_broker_are_killed(broker, t
     ]
     assert stored_messages(site, Heartbeat)[-1].sensors["s"].dropped == 2
     shown = run("spanpulse-edge", "status", site.path).stdout
-    assert "2 from s" in shown and "256,001 bytes" in shown
+    assert "2 files or readings from s" in shown and "256,001 bytes" in shown
 
 
 CHIRPSTACK = {
