@@ -10,11 +10,6 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-def pytest_xdist_auto_num_workers():
-    """One more than there are cores, since tests spend a part of their time waiting for servers."""
-    return (os.cpu_count() or 1) + 1
-
-
 def pytest_collection_modifyitems(items):
     """The longest file goes first, or it would run alone at the end."""
     items.sort(key=lambda item: item.path.name != "test_manual.py")

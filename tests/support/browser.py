@@ -32,7 +32,6 @@ def _inspect(browser, path):
         assert page.evaluate("document.documentElement.scrollWidth") <= width, f"too wide for a {name}"
         if pictures:
             page.screenshot(path=Path(pictures, f"{Path(path).stem}-{name}.png"), full_page=True)
-    page.set_viewport_size({"width": 1200, "height": 900})
     page.pdf(path=Path(pictures, f"{Path(path).stem}.pdf") if pictures else None)
     assert not page.locator("details:not([open])").count(), "a folded table was not printed"
     page.context.close()
