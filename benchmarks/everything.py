@@ -133,7 +133,7 @@ def time_command(folder, size, line):
 
 
 def time_function(folder, set_up, name, arguments):
-    """Without imports. The memory is the whole process's."""
+    """Without the module's own import. The memory is the whole process's."""
     os.chdir(folder)
     scope = {}
     module = name.rpartition(".")[0].removesuffix(".Bundle")
